@@ -48,8 +48,7 @@ void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
                           chunk.of<Half>(task.c),
                           {},
                           chunk.count};
-  const Index elements = (all.c.rows + all.c.cols) * all.a.cols + all.c.rows * all.c.cols;
-  const Index fitting = cutoffs::kProductGroupBytes / (elements * Index{sizeof(float)});
+  const Index fitting = cutoffs::kProductGroupBytes / (all.elements() * Index{sizeof(float)});
   const Index group = 2 * fitting >= kLanes<float> ? round_up(fitting, kLanes<float>) : fitting + 1;
   const WideCopy a(all.a, group);
   const WideCopy b(all.b, group);

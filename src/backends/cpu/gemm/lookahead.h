@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/gemm/product.h"
+#include "backends/cpu/simd/cache.h"
 
 namespace lanewise::cpu::LANEWISE_TARGET {
 
@@ -20,21 +21,19 @@ class Lookahead {
   void advance(Index rows) {
     for (Stream& stream : streams_) {
       stream.due = std::min(stream.due + rows * stream.bytes_per_row, stream.bytes);
-      for (; stream.done < stream.due; stream.done += 64)
-        __builtin_prefetch(stream.data + stream.done, 0, 2);
+      for (; stream.done < stream.due; stream.done += kCacheLine)
+        prefetch(stream.base + stream.done);
     }
   }
 
  private:
   struct Stream {
-    const char* data = nullptr;
-    Index bytes = 0, bytes_per_row = 0, due = 0, done = 0;
+    Index base = 0, bytes = 0, bytes_per_row = 0, due = 0, done = 0;
 
     template <class Element, class T>
     static Stream of(const Strided<Element>& run, const Product<T>& next) {
-      if (!run.is_dense() && !run.transposed().is_dense()) return {};
-      const Index each = run.batch_stride * Index{sizeof(T)};
-      return {reinterpret_cast<const char*>(run.data), each * next.count, each / next.c.rows + 1};
+      const Index each = dense_bytes(run);
+      return {reinterpret_cast<Index>(run.data), each * next.count, each / next.c.rows + 1};
     }
   };
 

@@ -209,7 +209,7 @@ void multiply(Product<T> p, Lookahead* wanted) {
     return;
   }
 
-  const Index bytes = ((p.c.rows + p.c.cols) * p.a.cols + p.c.rows * p.c.cols) * Index{sizeof(T)};
+  const Index bytes = p.elements() * Index{sizeof(T)};
   if (bytes <= cutoffs::kStreamedProductBytes && takes_one_pass(p))
     return multiply_group(p, wanted);
 

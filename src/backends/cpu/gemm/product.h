@@ -15,6 +15,8 @@ struct Product {
   T alpha = 1;
   Index count = 1;
 
+  /// Of a, b and c, in one product.
+  [[nodiscard]] Index elements() const { return (c.rows + c.cols) * a.cols + c.rows * c.cols; }
   /// cᵀ = bᵀ aᵀ.
   [[nodiscard]] Product transposed() const {
     return {b.transposed(), a.transposed(), add.transposed(), c.transposed(), alpha, count};

@@ -4,22 +4,10 @@
 #pragma once
 
 #include "backends/cpu/lanes/group.h"
+#include "backends/cpu/simd/cache.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
-
-inline constexpr Index kCacheLine = 64;
-
-/// Into L2. An integer, not a pointer: the last group looks past the end, which is harmless.
-HWY_INLINE void prefetch(Index address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
-}
-
-/// The bytes of each matrix if they lie end to end, and otherwise 0.
-template <class T>
-HWY_INLINE Index dense_bytes(const Strided<T>& run) {
-  return run.is_dense() || run.transposed().is_dense() ? run.batch_stride * Index{sizeof(T)} : 0;
-}
 
 /// Fetches as many bytes as a tile at `first` has, from far enough on to hide the memory's latency.
 HWY_INLINE void prefetch_beyond(const void* first, Index bytes) {

@@ -1,7 +1,7 @@
 // Copies between layouts.
 #pragma once
 
-#include "backends/cpu/strided.h"
+#include "backends/cpu/simd/cache.h"
 
 namespace lanewise::cpu::LANEWISE_TARGET {
 
@@ -9,7 +9,7 @@ namespace lanewise::cpu::LANEWISE_TARGET {
 /// over all the cache's sets.
 template <class T>
 constexpr Index padded_stride(Index cols) {
-  constexpr Index kLine = 64 / sizeof(T);
+  constexpr Index kLine = kCacheLine / sizeof(T);
   return cols <= 2 * kLine ? cols : ((cols + kLine - 1) / kLine | 1) * kLine;
 }
 
