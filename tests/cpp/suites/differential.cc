@@ -72,7 +72,12 @@ Case draw_case(Random& random) {
   const Shape batch = draw_batch(random, extents.n <= 8 ? 20 : extents.n <= 18 ? 10 : 3);
   // Special values go into benign matrices, so that no outcome hangs on a rounding.
   const bool special = random.below(2) == 0;
-  const std::array kind = {special ? Kind::benign : random.pick(kKinds)};
+  std::array kind = {special ? Kind::benign : random.pick(kKinds)};
+  // Nor may `info`: a wide matrix's pivots are those of its leading square, which is worse still.
+  if (kind[0] == Kind::condition_worst && operation.name == "lu_factor" &&
+      extents.rows < extents.n) {
+    kind[0] = Kind::condition_root;
+  }
   Case drawn{
       Problem::sample(operation, recipe, std::max<Index>(element_count(batch), 1), random, kind),
       {}};
