@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench import report
+from bench import cpp_report, report
 from bench.cases import SQUARE, Cell
 from bench.checks import WrongResultError, check
 from bench.libraries import as_tuple
@@ -91,3 +91,11 @@ def test_a_wrong_result_gets_no_time(monkeypatch):
     timing = Worker(RUNNERS["lanewise"], 0.001).time(Cell("inv", "float64", 4, 3))
     assert timing.seconds is None
     assert "off by" in timing.errors[0]
+
+
+def test_the_cpp_table_takes_the_median_of_repetitions_and_no_other_aggregate():
+    def run(library, aggregate, time):
+        return {"name": f"inv/float32/4/{library}", "aggregate_name": aggregate, "real_time": time}
+
+    runs = [run("lanewise", "median", 10), run("eigen", "median", 70), run("eigen", "stddev", 20)]
+    assert report.format_ratio(7) in cpp_report.markdown(runs)
