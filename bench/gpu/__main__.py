@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -20,17 +21,24 @@ SIZES = [*range(2, 33), 33, 48, 64, 65, 96, 128, 129, 256, 512, 1024]
 PEERS = ("torch", "cupy", "cublas")
 
 
-def seconds(call: Callable[[], Any], repeats: int = 5) -> float:
-    """Return the median time of a call, after one to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
-        start.record()
+def _queued(call: Callable[[], Any], calls: int) -> float:
+    start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
+    start.record()
+    for _ in range(calls):
         call()
-        end.record()
-        end.synchronize()
-        times.append(start.elapsed_time(end) / 1e3)
-    return statistics.median(times[1:])
+    end.record()
+    end.synchronize()
+    return start.elapsed_time(end) / 1e3 / calls
+
+
+def seconds(call: Callable[[], Any]) -> float:
+    """Return the median time of a call, after one to warm up.
+
+    Short calls are queued for about 2 ms, so that the GPU does not wait for Python between them.
+    """
+    first = _queued(call, 1)
+    calls = math.ceil(2e-3 / first)
+    return statistics.median(_queued(call, calls) for _ in range(5 if first < 0.02 else 1))
 
 
 def measure(name: str, dtype: str, n: int, batch_bytes: int, bandwidth: float) -> dict[str, Any]:
@@ -86,6 +94,7 @@ def main() -> None:
     device = torch.cuda.get_device_properties(0)
     batch_bytes = 4 * device.L2_cache_size
     source, target = torch.empty((2, batch_bytes // 4), device="cuda")
+    target.copy_(source.normal_())
     bandwidth = 2 * source.nbytes / seconds(partial(target.copy_, source))
     plan = [
         (name, dtype, n)
