@@ -1,5 +1,6 @@
 """Small cases with known answers. Other libraries have got each of them wrong."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -126,6 +127,20 @@ def test_rcond_near_the_precision():
 def test_half_types_are_computed_in_float32(dtype):
     assert_values(lw.matmul(np.ones((2, 768), dtype), np.ones((768, 2), dtype)), 768, dtype)
     assert_values(lw.solve(np.array([[4, 2], [2, 3]], dtype), np.full(2, 8, dtype)), [1, 2], dtype)
+
+
+@each_dtype
+def test_small_products_of_every_shape_are_exact_and_stay_in_their_rows(dtype):
+    """Each depth and width has a kernel of its own."""
+    rng = np.random.default_rng(0)
+    for m, k, n in itertools.product((1, 7, 9), range(1, 10), range(1, 27)):
+        a, b, c = (rng.integers(-2, 3, (3, *shape)) for shape in ((m, k), (k, n), (m, n + 1)))
+        padded = c.astype(dtype)
+        out, factors = padded[..., :n], (a.astype(dtype), b.astype(dtype))
+        assert_values(lw.matmul(*factors), a @ b, dtype)
+        lw.matmul(*factors, alpha=-2, add=out, out=out)
+        c[..., :n] -= 2 * a @ b
+        assert_values(padded, c, dtype)
 
 
 def test_float32_products_keep_every_bit():

@@ -48,7 +48,8 @@ void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
                           chunk.of<Half>(task.c),
                           {},
                           chunk.count};
-  const Index fitting = cutoffs::kProductGroupBytes / (all.elements() * Index{sizeof(float)});
+  const Index bytes = all.elements() * Index{sizeof(float)};
+  const Index fitting = cutoffs::kProductGroupBytes / bytes;
   const Index group = 2 * fitting >= kLanes<float> ? round_up(fitting, kLanes<float>) : fitting + 1;
   const WideCopy a(all.a, group);
   const WideCopy b(all.b, group);
@@ -60,7 +61,7 @@ void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
     Lookahead ahead(all.part(next, std::min(group, chunk.count - next)));
     multiply(Product<float>{a.load(first, count), b.load(first, count), add.load(first, count),
                             c.wide(), static_cast<float>(task.alpha.real()), count},
-             &ahead);
+             bytes >= kLeastToFetch ? &ahead : nullptr);
     convert_matrices<float>(c.wide(), all.c.from(first), count);
   }
 }

@@ -52,11 +52,49 @@ struct Strip {
   }
 };
 
+/// Rows shorter than a vector, which holds a row's start in one half and its end in the other.
+template <class D, int kCols, class Element>
+struct FoldedStrip {
+  Element* data;
+  Index stride, last;
+
+  [[nodiscard]] HWY_INLINE Piece<D> load(Index i, Index /*j*/) const {
+    const Element* row = data + i * stride;
+    return {hn::Combine(D(), hn::LoadU(Half(), row + (last + kHalf)), hn::LoadU(Half(), row))};
+  }
+  HWY_INLINE void store(Index i, Index /*j*/, Piece<D> value) const {
+    Element* row = data + i * stride;
+    hn::StoreU(hn::LowerHalf(Half(), value.re), Half(), row);
+    hn::StoreU(hn::UpperHalf(Half(), value.re), Half(), row + (last + kHalf));
+  }
+
+ private:
+  using Half = hn::Half<D>;
+  static constexpr Index kHalf = hn::MaxLanes(Half());
+};
+
 /// Rows [top, bottom) and columns [left, left + width) of every product in the run.
 struct Region {
   Index top, bottom, left, width;
   Lookahead* ahead;  ///< may be null
 };
+
+/// sums = alpha sums + add, for the block of one matrix that starts at (i, left).
+template <class Addends, class Real, int kRows, int kCols, class D>
+HWY_INLINE void scale_and_add(Registers<Real, kRows, kCols, Piece<D>>& sums, const Real& alpha,
+                              const Strided<const Real>& add, Index matrix, Index i, Index left,
+                              Index last) {
+  if (add) {
+    const Addends addends{&add.from(matrix)(i, left), add.row_stride, last};
+    const Piece<D> factor{hn::Set(D(), alpha)};
+    sums.for_each([&](int row, int col, Piece<D>& sum)
+                      LANEWISE_LAMBDA { sum = add_product(addends.load(row, col), factor, sum); });
+  } else if (alpha != 1) {
+    const auto factor = hn::Set(D(), alpha);
+    sums.for_each([&](int, int, Piece<D>& sum)
+                      LANEWISE_LAMBDA { sum.re = hn::Mul(sum.re, factor); });
+  }
+}
 
 template <class D, int kRows, int kCols, class Real>
 HWY_NOINLINE void multiply_blocks(const Product<Real>& product, const Region& region) {
@@ -72,35 +110,63 @@ HWY_NOINLINE void multiply_blocks(const Product<Real>& product, const Region& re
       sums.template accumulate<1>(
           Broadcasts<D>{a.from(matrix).data + i * a.row_stride, a.row_stride, a.col_stride},
           Strip<D, kCols, const Real>{b.from(matrix).data + left, b.row_stride, last}, a.cols);
-      if (add) {
-        const Strip<D, kCols, const Real> addends{add.from(matrix).data + i * add.row_stride + left,
-                                                  add.row_stride, last};
-        const Piece<D> factor{hn::Set(D(), product.alpha)};
-        sums.for_each([&](int row, int col, Piece<D>& sum) LANEWISE_LAMBDA {
-          sum = add_product(addends.load(row, col), factor, sum);
-        });
-      } else if (alpha != 1) {
-        const auto factor = hn::Set(D(), product.alpha);
-        sums.for_each([&](int, int, Piece<D>& sum)
-                          LANEWISE_LAMBDA { sum.re = hn::Mul(sum.re, factor); });
-      }
+      scale_and_add<Strip<D, kCols, const Real>>(sums, product.alpha, add, matrix, i, left, last);
       sums.store(
           Strip<D, kCols, Real>{c.from(matrix).data + i * c.row_stride + left, c.row_stride, last});
     }
   }
 }
 
+/// With a short inner axis, the strip of b stays in registers while all the rows of a go by.
+template <template <class, int, class> class Rows, class D, int kCols, int kDepth, bool kPlain,
+          class Real>
+HWY_NOINLINE void multiply_held(const Product<Real>& product, const Region& region) {
+  using Input = Rows<D, kCols, const Real>;
+  const auto [a, b, add, c, alpha, count] = product;
+  const auto [top, bottom, left, width, ahead] = region;
+  const Index last = width - Index{hn::MaxLanes(D())};
+  for (Index matrix = 0; matrix < count; ++matrix) {
+    if (ahead != nullptr) ahead->advance(bottom - top);
+    Registers<Real, kDepth, kCols, Piece<D>> held;
+    held.load(Input{b.from(matrix).data + left, b.row_stride, last});
+    for (Index i = top; i < bottom; ++i) {
+      Registers<Real, 1, kCols, Piece<D>> sums;
+      sums.clear();
+      held.for_each([&, factor = a.from(matrix)](int k, int j, Piece<D> entry) LANEWISE_LAMBDA {
+        sums.at[0][j] = add_product(sums.at[0][j], {hn::Set(D(), factor(i, k))}, entry);
+      });
+      if constexpr (!kPlain) scale_and_add<Input>(sums, alpha, add, matrix, i, left, last);
+      sums.store(Rows<D, kCols, Real>{&c.from(matrix)(i, left), 0, last});
+    }
+  }
+}
+
+/// It leads by up to 1.7 times with AVX2, but only to a depth of 8. Wide vectors have not been
+/// timed.
+template <template <class, int, class> class Rows, class D, int kCols, class Real>
+HWY_INLINE bool try_held(const Product<Real>& product, const Region& region) {
+  constexpr int kDeepest = kWide || kLanes<Real> == 1 ? 0 : std::min(8, 12 / kCols);
+  return with_fixed<2, kDeepest>(product.a.cols, [&](auto depth) LANEWISE_LAMBDA {
+    if (product.add || product.alpha != 1) {
+      multiply_held<Rows, D, kCols, depth, false>(product, region);
+    } else {
+      multiply_held<Rows, D, kCols, depth, true>(product, region);
+    }
+  });
+}
+
 /// Shares the rows evenly among blocks, since a last block of one or two would wait on latency.
 template <class D, int kCols, class Real>
 HWY_INLINE void multiply_strip(const Product<Real>& product, Index left, Index width,
                                Lookahead* ahead) {
-  constexpr int kMost = kRegisters > 16 ? (kCols == 4 ? 6 : 8) : (kCols == 3 ? 4 : 6);
+  constexpr int kMost = std::min(8, (kRegisters > 16 ? 24 : 12) / kCols);
   const auto blocks_of = [&](Index height, const Region& region) LANEWISE_LAMBDA {
     with_fixed<1, kMost>(height, [&](auto rows) LANEWISE_LAMBDA {
       multiply_blocks<D, rows, kCols>(product, region);
     });
   };
   const Index m = product.c.rows;
+  if (try_held<Strip, D, kCols>(product, {0, m, left, width, ahead})) return;
   const Index blocks = divide_up(m, kMost);
   const Index height = m / blocks;
   const Index split = m % blocks * (height + 1);
@@ -132,6 +198,8 @@ void multiply_by_rows(const Product<Real>& product, Lookahead* ahead) {
       for (; n - left > 3 * kWidth; left += 2 * kWidth)
         multiply_strip<D, 2>(product, left, 2 * kWidth, ahead);
       if (n - left > 2 * kWidth) return multiply_strip<D, 3>(product, left, n - left, ahead);
+    } else if constexpr (2 * kWidth == kLanes<Real>) {
+      if (try_held<FoldedStrip, Tag<Real>, 1>(product, {0, product.c.rows, 0, n, ahead})) return;
     }
     multiply_strip<D, 2>(product, left, n - left, ahead);
   });
