@@ -189,7 +189,8 @@ void multiply_by_rows(const Product<Real>& product, Lookahead* ahead) {
     // The two vectors that overlap share a block, so that an `add` in place is read before both.
     Index left = 0;
     if constexpr (kWidth == kLanes<Real>) {
-      if constexpr (kRegisters > 16) {
+      // With few rows, only a wide strip has enough sums to hide the latency of each.
+      if (kRegisters > 16 || product.c.rows <= 3) {
         for (; n - left > 5 * kWidth; left += 4 * kWidth)
           multiply_strip<D, 4>(product, left, 4 * kWidth, ahead);
         if (divide_up(n - left, kWidth) == 4)
