@@ -37,6 +37,13 @@ set(highway_target_avx512 HWY_AVX3)
 set(highway_target_avx2 HWY_AVX2)
 set(highway_target_neon HWY_NEON)
 set(highway_target_portable HWY_SCALAR)
+# Or GCC copies a complex pack in 16-byte pieces, and each vector load of the copy stalls.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  set(options_avx2 -mmove-max=256 -mstore-max=256)
+endif()
+# Highway's NEON code is marked "+crypto", and GCC will not inline it into implicit constructors,
+# which carry no such mark. The kernels use none of those instructions.
+set(options_neon -march=armv8-a+crypto)
 
 # One object library for each instruction set: see simd/target.h.
 file(GLOB kernel_sources CONFIGURE_DEPENDS simd/*.cc lanes/*.cc blocked/*.cc gemm/*.cc)
@@ -54,12 +61,7 @@ foreach(name IN LISTS LANEWISE_SIMD_TARGETS)
   target_compile_definitions(lanewise_${name} PRIVATE LANEWISE_TARGET=${name}
     HWY_BASELINE_TARGETS=${highway_target_${name}} HWY_COMPILE_ONLY_STATIC HWY_IS_DEBUG_BUILD=0)
   target_compile_options(lanewise_${name} PRIVATE
-    ${arithmetic_options} -fvisibility=hidden -Wno-psabi)
-  if(name STREQUAL "neon")
-    # Highway's NEON code is marked "+crypto", and GCC will not inline it into implicit constructors,
-    # which carry no such mark. The kernels use none of those instructions.
-    target_compile_options(lanewise_neon PRIVATE -march=armv8-a+crypto)
-  endif()
+    ${arithmetic_options} ${options_${name}} -fvisibility=hidden -Wno-psabi)
   target_sources(lanewise PRIVATE $<TARGET_OBJECTS:lanewise_${name}>)
   set_property(SOURCE targets.cc TARGET_DIRECTORY lanewise
     APPEND PROPERTY COMPILE_DEFINITIONS LANEWISE_HAS_${name})
