@@ -133,7 +133,7 @@ def test_half_types_are_computed_in_float32(dtype):
 def test_small_products_of_every_shape_are_exact_and_stay_in_their_rows(dtype):
     """Each depth and width has a kernel of its own."""
     rng = np.random.default_rng(0)
-    for m, k, n in itertools.product((1, 7, 9), range(1, 10), range(1, 27)):
+    for m, k, n in itertools.product((1, 7, 9), range(1, 15), (*range(1, 27), 33, 49, 64)):
         a, b, c = (rng.integers(-2, 3, (3, *shape)) for shape in ((m, k), (k, n), (m, n + 1)))
         padded = c.astype(dtype)
         out, factors = padded[..., :n], (a.astype(dtype), b.astype(dtype))
@@ -141,6 +141,26 @@ def test_small_products_of_every_shape_are_exact_and_stay_in_their_rows(dtype):
         lw.matmul(*factors, alpha=-2, add=out, out=out)
         c[..., :n] -= 2 * a @ b
         assert_values(padded, c, dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_thin_products_are_exact_with_every_flag(dtype):
+    """The shape decides which of a, b and c a complex product rearranges."""
+    rng = np.random.default_rng(0)
+    unit = 1j if np.dtype(dtype).kind == "c" else 0
+    undo = {"N": lambda x: x, "T": lambda x: x.mT.copy(), "C": lambda x: x.mT.conj().copy()}
+    sides = (1, 2, 3, 14, 70)
+    for m, k, n in itertools.product(sides, (3, 17, 300), sides):
+        a, b, c = (
+            (rng.integers(-2, 3, (3, *shape, 2)) @ [1, unit]).astype(dtype)
+            for shape in ((m, k), (k, n), (m, n))
+        )
+        for trans_a, trans_b, alpha in itertools.product("NTC", "NTC", (-2, 1 + 2 * unit)):
+            factors, out = (undo[trans_a](a), undo[trans_b](b)), c.copy()
+            flags = {"trans_a": trans_a, "trans_b": trans_b, "alpha": alpha}
+            assert_values(lw.matmul(factors[0], factors[1][0], **flags), alpha * a @ b[0], dtype)
+            lw.matmul(*factors, **flags, add=out, out=out)
+            assert_values(out, alpha * a @ b + c, dtype)
 
 
 def test_float32_products_keep_every_bit():

@@ -22,6 +22,9 @@ inline constexpr int kLanePackedProductWide = 12;
 /// Complex products use lanes while no side of the result exceeds this.
 inline constexpr int kLaneComplexProduct = 8;
 inline constexpr int kLaneComplexProductWide = 12;
+/// From this depth a thin product is worth reading in order, even if its result must be staged; and
+/// a thin complex one leaves the lanes.
+inline constexpr int kDeepProduct = 16;
 /// A tile fetches at least this many bytes ahead, unless its matrices are each so long that the
 /// hardware follows them.
 inline constexpr Index kPrefetchDistance = 4 << 10;
@@ -42,6 +45,8 @@ inline constexpr Index kProductBand = 72;
 inline constexpr Index kStreamedProductBytes = 8 << 10;
 /// Other small products are taken in groups of about this size.
 inline constexpr Index kProductGroupBytes = 16 << 10;
+/// A product of one or two rows or columns reads its matrix once, so its groups need only fit L2.
+inline constexpr Index kThinProductBytes = 256 << 10;
 
 /// Products with no side shorter than this go to BLAS.
 inline constexpr Index kVendor = 448;

@@ -47,7 +47,7 @@ struct Strided {
   }
   /// The rows of the first matrix as a run of 1 x cols matrices.
   [[nodiscard]] Strided each_row() const {
-    return {data, 1, cols, 0, col_stride, row_stride, conjugated};
+    return {data, 1, cols, cols * col_stride, col_stride, row_stride, conjugated};
   }
 
   [[nodiscard]] bool has_contiguous_rows() const { return col_stride == 1 || cols == 1; }

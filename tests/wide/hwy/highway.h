@@ -232,6 +232,14 @@ Vec<D> ConcatUpperUpper(D d, const Vec<D>& upper, const Vec<D>& lower) {
   return Combine(d, UpperHalf(Half<D>(), upper), UpperHalf(Half<D>(), lower));
 }
 template <class T, size_t N>
+auto OddEven(const Vector<T, N>& odd, const Vector<T, N>& even) {
+  return make<T, N>([&](size_t i) { return (i % 2 == 0 ? even : odd).at[i]; });
+}
+template <class D>
+Vec<D> Reverse2(D d, const Vec<D>& v) {
+  return make(d, [&](size_t i) { return v.at[i ^ 1]; });
+}
+template <class T, size_t N>
 auto OddEvenBlocks(const Vector<T, N>& odd, const Vector<T, N>& even) {
   return make<T, N>([&](size_t i) { return (i * sizeof(T) / 16 % 2 == 0 ? even : odd).at[i]; });
 }

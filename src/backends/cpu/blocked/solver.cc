@@ -53,10 +53,13 @@ HWY_NOINLINE void substitute_vector(const Triangular<T>& t, Triangle triangle, I
       const T* rows[kDotRows];
       for (int r = 0; r < kDotRows; ++r)
         rows[r] = a.from(here + std::min(r, size - 1), solved).data;
-      T sums[kDotRows] = {};
-      with_widest(Tag<T>(), done,
-                  [&](auto d) LANEWISE_LAMBDA { dot_rows(d, rows, x + solved, done, sums); });
-      for (int r = 0; r < size; ++r) x[here + r] -= sums[r];
+      T sums[1][kDotRows] = {};
+      with_widest(Tag<T>(), done, [&](auto d) LANEWISE_LAMBDA {
+        const auto column = [&](int, Index k)
+                                LANEWISE_LAMBDA { return hn::LoadU(d, x + solved + k); };
+        dot_rows(d, rows, column, done, sums);
+      });
+      for (int r = 0; r < size; ++r) x[here + r] -= sums[0][r];
     }
     const Scalars<T> corner = a.from(here, here);
     substitute_few(lower ? corner : corner.turned(size), t.unit, size,

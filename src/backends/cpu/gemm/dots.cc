@@ -8,49 +8,87 @@ namespace {
 
 constexpr int kRows = kDotRows;
 
-/// dot(rows, x, sums) gives the products of kRows rows of a with one column of b.
-template <class Real, class Dot>
-HWY_INLINE void for_each_dot(Product<Real> product, Dot dot) {
+/// dot(rows, b, sums) gives the products of kRows rows of a with the first kCols columns of b.
+template <int kCols, class T, class Dot>
+HWY_INLINE void for_each_dot(Product<T> product, Dot dot) {
+  using Real = RealOf<T>;
   for (; product.count > 0; product = product.part(1, product.count - 1)) {
     const auto& [a, b, add, c, alpha, count] = product;
     for (Index i = 0; i < c.rows; i += kRows) {
       const Index height = std::min<Index>(kRows, c.rows - i);
       const Real* rows[kRows];
       LANEWISE_UNROLL
-      for (Index r = 0; r < kRows; ++r) rows[r] = &a(i + std::min(r, height - 1), 0);
-      for (Index j = 0; j < c.cols; ++j) {
-        Real sums[kRows];
-        dot(rows, &b(0, j), sums);
+      for (Index r = 0; r < kRows; ++r)
+        rows[r] = reinterpret_cast<const Real*>(&a(i + std::min(r, height - 1), 0));
+      for (Index left = 0; left < c.cols; left += kCols) {
+        Real sums[kIsComplex<T> ? 2 : kCols][kRows];
+        dot(rows, b.block(0, left, b.rows, kCols), sums);
         LANEWISE_UNROLL
         for (Index r = 0; r < kRows; ++r) {
-          if (r < height) c(i + r, j) = add ? alpha * sums[r] + add(i + r, j) : alpha * sums[r];
+          for (int j = 0; j < kCols && r < height; ++j) {
+            T sum = sums[j][r];
+            if constexpr (kIsComplex<T>) sum.imag(sums[1][r]);
+            sum = std::imag(alpha) == 0 ? std::real(alpha) * sum : alpha * sum;
+            c(i + r, left + j) = add ? sum + add(i + r, left + j) : sum;
+          }
         }
       }
     }
   }
 }
 
-}  // namespace
-
-template <class Real>
-void multiply_by_dots(const Product<Real>& product) {
-  using Rows = const Real* const(&)[kRows];
+template <int kCols, class Real>
+HWY_NOINLINE void real_dots(const Product<Real>& product) {
+  using Columns = const Strided<const Real>&;
   const Index length = product.a.cols;
   const auto with_vectors = [&](auto d) LANEWISE_LAMBDA {
-    for_each_dot(product, [&](Rows rows, const Real* x, Real(&sums)[kRows])
-                              LANEWISE_LAMBDA { dot_rows(d, rows, x, length, sums); });
+    for_each_dot<kCols>(product, [&](const auto& rows, Columns b, auto& sums) LANEWISE_LAMBDA {
+      const auto column = [&](int j, Index k)
+                              LANEWISE_LAMBDA { return hn::LoadU(d, &b(0, j) + k); };
+      dot_rows(d, rows, column, length, sums);
+    });
   };
   if (with_widest(Tag<Real>(), length, with_vectors)) return;
-  for_each_dot(product, [&](Rows rows, const Real* x, Real(&sums)[kRows]) LANEWISE_LAMBDA {
-    for (int r = 0; r < kRows; ++r) {
-      sums[r] = 0;
-      for (Index k = 0; k < length; ++k) sums[r] += rows[r][k] * x[k];
+  for_each_dot<kCols>(product, [&](const auto& rows, Columns b, auto& sums) LANEWISE_LAMBDA {
+    for (int j = 0; j < kCols; ++j) {
+      for (int r = 0; r < kRows; ++r) {
+        sums[j][r] = 0;
+        for (Index k = 0; k < length; ++k) sums[j][r] += rows[r][k] * b(k, j);
+      }
     }
   });
 }
 
-template void multiply_by_dots(const Product<float>&);
-template void multiply_by_dots(const Product<double>&);
+/// An entry x + iy of b stands for (x, -y) in the real part's sum, and for (y, x) in the other's.
+template <class T>
+HWY_INLINE void complex_dots(const Product<T>& product) {
+  const Tag<T> d;
+  const RealOf<T> a_sign = imaginary_sign(product.a);
+  const RealOf<T> b_sign = imaginary_sign(product.b);
+  const Vec<T> signs[] = {hn::OddEven(reals<T>(-a_sign * b_sign), reals<T>(1)),
+                          hn::OddEven(reals<T>(a_sign), reals<T>(b_sign))};
+  for_each_dot<1>(product, [&](const auto& rows, const auto& b, auto& sums) LANEWISE_LAMBDA {
+    const auto column = [&](int part, Index k) LANEWISE_LAMBDA {
+      const Vec<T> entries = hn::LoadU(d, reinterpret_cast<const RealOf<T>*>(b.data) + k);
+      return hn::Mul(part == 0 ? entries : hn::Reverse2(d, entries), signs[part]);
+    };
+    dot_rows(d, rows, column, 2 * b.rows, sums);
+  });
+}
+
+}  // namespace
+
+template <class T>
+void multiply_by_dots(const Product<T>& product) {
+  if constexpr (!kIsComplex<T>) {
+    product.c.cols == 2 ? real_dots<2>(product) : real_dots<1>(product);
+  } else if constexpr (kLanes<T> > 1) {
+    complex_dots(product);
+  }
+}
+
+#define LANEWISE_INSTANTIATE(T) template void multiply_by_dots(const Product<T>&);
+LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

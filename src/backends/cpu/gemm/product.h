@@ -26,10 +26,22 @@ struct Product {
   }
 };
 
+/// What the stored imaginary parts are to be multiplied by.
+template <class T>
+RealOf<T> imaginary_sign(const Strided<const T>& x) {
+  return x.conjugated ? -1 : 1;
+}
+
 /// Any product: picks a kernel below, and packs what that cannot read in place. It fetches
 /// `wanted` meanwhile, in place of its own operands.
 template <class T>
 void multiply(Product<T> product, Lookahead* wanted = nullptr);
+
+/// One block of the inner axis, with contiguous rows in c and `add`, which is not conjugated.
+template <class Real>
+void multiply_block(Product<Real> p, Lookahead* ahead);
+template <class Real>
+void multiply_block(Product<std::complex<Real>> p, Lookahead* ahead);
 
 /// A matrix in each lane. Any layout, with no side above cutoffs::kLanes.
 template <class T>
@@ -39,8 +51,9 @@ void multiply_in_lanes(const Product<T>& product);
 template <class Real>
 void multiply_by_rows(const Product<Real>& product, Lookahead* ahead);
 
-/// Vectors along the rows of a and the columns of b, which must be contiguous.
-template <class Real>
-void multiply_by_dots(const Product<Real>& product);
+/// Vectors along the rows of a and the columns of b, which must be contiguous. If they are complex,
+/// they must fill the widest vector, and that must have more than one lane.
+template <class T>
+void multiply_by_dots(const Product<T>& product);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

@@ -141,11 +141,12 @@ HWY_NOINLINE void multiply_held(const Product<Real>& product, const Region& regi
   }
 }
 
-/// It leads by up to 1.7 times with AVX2, but only to a depth of 8. Wide vectors have not been
-/// timed.
+/// It leads by up to 1.7 times, but only to a depth of 8, or of 13 with wide vectors.
 template <template <class, int, class> class Rows, class D, int kCols, class Real>
 HWY_INLINE bool try_held(const Product<Real>& product, const Region& region) {
-  constexpr int kDeepest = kWide || kLanes<Real> == 1 ? 0 : std::min(8, 12 / kCols);
+  constexpr int kDeepest = kLanes<Real> == 1 ? 0
+                           : kWide           ? std::min(13, 26 / kCols)
+                                             : std::min(8, 12 / kCols);
   return with_fixed<2, kDeepest>(product.a.cols, [&](auto depth) LANEWISE_LAMBDA {
     if (product.add || product.alpha != 1) {
       multiply_held<Rows, D, kCols, depth, false>(product, region);
@@ -166,7 +167,10 @@ HWY_INLINE void multiply_strip(const Product<Real>& product, Index left, Index w
     });
   };
   const Index m = product.c.rows;
-  if (try_held<Strip, D, kCols>(product, {0, m, left, width, ahead})) return;
+  // Two short vectors have had their turn already, folded into one.
+  if constexpr (kCols == 1 || hn::MaxLanes(D()) == kLanes<Real>) {
+    if (try_held<Strip, D, kCols>(product, {0, m, left, width, ahead})) return;
+  }
   const Index blocks = divide_up(m, kMost);
   const Index height = m / blocks;
   const Index split = m % blocks * (height + 1);
@@ -199,8 +203,9 @@ void multiply_by_rows(const Product<Real>& product, Lookahead* ahead) {
       for (; n - left > 3 * kWidth; left += 2 * kWidth)
         multiply_strip<D, 2>(product, left, 2 * kWidth, ahead);
       if (n - left > 2 * kWidth) return multiply_strip<D, 3>(product, left, n - left, ahead);
-    } else if constexpr (2 * kWidth == kLanes<Real>) {
-      if (try_held<FoldedStrip, Tag<Real>, 1>(product, {0, product.c.rows, 0, n, ahead})) return;
+    } else {
+      using Twice = hn::CappedTag<Real, 2 * kWidth>;
+      if (try_held<FoldedStrip, Twice, 1>(product, {0, product.c.rows, 0, n, ahead})) return;
     }
     multiply_strip<D, 2>(product, left, n - left, ahead);
   });

@@ -110,8 +110,9 @@ void multiply_in_lanes(const Product<T>& product) {
   const auto k = static_cast<int>(product.a.cols);
   bool done = false;
   with_fixed<2, kUnrolledOrder<T>>(k, [&](auto order) LANEWISE_LAMBDA {
-    done = (m == k && (n == k || n == 1)) || (m == 1 && n == k);
+    done = (m == k || m == 1) && (n == k || n == 1);
     if (!done) return;
+    if (m == 1 && n == 1) return multiply_tiles(product, Fixed<1>(), Fixed<1>(), order);
     if (m == 1) return multiply_tiles(product, Fixed<1>(), order, order);
     if (n == 1) return multiply_tiles(product, order, Fixed<1>(), order);
     multiply_tiles(product, order, order, order);

@@ -30,26 +30,36 @@ HWY_INLINE void sum_each(D d, const hn::Vec<D>* v, Real* sums) {
   }
 }
 
-/// sums[r] = rows[r] . x, for a length that fills a vector.
-template <class D, class Real>
-HWY_INLINE void dot_rows(D d, const Real* const (&rows)[kDotRows], const Real* x, Index length,
-                         Real (&sums)[kDotRows]) {
+/// sums[j][r] = rows[r] . column j, for a length that fills a vector. column(j, k) loads it from
+/// entry k on.
+template <class D, class Real, class Column, int kCols>
+HWY_INLINE void dot_rows(D d, const Real* const (&rows)[kDotRows], Column column, Index length,
+                         Real (&sums)[kCols][kDotRows]) {
   constexpr Index kWidth = hn::MaxLanes(D());
+  hn::Vec<D> v[kCols][kDotRows];
+  const auto for_each_pair = [&](Index k, auto visit) LANEWISE_LAMBDA {
+    LANEWISE_UNROLL
+    for (int r = 0; r < kDotRows; ++r) {
+      const auto entries = hn::LoadU(d, rows[r] + k);
+      LANEWISE_UNROLL
+      for (int j = 0; j < kCols; ++j) visit(v[j][r], entries, column(j, k));
+    }
+  };
   // The first vector takes what does not fill one. Both factors are masked, for 0 times infinity.
   const Index head = (length - 1) % kWidth + 1;
   const auto mask = hn::FirstN(d, static_cast<std::size_t>(head));
-  const auto first = hn::IfThenElseZero(mask, hn::LoadU(d, x));
-  hn::Vec<D> v[kDotRows];
-  LANEWISE_UNROLL
-  for (int r = 0; r < kDotRows; ++r)
-    v[r] = hn::Mul(hn::IfThenElseZero(mask, hn::LoadU(d, rows[r])), first);
+  for_each_pair(0, [&](auto& sum, auto x, auto y) LANEWISE_LAMBDA {
+    sum = hn::Mul(hn::IfThenElseZero(mask, x), hn::IfThenElseZero(mask, y));
+  });
   for (Index k = head; k < length; k += kWidth) {
-    const auto factor = hn::LoadU(d, x + k);
-    LANEWISE_UNROLL
-    for (int r = 0; r < kDotRows; ++r) v[r] = hn::MulAdd(hn::LoadU(d, rows[r] + k), factor, v[r]);
+    for_each_pair(k,
+                  [](auto& sum, auto x, auto y) LANEWISE_LAMBDA { sum = hn::MulAdd(x, y, sum); });
   }
   LANEWISE_UNROLL
-  for (int r = 0; r < kDotRows; r += kBlock<Real>) sum_each(d, v + r, sums + r);
+  for (int j = 0; j < kCols; ++j) {
+    LANEWISE_UNROLL
+    for (int r = 0; r < kDotRows; r += kBlock<Real>) sum_each(d, v[j] + r, sums[j] + r);
+  }
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
