@@ -60,12 +60,12 @@ struct FoldedStrip {
 
   [[nodiscard]] HWY_INLINE Piece<D> load(Index i, Index /*j*/) const {
     const Element* row = data + i * stride;
-    return {hn::Combine(D(), hn::LoadU(Half(), row + (last + kHalf)), hn::LoadU(Half(), row))};
+    return {Combine(D(), hn::LoadU(Half(), row + (last + kHalf)), hn::LoadU(Half(), row))};
   }
   HWY_INLINE void store(Index i, Index /*j*/, Piece<D> value) const {
     Element* row = data + i * stride;
-    hn::StoreU(hn::LowerHalf(Half(), value.re), Half(), row);
-    hn::StoreU(hn::UpperHalf(Half(), value.re), Half(), row + (last + kHalf));
+    hn::StoreU(LowerHalf(Half(), value.re), Half(), row);
+    hn::StoreU(UpperHalf(Half(), value.re), Half(), row + (last + kHalf));
   }
 
  private:
