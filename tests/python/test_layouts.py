@@ -107,6 +107,31 @@ def test_overlapping_windows_and_constant_matrices():
     np.testing.assert_array_equal(lw.matmul(windows, twos), windows @ twos)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.complex64])
+def test_products_keep_their_bits_in_a_batch_that_outgrows_the_cache(backend, dtype):
+    """Only such a batch takes the loops that fetch ahead."""
+    rng = np.random.default_rng(0)
+    for m, k, n in [
+        (16, 16, 16),
+        (22, 22, 22),
+        (37, 41, 29),
+        (64, 6, 64),
+        (4, 64, 64),
+        (64, 64, 64),
+    ]:
+        count = 2**19 // (m * k + k * n + m * n)
+        a, b = rng.uniform(-1, 1, (count, m, k)), rng.uniform(-1, 1, (count, k, n))
+        if dtype is np.complex64:
+            a, b = a + 1j * a[::-1], b + 1j * b[::-1]
+        a, b = a.astype(dtype), b.astype(dtype)
+        for right in [b, column_major(b), backwards(b)]:
+            one_by_one = [lw.matmul(x, y) for x, y in zip(a, right, strict=True)]
+            np.testing.assert_array_equal(lw.matmul(a, right), one_by_one)
+        # A shared factor may be summed in another order, but sums of small integers are exact.
+        a, shared = np.round(2 * a), np.round(2 * b[0])
+        np.testing.assert_array_equal(lw.matmul(a, shared), a @ shared)
+
+
 def test_memory_mapped_input_and_out(tmp_path):
     sample = TABLE["inv"].sample()
     np.save(tmp_path / "a.npy", sample.operands["a"])

@@ -47,6 +47,13 @@ inline constexpr Index kStreamedProductBytes = 8 << 10;
 inline constexpr Index kProductGroupBytes = 16 << 10;
 /// A product of one or two rows or columns reads its matrix once, so its groups need only fit L2.
 inline constexpr Index kThinProductBytes = 256 << 10;
+/// The right factor stays in registers up to this depth.
+inline constexpr int kHeldDepth = 8;
+inline constexpr int kHeldDepthWide = 13;
+/// Products are fetched ahead if each is large enough to gain, and L2 holds two but not all.
+inline constexpr Index kLeastFetchedBytes = 3 << 10;
+inline constexpr Index kMostFetchedBytes = 400 << 10;
+inline constexpr Index kCachedTaskBytes = 1 << 20;
 
 /// Products with no side shorter than this go to BLAS.
 inline constexpr Index kVendor = 448;

@@ -1,4 +1,6 @@
 // Small products of float16 or bfloat16, widened a group at a time so that the copies stay in L1.
+#include <optional>
+
 #include "backends/cpu/gemm/lookahead.h"
 #include "backends/cpu/gemm/product.h"
 #include "backends/cpu/simd/copy.h"
@@ -51,6 +53,7 @@ void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
   const Index bytes = all.elements() * Index{sizeof(float)};
   const Index fitting = cutoffs::kProductGroupBytes / bytes;
   const Index group = 2 * fitting >= kLanes<float> ? round_up(fitting, kLanes<float>) : fitting + 1;
+  const Index horizon = worth_fetching(task, chunk, bytes);
   const WideCopy a(all.a, group);
   const WideCopy b(all.b, group);
   const WideCopy add(all.add, group);
@@ -58,10 +61,11 @@ void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
   for (Index first = 0; first < chunk.count; first += group) {
     const Index count = std::min(group, chunk.count - first);
     const Index next = first + count;
-    Lookahead ahead(all.part(next, std::min(group, chunk.count - next)));
+    std::optional<Lookahead> ahead;
+    if (next < horizon) ahead.emplace(all, next);
     multiply(Product<float>{a.load(first, count), b.load(first, count), add.load(first, count),
                             c.wide(), static_cast<float>(task.alpha.real()), count},
-             bytes >= kLeastToFetch ? &ahead : nullptr);
+             0, ahead ? &*ahead : nullptr);
     convert_matrices<float>(c.wide(), all.c.from(first), count);
   }
 }

@@ -143,7 +143,7 @@ template void multiply_block(Product<float>, Lookahead*);
 template void multiply_block(Product<double>, Lookahead*);
 
 template <class T>
-void multiply(Product<T> p, Lookahead* wanted) {
+void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
   if (p.a.cols == 0) {
     if (p.add) return copy_matrices(p.add, p.c, p.count);
     for (Index matrix = 0; matrix < p.count; ++matrix) p.c.from(matrix).fill(0);
@@ -170,30 +170,37 @@ void multiply(Product<T> p, Lookahead* wanted) {
   }
 
   const Index bytes = p.elements() * Index{sizeof(T)};
-  if (bytes <= cutoffs::kStreamedProductBytes && takes_one_pass(p))
-    return multiply_group(p, wanted);
+  const auto multiply_fetching = [&](const Product<T>& part, Index from, bool pays) {
+    if (!pays || from >= horizon) return multiply_group(part, wanted);
+    Lookahead ahead(p, from);
+    multiply_group(part, &ahead);
+  };
+  if (bytes <= cutoffs::kStreamedProductBytes && takes_one_pass(p)) {
+    // The hardware follows one pass, so fetching pays only in a loop that has issue slots to spare.
+    return multiply_fetching(p, 2, kWide && p.a.cols > cutoffs::kHeldDepthWide);
+  }
 
   // Each kernel call runs over a group of matrices, which stays in cache between calls.
   const bool is_thin = std::min(p.c.rows, p.c.cols) <= 2;
   const Index room = is_thin ? cutoffs::kThinProductBytes : cutoffs::kProductGroupBytes;
   const Index group = std::max<Index>(1, room / bytes);
-  const bool worth_fetching = wanted == nullptr && !is_thin && bytes >= kLeastToFetch;
   for (Index first = 0; first < p.count; first += group) {
     const Index next = std::min(first + group, p.count);
-    Lookahead ahead(p.part(next, std::min(group, p.count - next)));
-    multiply_group(p.part(first, next - first), next < p.count && worth_fetching ? &ahead : wanted);
+    multiply_fetching(p.part(first, next - first), next, !is_thin);
   }
 }
 
-#define LANEWISE_INSTANTIATE(T) template void multiply(Product<T>, Lookahead*);
+#define LANEWISE_INSTANTIATE(T) template void multiply(Product<T>, Index, Lookahead*);
 LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
 
 void matmul(const MatmulTask& task, const Chunk& chunk) {
   with_compute_type(task.c.dtype(), [&]<class T>(T) {
     T alpha = static_cast<RealOf<T>>(task.alpha.real());
     if constexpr (kIsComplex<T>) alpha = static_cast<T>(task.alpha);
-    multiply(Product<T>{chunk.of<T>(task.a), chunk.of<T>(task.b), chunk.of<T>(task.add),
-                        chunk.of<T>(task.c), alpha, chunk.count});
+    const Product<T> p{
+        chunk.of<T>(task.a), chunk.of<T>(task.b), chunk.of<T>(task.add), chunk.of<T>(task.c), alpha,
+        chunk.count};
+    multiply(p, worth_fetching(task, chunk, p.elements() * Index{sizeof(T)}));
   });
 }
 

@@ -32,10 +32,10 @@ RealOf<T> imaginary_sign(const Strided<const T>& x) {
   return x.conjugated ? -1 : 1;
 }
 
-/// Any product: picks a kernel below, and packs what that cannot read in place. It fetches
-/// `wanted` meanwhile, in place of its own operands.
+/// Any product: picks a kernel below, and packs what that cannot read in place. Meanwhile it
+/// fetches its own operands, as far as matrix number `horizon`, or else `wanted`.
 template <class T>
-void multiply(Product<T> product, Lookahead* wanted = nullptr);
+void multiply(Product<T> product, Index horizon = 0, Lookahead* wanted = nullptr);
 
 /// One block of the inner axis, with contiguous rows in c and `add`, which is not conjugated.
 template <class Real>

@@ -104,12 +104,16 @@ HWY_NOINLINE void multiply_blocks(const Product<Real>& product, const Region& re
   for (Index matrix = 0; matrix < count; ++matrix) {
     for (Index start = top; start < bottom; start += kRows) {
       const Index i = std::min(start, bottom - kRows);
-      if (ahead != nullptr) ahead->advance(kRows);
       Registers<Real, kRows, kCols, Piece<D>> sums;
       sums.clear();
-      sums.template accumulate<1>(
-          Broadcasts<D>{a.from(matrix).data + i * a.row_stride, a.row_stride, a.col_stride},
-          Strip<D, kCols, const Real>{b.from(matrix).data + left, b.row_stride, last}, a.cols);
+      const Broadcasts<D> rows{a.from(matrix).data + i * a.row_stride, a.row_stride, a.col_stride};
+      const Strip<D, kCols, const Real> strip{b.from(matrix).data + left, b.row_stride, last};
+      if (ahead == nullptr) {
+        sums.template accumulate<1>(rows, strip, a.cols);
+      } else {
+        const Index new_rows = i + kRows - start;
+        sums.template accumulate<1>(rows, strip, a.cols, ahead->spread(new_rows * width, a.cols));
+      }
       scale_and_add<Strip<D, kCols, const Real>>(sums, product.alpha, add, matrix, i, left, last);
       sums.store(
           Strip<D, kCols, Real>{c.from(matrix).data + i * c.row_stride + left, c.row_stride, last});
@@ -126,7 +130,7 @@ HWY_NOINLINE void multiply_held(const Product<Real>& product, const Region& regi
   const auto [top, bottom, left, width, ahead] = region;
   const Index last = width - Index{hn::MaxLanes(D())};
   for (Index matrix = 0; matrix < count; ++matrix) {
-    if (ahead != nullptr) ahead->advance(bottom - top);
+    if (ahead != nullptr) ahead->advance((bottom - top) * width * kDepth);
     Registers<Real, kDepth, kCols, Piece<D>> held;
     held.load(Input{b.from(matrix).data + left, b.row_stride, last});
     for (Index i = top; i < bottom; ++i) {
@@ -141,12 +145,12 @@ HWY_NOINLINE void multiply_held(const Product<Real>& product, const Region& regi
   }
 }
 
-/// It leads by up to 1.7 times, but only to a depth of 8, or of 13 with wide vectors.
+/// It leads by up to 1.7 times, but only on shallow products.
 template <template <class, int, class> class Rows, class D, int kCols, class Real>
 HWY_INLINE bool try_held(const Product<Real>& product, const Region& region) {
   constexpr int kDeepest = kLanes<Real> == 1 ? 0
-                           : kWide           ? std::min(13, 26 / kCols)
-                                             : std::min(8, 12 / kCols);
+                           : kWide           ? std::min(cutoffs::kHeldDepthWide, 26 / kCols)
+                                             : std::min(cutoffs::kHeldDepth, 12 / kCols);
   return with_fixed<2, kDeepest>(product.a.cols, [&](auto depth) LANEWISE_LAMBDA {
     if (product.add || product.alpha != 1) {
       multiply_held<Rows, D, kCols, depth, false>(product, region);

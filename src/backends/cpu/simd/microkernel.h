@@ -37,8 +37,9 @@ struct Registers {
   }
 
   /// Adds kSign a b, term by term in order, so that the blocking does not change a bit.
-  template <int kSign, class Left, class Right>
-  HWY_INLINE void accumulate(Left a, Right b, Index depth) {
+  /// Any `chores` are called once for each term.
+  template <int kSign, class Left, class Right, class... Chores>
+  HWY_INLINE void accumulate(Left a, Right b, Index depth, Chores... chores) {
     const auto update = [](P& c, P left, P right) LANEWISE_LAMBDA {
       if constexpr (kSign > 0) {
         c = add_product(c, left, right);
@@ -47,6 +48,7 @@ struct Registers {
       }
     };
     for (Index k = 0; k < depth; ++k, a = a.from(0, 1), b = b.from(1, 0)) {
+      (chores(), ...);
       // The shorter side stays in registers while the longer streams past it.
       constexpr bool kHoldLeft = kRows < kCols;
       constexpr int kHeld = std::min(kRows, kCols);
