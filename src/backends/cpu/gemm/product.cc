@@ -177,7 +177,8 @@ void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
   };
   if (bytes <= cutoffs::kStreamedProductBytes && takes_one_pass(p)) {
     // The hardware follows one pass, so fetching pays only in a loop that has issue slots to spare.
-    return multiply_fetching(p, 2, kWide && p.a.cols > cutoffs::kHeldDepthWide);
+    const bool has_spare_slots = kWide && p.a.cols > cutoffs::kHeldDepthWide;
+    return multiply_fetching(p, 2, has_spare_slots && gains_from_fetching_streams<T>());
   }
 
   // Each kernel call runs over a group of matrices, which stays in cache between calls.
