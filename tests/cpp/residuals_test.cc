@@ -12,11 +12,43 @@ TEST(Ratios, RejectAnErrorOfAThousandRoundingsAndNan) {
           Problem::sample(operation, {DType::complex128, flags, {3, 2}}, 2, random);
       const Outcome right = run(find_backend("reference"), problem);
       ASSERT_TRUE(is_accurate(problem, right));
-      for (const double error : {1000 * limits(DType::float64).eps, kNan}) {
-        Outcome wrong = right;
-        wrong.outputs.front().matrices[1](0, 0) += error * (1 + norm1(right.at(1).front()));
-        EXPECT_FALSE(is_accurate(problem, wrong)) << problem;
-        EXPECT_FALSE(has_bits_of(wrong, right)) << problem;
+      for (std::size_t output = 0; output < right.outputs.size(); ++output) {
+        for (const double error : {1000 * limits(DType::float64).eps, kNan}) {
+          Outcome wrong = right;
+          Matrix& result = wrong.outputs[output].matrices[1];
+          if (wrong.outputs[output].dtype == DType::int32) {
+            result(0, 0) = result(0, 0) == 1.0 ? 2 : 1;
+          } else {
+            result(0, 0) += error * (1 + norm1(result));
+          }
+          EXPECT_FALSE(is_accurate(problem, wrong)) << problem << ", output " << output;
+          EXPECT_FALSE(has_bits_of(wrong, right)) << problem << ", output " << output;
+        }
+      }
+    }
+  }
+}
+
+TEST(Ratios, RejectZeroAndTheWrongSignInEveryTypeAndCondition) {
+  Random random;
+  for (const Operation& operation : operations()) {
+    for (const DType dtype : platform().dtypes) {
+      for (const Kind kind : {Kind::condition_2, Kind::condition_root, Kind::condition_worst}) {
+        for (const Index n : {2, 9, 66}) {
+          const Problem problem =
+              Problem::sample(operation, {dtype, {}, {n, 2}}, 1, random, std::array{kind});
+          const Outcome right = run(find_backend("reference"), problem);
+          ASSERT_TRUE(is_accurate(problem, right));
+          for (const double factor : {0, -1}) {
+            // Once 30 eps times the condition passes 1, -x exactly solves a system that is near.
+            const bool is_number = right.at(0).front().values().size() == 1;
+            if (factor == -1 && !is_number && (kind != Kind::condition_2 || is_half(dtype)))
+              continue;
+            Outcome wrong = right;
+            wrong.outputs.front().matrices[0] = factor * right.at(0).front();
+            EXPECT_FALSE(is_accurate(problem, wrong)) << problem << ", " << kind << ", " << factor;
+          }
+        }
       }
     }
   }

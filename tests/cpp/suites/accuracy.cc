@@ -9,7 +9,9 @@ using Accuracy = TargetTest;
 TEST_P(Accuracy, HoldsForEveryKindOfMatrixAtEverySize) {
   for (const Index n : platform().sizes) {
     // The kinds share a batch, so huge and tiny matrices meet in one vector.
-    const std::array few = {Kind::condition_worst, Kind::near_underflow, Kind::near_overflow};
+    // Of these few, only the first has a determinant that is in range and has all its digits.
+    const std::array few = {Kind::condition_2, Kind::condition_worst, Kind::near_underflow,
+                            Kind::near_overflow};
     const auto kinds = n <= 65 ? std::span<const Kind>(kKinds) : std::span<const Kind>(few);
     for (int round = 0; round < (n <= 18 ? 4 : 2); ++round) {
       ASSERT_TRUE(solves(sample(next_flags(), next_extents(n), std::ssize(kinds), kinds)));
@@ -111,14 +113,16 @@ TEST_P(HalfTypes, AreComputedInFloat32AndRoundedOnce) {
       const Outcome found = run(problem);
       const Outcome expected = run(widened);
       for (Index position = 0; position < problem.count(); ++position) {
-        const Matrix exact = expected.at(position).front();
-        const double noise = 64 * limits(DType::float32).eps * largest_entry(exact);
-        found.at(position).front().for_each([&](Index i, Index j, Value entry) {
-          if (std::isinf(entry.real()) && abs1(exact(i, j)) > half.largest) return;
-          ASSERT_LE(abs1(entry - exact(i, j)),
-                    half.eps * abs1(exact(i, j)) + half.smallest() + noise)
-              << problem;
-        });
+        for (std::size_t output = 0; output < found.outputs.size(); ++output) {
+          const Matrix& exact = expected.outputs[output].matrices[position];
+          const double noise = 64 * limits(DType::float32).eps * largest_entry(exact);
+          found.at(position)[output].for_each([&](Index i, Index j, Value entry) {
+            if (entry == kInfinity * exact(i, j).real() && abs1(exact(i, j)) > half.largest) return;
+            ASSERT_LE(abs1(entry - exact(i, j)),
+                      half.eps * abs1(exact(i, j)) + half.smallest() + noise)
+                << problem << ", output " << output;
+          });
+        }
       }
     }
   }

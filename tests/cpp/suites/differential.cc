@@ -1,6 +1,5 @@
 // Random calls, with random shapes, strides and special values, beside the reference back end.
 #include <algorithm>
-#include <numeric>
 
 #include "support/fixtures.h"
 
@@ -106,14 +105,31 @@ Case draw_case(Random& random) {
   return drawn;
 }
 
-Index nan_count(const Matrices& matrices) {
-  return std::transform_reduce(matrices.begin(), matrices.end(), Index{0}, std::plus(), count_nan);
+bool is_finite(Value entry) { return std::isfinite(entry.real()) && std::isfinite(entry.imag()); }
+
+bool is_finite(const Matrix& a) {
+  return std::ranges::all_of(a.values(), [](Value entry) { return is_finite(entry); });
 }
 
 bool has_infinity(const Matrices& matrices) {
   return std::ranges::any_of(matrices, [](const Matrix& a) {
     return std::ranges::any_of(a.values(), [](Value entry) { return std::isinf(entry.real()); });
   });
+}
+
+/// The largest difference between entries that are finite in both, over what rounding explains.
+/// Only a benign matrix with one special value comes to this, so the bound can be generous.
+double entrywise_ratio(const Matrix& found, Matrix wanted, DType dtype, double least_size) {
+  double size = least_size;
+  double error = 0;
+  wanted.for_each([&](Index i, Index j, Value entry) {
+    if (!is_finite(entry) || !is_finite(found(i, j))) return;
+    size = std::max(size, std::abs(entry));
+    error = std::max(error, std::abs(found(i, j) - entry));
+  });
+  const Limits range = limits(dtype);
+  const double relative = 2 * range.eps + std::sqrt(limits(compute_type(dtype)).eps);
+  return error / (relative * size + range.smallest_normal);
 }
 
 /// Why the result at one position does not do, given the reference's; empty if it does.
@@ -123,26 +139,38 @@ std::string disagreement(const Problem& problem, const Outcome& found, const Out
   const Matrices in = problem.at(position);
   const Matrices out = found.at(position);
   const Matrices wanted = expected.at(position);
-  if (operation.name.starts_with("mat")) {
-    Matrix differences = out[0];
-    differences.for_each([&](Index i, Index j, Value& entry) {
-      entry = std::isfinite(abs1(entry)) == std::isfinite(abs1(wanted[0](i, j))) ? 0 : 1;
-    });
-    if (largest_entry(differences) != 0) return "other entries are finite";
+  const bool is_product = operation.name.starts_with("mat");
+  const auto alike = [](Value x, Value y) { return is_finite(x) == is_finite(y); };
+  if (is_product && !std::ranges::equal(out[0].values(), wanted[0].values(), alike)) {
+    return "other entries are finite";
   }
+
   // In elimination, whether infinity turns into NaN or zero depends on the order of operations.
-  if (has_infinity(in)) return "";
-  if (!found.info.empty() && found.info[position] != expected.info[position]) {
-    return "info is " + std::to_string(found.info[position]) + ", not " +
-           std::to_string(expected.info[position]);
+  const bool infinite = has_infinity(in);
+  if (!infinite) {
+    if (!found.info.empty() && found.info[position] != expected.info[position]) {
+      return "info is " + std::to_string(found.info[position]) + ", not " +
+             std::to_string(expected.info[position]);
+    }
+    const double ratio = operation.ratio(problem.recipe, in, out);
+    if (ratio < operation.threshold) return "";
+    if (operation.ratio(problem.recipe, in, wanted) < operation.threshold) {
+      return "the ratio is " + std::to_string(ratio);
+    }
   }
-  const double ratio = operation.ratio(problem.recipe, in, out);
-  if (ratio < operation.threshold || out == wanted) return "";
-  const double possible = operation.ratio(problem.recipe, in, wanted);
-  if (possible < operation.threshold / 8) return "the ratio is " + std::to_string(ratio);
-  const bool finite =
-      std::ranges::all_of(out, [](const Matrix& a) { return std::isfinite(largest_entry(a)); });
-  return finite && nan_count(wanted) > 0 && std::isnan(ratio) ? "a NaN was lost" : "";
+
+  // No ratio can judge this result, so it must be the reference's. Pivots come after the factors,
+  // and those that follow an infinite one may differ, and the rows with them.
+  for (std::size_t i = out.size(); i-- > 0;) {
+    const DType dtype = found.outputs[i].dtype;
+    if (dtype == DType::int32 && out[i] != wanted[i]) return infinite ? "" : "the pivots differ";
+    if (!infinite && is_finite(out[i]) != is_finite(wanted[i])) return "only one result is finite";
+    // The terms of a product are of order 1, and may cancel.
+    if (entrywise_ratio(out[i], wanted[i], dtype, is_product ? 1 : 0) > 1) {
+      return "the finite entries of output " + std::to_string(i) + " differ";
+    }
+  }
+  return "";
 }
 
 using Differential = testing::TestWithParam<std::tuple<const Backend*, Index>>;

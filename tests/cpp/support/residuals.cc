@@ -11,8 +11,16 @@ double order(const Matrix& a) { return static_cast<double>(std::max(a.rows(), a.
 
 double condition(const Matrix& a) { return a.rows() == 0 ? 1 : norm1(a) * norm1(inverse_of(a)); }
 
+/// n eps. A half type is rounded only once, and n of its eps would excuse a result of zero.
+double roundings(const Matrix& a, DType dtype) {
+  return (is_half(dtype) ? limits(dtype).eps : 0) + order(a) * limits(compute_type(dtype)).eps;
+}
+
+/// The relative error that the condition explains. That bound soon passes 1, where it would excuse
+/// zero or the wrong sign, so it stops where an error of a half reaches the threshold of 30.
 double sensitivity(const Matrix& a, double condition, DType dtype) {
-  return limits(dtype).eps + order(a) * condition * limits(compute_type(dtype)).eps;
+  const double bound = limits(dtype).eps + order(a) * condition * limits(compute_type(dtype)).eps;
+  return std::min(0.5 / 30, bound);
 }
 
 /// sign * mantissa * 2^exponent.
@@ -38,13 +46,13 @@ Determinant determinant_of(const Matrix& a) {
 }  // namespace
 
 double factor_ratio(const Matrix& a, const Matrix& product, DType dtype) {
-  return over(over(norm1(product - a), norm1(a)), order(a) * limits(dtype).eps);
+  return over(over(norm1(product - a), norm1(a)), roundings(a, dtype));
 }
 
 double solve_ratio(const Matrix& a, const Matrix& b, const Matrix& x, DType dtype) {
   const Matrix residual = b - a * x;
   const double norm = norm1(a);
-  const double allowed = limits(dtype).eps * (a.rows() > 50 ? order(a) : 1);
+  const double allowed = a.rows() > 50 ? roundings(a, dtype) : limits(dtype).eps;
   double worst = 0;
   for (Index j = 0; j < x.cols(); ++j) {
     // Below the normal range, the spacing of numbers stops shrinking.
@@ -56,7 +64,7 @@ double solve_ratio(const Matrix& a, const Matrix& b, const Matrix& x, DType dtyp
 
 double inverse_ratio(const Matrix& a, const Matrix& x, DType dtype) {
   const Matrix identity = Matrix::identity(a.rows());
-  const double allowed = order(a) * (norm1(a) * norm1(x)) * limits(dtype).eps;
+  const double allowed = (norm1(a) * norm1(x)) * roundings(a, dtype);
   const double right = over(norm1(identity - a * x), allowed);
   return right < 1 ? right : std::min(right, over(norm1(identity - x * a), allowed));
 }
@@ -77,7 +85,10 @@ double det_ratio(const Matrix& a, Value det, DType dtype) {
   const Determinant expected = determinant_of(a);
   const Limits range = limits(dtype);
   const double size = std::ldexp(expected.mantissa, expected.exponent);
-  if (size > range.largest && std::isinf(abs1(det))) return 0;
+  if (size > range.largest && std::isinf(abs1(det))) {
+    const bool has_sign = is_complex(dtype) || (det.real() > 0) == (expected.sign.real() > 0);
+    return has_sign ? 0 : kNan;
+  }
   return std::abs(det - expected.sign * size) /
          (size * sensitivity(a, condition(a), dtype) + range.smallest());
 }
@@ -94,6 +105,8 @@ double slogdet_ratio(const Matrix& a, Value sign, double logabsdet, DType dtype)
 
 double rcond_ratio(const Matrix& a, double rcond, DType dtype) {
   const double exact = condition(a);
+  // The condition number overflows on the way to a reciprocal that would be subnormal.
+  if (rcond == 0 && exact * limits(compute_type(dtype)).smallest_normal > 1) return 0;
   const double factor = rcond * exact;
   if (a.rows() > 64 && factor >= 1 && factor < 10) return 0;  // an estimate may be too large
   return std::abs(factor - 1) / (sensitivity(a, exact, dtype) + limits(dtype).smallest() * exact);

@@ -1,4 +1,5 @@
 // LAPACK's test ratios: an error over the error that rounding explains. NaN means a wrong result.
+// For a half type, n eps stands for its own eps plus n of float32's.
 #pragma once
 
 #include "support/matrix.h"
@@ -19,6 +20,7 @@ double product_ratio(Value alpha, const Matrix& a, const Matrix& b, const Matrix
                      const Matrix& c, DType dtype);
 
 // Relative errors, over one rounding of the result plus n eps times the condition number.
+// However ill-conditioned the matrix, an error of a half has a ratio of 30.
 double det_ratio(const Matrix& a, Value det, DType dtype);
 double slogdet_ratio(const Matrix& a, Value sign, double logabsdet, DType dtype);
 double rcond_ratio(const Matrix& a, double rcond, DType dtype);
