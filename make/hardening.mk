@@ -49,5 +49,5 @@ test-aarch64: system-packages ## cross-compile the C++ tests, and run them on NE
 	    -DCMAKE_INSTALL_PREFIX=$(AARCH64_GTEST)/prefix -DCMAKE_INSTALL_MESSAGE=NEVER
 	cmake --build $(AARCH64_GTEST) --parallel $(JOBS) --target install
 	$(call checked_build,build/aarch64,-Wno-psabi,$(AARCH64) -DLANEWISE_SIMD_TARGETS=neon \
-	    -DGTest_DIR=$(AARCH64_GTEST)/prefix/lib/cmake/GTest)
+	    -DLANEWISE_SYSTEM_BLAS=OFF -DGTest_DIR=$(AARCH64_GTEST)/prefix/lib/cmake/GTest)
 	GTEST_FILTER='-*reference_*:*portable_*:LargeMatrices.*' $(call run_cpu_tests,build/aarch64)

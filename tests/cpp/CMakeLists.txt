@@ -14,6 +14,8 @@ target_link_libraries(lanewise_suites PUBLIC lanewise_test_support)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(lanewise_tests cpu_platform.cc ${sources})
 target_link_libraries(lanewise_tests PRIVATE lanewise_suites GTest::gmock_main)
+set_source_files_properties(vendor_test.cc PROPERTIES
+  COMPILE_DEFINITIONS LANEWISE_SYSTEM_BLAS=$<BOOL:${LANEWISE_SYSTEM_BLAS}>)
 
 # For ThreadSanitizer, which has nothing to find in the rest.
 add_executable(lanewise_thread_tests EXCLUDE_FROM_ALL cpu_platform.cc threads_test.cc)

@@ -72,6 +72,7 @@ TEST_P(RemovedBarrier, IsCaught) {
       Problem::sample(operation_named(name), {DType::float32, {}, {n, width}}, 3, random, kinds);
   controls().order = Order::forward;
   const Outcome expected = run(standard_backend(), problem);
+  ASSERT_TRUE(is_accurate(problem, expected));
   const std::size_t barriers = emulation::log().barriers.size();
   ASSERT_GE(barriers, spare + 2);
 
@@ -83,7 +84,8 @@ TEST_P(RemovedBarrier, IsCaught) {
       if (!has_bits_of(run(standard_backend(), problem), expected)) std::abort();
     }
   };
-  die_unless_right(barriers);  // no such barrier
+  // There is no such barrier, so this shows that a child does not die of something else.
+  ASSERT_EXIT((die_unless_right(barriers), std::_Exit(0)), testing::ExitedWithCode(0), "");
   std::vector<std::size_t> missed;
   for (std::size_t barrier = 0; barrier < barriers; ++barrier) {
     const auto note = [&](int status) {
@@ -92,7 +94,7 @@ TEST_P(RemovedBarrier, IsCaught) {
     };
     EXPECT_EXIT((die_unless_right(barrier), std::_Exit(0)), note, "");
   }
-  EXPECT_LE(std::ssize(missed), spare) << testing::PrintToString(missed) << " of " << barriers;
+  EXPECT_EQ(std::ssize(missed), spare) << testing::PrintToString(missed) << " of " << barriers;
 }
 
 INSTANTIATE_TEST_SUITE_P(, RemovedBarrier,
