@@ -295,5 +295,5 @@ def assert_close(found, expected, sample):
         assert np.shape(result) == np.shape(wanted), sample
         bound = 0 if np.asarray(wanted).dtype.kind == "i" else tolerance(sample)
         np.testing.assert_allclose(
-            widened(result), widened(wanted), rtol=bound, atol=bound, err_msg=repr(sample)
+            widened(result), widened(wanted), bound, bound, equal_nan=False, err_msg=repr(sample)
         )

@@ -87,4 +87,6 @@ def inner(xs, ys):
 def assert_all_close(found, expected, bound, context=""):
     for x, y in zip(found, expected, strict=True):
         assert np.shape(x) == np.shape(y), context
-        np.testing.assert_allclose(widened(x), widened(y), bound, bound, err_msg=str(context))
+        np.testing.assert_allclose(
+            widened(x), widened(y), bound, bound, equal_nan=False, err_msg=str(context)
+        )

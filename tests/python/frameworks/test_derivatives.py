@@ -1,5 +1,7 @@
 """Derivatives that every framework must get right."""
 
+import itertools
+
 import numpy as np
 import pytest
 from drivers import JAX, TORCH, each_framework
@@ -7,7 +9,14 @@ from problems import Problem, assert_all_close, each_differentiable_row, each_ro
 
 import lanewise as lw
 from lanewise import _rules
-from table import HALF_DTYPES, TABLE, tolerance, widened
+from table import HALF_DTYPES, ROWS, TABLE, tolerance, widened
+
+DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
+
+
+def each_differentiable_row_where(applies):
+    """Leaves out the rows of which a test would have nothing to check."""
+    return pytest.mark.parametrize("row", list(filter(applies, DIFFERENTIABLE)), ids=repr)
 
 
 def problems_for(framework, row):
@@ -64,44 +73,48 @@ def test_saved_factors_serve_the_first_order_and_do_not_spoil_the_second(framewo
     assert_all_close(framework.hvp(problem, primals, gradients, directions), expected, 1e-7)
 
 
+def gradients_in_double(problem):
+    """What the gradients should be, and how near one rounding to the problem's type leaves them."""
+    wide = Problem(problem.sample.mapped(widened))
+    expected = TORCH.vjp(wide, wide.primals, [widened(g) for g in problem.gradients])
+    is_half = problem.sample.dtype in HALF_DTYPES
+    return expected, tolerance(problem.sample) / 1.9 if is_half else 1e-13
+
+
 @each_framework
-@each_differentiable_row
-def test_each_gradient_can_be_asked_for_alone(framework, row):
-    problem = Problem(hardest(row, np.float64))
+@each_differentiable_row_where(lambda row: len(Problem(hardest(row)).primals) > 1)
+@pytest.mark.parametrize("dtype", ["float64", "float16"])  # a half type keeps other arrays
+def test_each_gradient_can_be_asked_for_alone(framework, row, dtype):
+    problem = Problem(hardest(row, dtype))
     primals, gradients = problem.primals, problem.gradients
-    together = TORCH.vjp(problem, primals, gradients)
-    for i in range(len(primals) if len(primals) > 1 else 0):
+    together, bound = gradients_in_double(problem)
+    for i, expected in enumerate(together):
 
         def alone(x, i=i):
             return problem(*primals[:i], x, *primals[i + 1 :])
 
         for by_rule in (False, True):
             found = framework.vjp(alone, [primals[i]], gradients, by_rule=by_rule)
-            assert_all_close(found, [together[i]], 1e-13)
+            assert_all_close(found, [expected], bound)
 
 
 @each_framework
 @each_differentiable_row
 def test_half_gradients_are_rounded_once(framework, row):
-    for dtype, by_rule in zip(HALF_DTYPES, (False, True), strict=True):
+    for dtype, by_rule in itertools.product(HALF_DTYPES, (False, True)):
         problem = Problem(hardest(row, dtype))
-        gradients = problem.gradients
-        found = framework.vjp(problem, problem.primals, gradients, by_rule=by_rule)
-        wide = Problem(problem.sample.mapped(widened))
-        expected = TORCH.vjp(wide, wide.primals, [widened(g) for g in gradients])
+        found = framework.vjp(problem, problem.primals, problem.gradients, by_rule=by_rule)
         assert {x.dtype for x in found} == {dtype}
-        assert_all_close(found, expected, tolerance(problem.sample) / 1.9)
+        assert_all_close(found, *gradients_in_double(problem))
 
 
 @each_framework
-@each_differentiable_row
+@each_differentiable_row_where(lambda row: "upper" in row.choices or "assume" in row.choices)
 def test_unread_entries_may_be_nan(framework, row):
     problem = Problem(
         hardest(row, **({"unit_diagonal": True} if "unit_diagonal" in row.choices else {}))
     )
-    if not problem.sample.unread().any():
-        assert "upper" not in row.choices
-        return
+    assert problem.sample.unread().any()
     first, *rest = clean = problem.primals
     dirty = [np.where(problem.sample.unread(), np.nan, first), *rest]
     gradients, directions = problem.gradients, problem.directions
@@ -113,15 +126,25 @@ def test_unread_entries_may_be_nan(framework, row):
     )
 
 
+def samples_with_an_empty_axis(row):
+    """A matrix axis, a batch axis, and the width or height where the operation has its own."""
+    is_alone = len(Problem(row.sample()).primals) == 1
+    batches = ((0,), ()) if is_alone else ((1,), (0,))
+    for sizes in ({"n": 0, "m": 0}, {"batches": batches}, {"k": 0, "m": 0}):
+        if any(x.size == 0 for x in row.sample(**sizes).operands.values()):
+            yield pytest.param(row, sizes, id=f"{row}-{'-'.join(sizes)}")
+
+
 @each_framework
-@each_differentiable_row
-@pytest.mark.parametrize("sizes", [{"n": 0, "m": 0}, {"batches": ((1,), (0,))}, {"k": 0, "m": 0}])
-def test_empty_axes_give_zero_gradients_of_the_operands_shapes(framework, row, sizes):
-    problem = Problem(row.sample(**sizes))
-    is_empty = all(g.size == 0 for g in problem.gradients)
-    for by_rule in (False, True) if is_empty or "n" in sizes else ():
+@pytest.mark.parametrize(
+    ("row", "sizes"), [each for row in DIFFERENTIABLE for each in samples_with_an_empty_axis(row)]
+)
+def test_empty_axes_give_zero_gradients_like_the_operands(framework, row, sizes):
+    for dtype, by_rule in itertools.product(("float64", "float16"), (False, True)):
+        problem = Problem(row.sample(dtype, **sizes))
         found = framework.vjp(problem, problem.primals, problem.gradients, by_rule=by_rule)
-        assert_all_close(found, [np.zeros_like(x) for x in problem.primals], 0)
+        for gradient, x in zip(found, problem.primals, strict=True):
+            np.testing.assert_array_equal(gradient, np.zeros_like(x), strict=True)
 
 
 FALLIBLE = [
