@@ -29,6 +29,10 @@ def test_every_operation_has_a_row():
     assert forward == set(TABLE) | {"permute", "cofactor"}  # which only the derivative rules call
 
 
+def test_each_public_name_is_documented():
+    assert [name for name in lw.__all__ if not getattr(lw, name).__doc__] == []
+
+
 @each_row
 def test_the_row_covers_every_argument(row):
     parameters = set(inspect.signature(row.function).parameters)
