@@ -18,9 +18,12 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+include(cmake/Lists.cmake)
+
 # What the project's own targets compile with, and its users do not.
 add_library(lanewise_internal INTERFACE)
-target_include_directories(lanewise_internal INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(lanewise_internal INTERFACE
+  "${PROJECT_SOURCE_DIR}/src" "${LANEWISE_GENERATED_DIR}")
 target_compile_options(lanewise_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${LANEWISE_WERROR}>:-Werror>>")
 

@@ -11,13 +11,26 @@
 
 namespace lanewise {
 
-// Defined in fused_tasks.h.
-struct SolveVjpTask;
-struct InvVjpTask;
-struct LuVjpTask;
-struct CholeskyVjpTask;
+/// A reference to a task of any type.
+class AnyTask {
+ public:
+  template <class Task, class = decltype(Task::kName)>
+  AnyTask(const Task& task) : name_(Task::kName), task_(&task) {}  // NOLINT(*-explicit-*)
 
-/// A table of kernels. One that is not overridden throws `BackendError`.
+  [[nodiscard]] std::string_view name() const { return name_; }
+
+  /// Null if it is another task.
+  template <class Task>
+  [[nodiscard]] const Task* as() const {
+    return name_ == Task::kName ? static_cast<const Task*>(task_) : nullptr;
+  }
+
+ private:
+  std::string_view name_;
+  const void* task_;
+};
+
+/// A table of kernels. Override `run_any`, or a task's own overload where it has one.
 /// Kernels are called from many threads at once. They queue their work on `context.stream` and
 /// need not wait for it, and they throw only for lack of memory, a device fault or an interrupt.
 class Backend {
@@ -37,6 +50,7 @@ class Backend {
   virtual void download(const void* from, void* to, std::size_t bytes, Device device,
                         const Context& context) const;
 
+  /// By default these call `run_any`, and throw `BackendError` if it declines.
   virtual void run(const CopyTask& task, const Context& context) const;
   virtual void run(const MatmulTask& task, const Context& context) const;
   virtual void run(const LuTask& task, const Context& context) const;
@@ -48,12 +62,16 @@ class Backend {
   virtual void run(const CombineTask& task, const Context& context) const;
   virtual void run(const CofactorTask& task, const Context& context) const;
 
-  /// Optional kernels. False, the default, declines a task with nothing written, and the
-  /// derivative is then composed of the tasks above.
+  /// Optional kernels, by default those of `run_any`. The derivative is composed of other tasks if
+  /// they decline.
   virtual bool try_run(const SolveVjpTask& task, const Context& context) const;
   virtual bool try_run(const InvVjpTask& task, const Context& context) const;
   virtual bool try_run(const LuVjpTask& task, const Context& context) const;
   virtual bool try_run(const CholeskyVjpTask& task, const Context& context) const;
+
+  /// Runs any task, also one with no overload above. False, the default, declines it with nothing
+  /// written.
+  [[nodiscard]] virtual bool run_any(const AnyTask& task, const Context& context) const;
 };
 
 /// Adds a back end for the rest of the process's life. The first of its device kind is the default.

@@ -7,10 +7,12 @@
 // - Outputs overlap nothing, except where a task says so.
 // - The floating-point operands share one `compute_type`, so float16, bfloat16 and float32 may
 //   mix. Arithmetic is done in that type, and a result is rounded once.
+// - `kName` is its own, and `operands()` lists its views, beginning with a result.
 #pragma once
 
 #include <complex>
 #include <cstdint>
+#include <string_view>
 #include <tuple>
 
 #include "lanewise/flags.h"
@@ -31,6 +33,7 @@ struct Status {
 
 /// to = from, with the entries outside `part` zero whatever `from` holds there. Also takes int32.
 struct CopyTask {
+  static constexpr std::string_view kName = "copy";
   enum class Part : std::uint8_t { all, lower, upper };
   enum class Diagonal : std::uint8_t { keep, zero, one };
 
@@ -44,6 +47,7 @@ struct CopyTask {
 
 /// c = alpha a b + add.
 struct MatmulTask {
+  static constexpr std::string_view kName = "matmul";
   ConstView a = {}, b = {};
   ConstView add = {};  ///< may be absent, or exactly `c`
   View c = {};
@@ -55,6 +59,7 @@ struct MatmulTask {
 /// Factors an m x n matrix. The pivot is the first largest |re| + |im| of its column, with NaN
 /// largest of all. A zero pivot goes into `info`, but fails the matrix only without pivoting.
 struct LuTask {
+  static constexpr std::string_view kName = "LU";
   ConstView a = {};
   View lu = {};
   View pivots = {};  ///< min(m, n) x 1; without pivoting 1, 2, 3, ...
@@ -66,6 +71,7 @@ struct LuTask {
 
 /// to = pᵀ from, which applies the row swaps in order, or with `undo` to = p from.
 struct PermuteTask {
+  static constexpr std::string_view kName = "permute";
   ConstView pivots = {};  ///< k x 1 for k <= rows, not yet validated
   ConstView from = {};    ///< absent means the identity
   View to = {};
@@ -78,6 +84,7 @@ struct PermuteTask {
 /// Reads the lower triangle, ignoring the imaginary part of its diagonal, and writes l with zeros
 /// above it. A matrix fails at the first pivot that is not greater than zero, NaN included.
 struct CholeskyTask {
+  static constexpr std::string_view kName = "Cholesky";
   ConstView a = {};
   View l = {};
   Status status = {};
@@ -88,6 +95,7 @@ struct CholeskyTask {
 /// Solves a x = b: every solver, and the inverse. A matrix fails as it would in its factorisation
 /// or, if it comes factored or triangular, at the first zero on a diagonal that is read.
 struct SolveTask {
+  static constexpr std::string_view kName = "solve";
   /// What `a` holds.
   enum class Form : std::uint8_t {
     general,            ///< to be factored as by LuTask
@@ -112,6 +120,7 @@ struct SolveTask {
 
 /// The product of the pivots, with the exponent kept apart so that only the result can overflow.
 struct DetTask {
+  static constexpr std::string_view kName = "determinant";
   ConstView a = {};
   View value = {};    ///< 1 x 1: the determinant, or only its sign if `log_abs` is present
   View log_abs = {};  ///< 1 x 1, real
@@ -123,6 +132,7 @@ struct DetTask {
 
 /// As `rcond` describes, whatever the scale of `a`. A matrix with NaN or infinity gives NaN.
 struct RcondTask {
+  static constexpr std::string_view kName = "rcond";
   ConstView a = {};
   View rcond = {};  ///< 1 x 1, real
 
@@ -131,6 +141,7 @@ struct RcondTask {
 
 /// to = scale (first + second), entry by entry: the sums, masks and mirrors of the derivatives.
 struct CombineTask {
+  static constexpr std::string_view kName = "combine";
   /// Weights for the entries below, on and above the diagonal. Weight 0 drops even a NaN.
   struct Weights {
     float below = 1, diagonal = 1, above = 1;
@@ -151,11 +162,61 @@ struct CombineTask {
 /// it does not, and where the determinant alone overflows or underflows. A `scale` of zero gives
 /// zeros whatever `a` holds; otherwise NaN or infinity in `a` gives NaN throughout.
 struct CofactorTask {
+  static constexpr std::string_view kName = "cofactor";
   ConstView a = {};
   ConstView scale = {};  ///< 1 x 1
   View c = {};
 
   auto operands() { return std::tie(c, a, scale); }
+};
+
+// Backward tasks: whole derivatives, which a back end may take in one kernel or decline.
+//
+// `g` is the gradient of the forward task's result, and `ga` and `gb` receive those of its inputs,
+// matrix by matrix. Where `g` is zero throughout a matrix, so are they, whatever the rest holds.
+// Otherwise a matrix that failed gives NaN in every entry that the forward task read.
+
+/// For the SolveTask with these fields: gb = a⁻ᴴ g and ga = -gb xᴴ, transposed if the task was.
+/// ga is with respect to the matrix itself, even where `a` holds its factors. It is zero outside
+/// what a triangular form reads, and Hermitian for `positive_definite` and `cholesky`.
+struct SolveVjpTask {
+  static constexpr std::string_view kName = "solve backward";
+  SolveTask::Form form = SolveTask::Form::general;
+  ConstView a = {}, pivots = {}, x = {}, g = {};
+  View ga = {};
+  View gb = {};  ///< may be absent
+  bool transposed = false;
+  bool unit_diagonal = false;
+
+  auto operands() { return std::tie(ga, gb, a, pivots, x, g); }
+};
+
+/// ga = -yᴴ g yᴴ for the inverse y, or the Hermitian part of that.
+struct InvVjpTask {
+  static constexpr std::string_view kName = "inverse backward";
+  ConstView y = {}, g = {};
+  View ga = {};
+  bool hermitian = false;
+
+  auto operands() { return std::tie(ga, y, g); }
+};
+
+/// For a square LuTask. A zero on the diagonal of `lu`, or a bad pivot, counts as a failure.
+struct LuVjpTask {
+  static constexpr std::string_view kName = "LU backward";
+  ConstView lu = {}, pivots = {}, g = {};
+  View ga = {};
+
+  auto operands() { return std::tie(ga, lu, pivots, g); }
+};
+
+/// The Hermitian gradient of a CholeskyTask. Only the lower triangles of `l` and `g` are read.
+struct CholeskyVjpTask {
+  static constexpr std::string_view kName = "Cholesky backward";
+  ConstView l = {}, g = {};
+  View ga = {};
+
+  auto operands() { return std::tie(ga, l, g); }
 };
 
 }  // namespace lanewise

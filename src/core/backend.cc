@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "core/batch.h"
 #include "core/memory.h"
 #include "core/message.h"
 #include "lanewise/error.h"
@@ -10,12 +11,18 @@
 namespace lanewise {
 namespace {
 
-[[noreturn]] void missing(const Backend& backend, const char* kernel) {
-  throw BackendError(
-      message("lanewise: back end \"", backend.name(), "\" has no ", kernel, " kernel"));
+void require(const Backend& backend, const AnyTask& task, const Context& context) {
+  run_or_throw("lanewise", backend, task, context);
 }
 
 }  // namespace
+
+void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
+                  const Context& context) {
+  if (backend.run_any(task, context)) return;
+  throw BackendError(
+      message(function, ": back end \"", backend.name(), "\" has no ", task.name(), " kernel"));
+}
 
 std::shared_ptr<void> Backend::allocate(std::size_t bytes, Device, const Context&) const {
   return allocate_aligned(bytes);
@@ -26,20 +33,22 @@ void Backend::download(const void* from, void* to, std::size_t bytes, Device,
   std::memcpy(to, from, bytes);
 }
 
-void Backend::run(const CopyTask&, const Context&) const { missing(*this, "copy"); }
-void Backend::run(const MatmulTask&, const Context&) const { missing(*this, "matmul"); }
-void Backend::run(const LuTask&, const Context&) const { missing(*this, "LU"); }
-void Backend::run(const PermuteTask&, const Context&) const { missing(*this, "permute"); }
-void Backend::run(const CholeskyTask&, const Context&) const { missing(*this, "Cholesky"); }
-void Backend::run(const SolveTask&, const Context&) const { missing(*this, "solve"); }
-void Backend::run(const DetTask&, const Context&) const { missing(*this, "determinant"); }
-void Backend::run(const RcondTask&, const Context&) const { missing(*this, "rcond"); }
-void Backend::run(const CombineTask&, const Context&) const { missing(*this, "combine"); }
-void Backend::run(const CofactorTask&, const Context&) const { missing(*this, "cofactor"); }
+void Backend::run(const CopyTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const MatmulTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const LuTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const PermuteTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const CholeskyTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const SolveTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const DetTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const RcondTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const CombineTask& t, const Context& c) const { require(*this, t, c); }
+void Backend::run(const CofactorTask& t, const Context& c) const { require(*this, t, c); }
 
-bool Backend::try_run(const SolveVjpTask&, const Context&) const { return false; }
-bool Backend::try_run(const InvVjpTask&, const Context&) const { return false; }
-bool Backend::try_run(const LuVjpTask&, const Context&) const { return false; }
-bool Backend::try_run(const CholeskyVjpTask&, const Context&) const { return false; }
+bool Backend::try_run(const SolveVjpTask& t, const Context& c) const { return run_any(t, c); }
+bool Backend::try_run(const InvVjpTask& t, const Context& c) const { return run_any(t, c); }
+bool Backend::try_run(const LuVjpTask& t, const Context& c) const { return run_any(t, c); }
+bool Backend::try_run(const CholeskyVjpTask& t, const Context& c) const { return run_any(t, c); }
+
+bool Backend::run_any(const AnyTask&, const Context&) const { return false; }
 
 }  // namespace lanewise

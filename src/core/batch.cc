@@ -2,6 +2,49 @@
 
 namespace lanewise {
 
+bool plan_batch(const Operands& operands) {
+  const View& result = operands.result();
+  if (result.size() == 0) return false;
+  bool planned = true;
+  operands.for_each([&](const auto& operand) {
+    planned = planned && operand.rank() == 3 && operand.shape()[0] == result.shape()[0];
+  });
+  if (planned && result.shape()[0] > 1) return true;
+
+  const Shape batch = result.batch_shape();
+  const int rank = batch.size();
+
+  Shape merged;
+  Dims innermost;  // of the axes that went into each merged one
+  for (int axis = 0; axis < rank; ++axis) {
+    if (batch[axis] == 1) continue;
+    bool continues = !merged.empty();
+    operands.for_each([&](const auto& operand) {
+      continues = continues && batch_stride(operand, rank, static_cast<int>(innermost[-1])) ==
+                                   batch[axis] * batch_stride(operand, rank, axis);
+    });
+    if (continues) {
+      merged[-1] *= batch[axis];
+      innermost[-1] = axis;
+    } else {
+      merged.push_back(batch[axis]);
+      innermost.push_back(axis);
+    }
+  }
+  if (merged.empty()) merged.push_back(1);
+
+  operands.for_each([&](auto& operand) {
+    Strides strides;
+    for (const Index axis : innermost) {
+      strides.push_back(batch_stride(operand, rank, static_cast<int>(axis)));
+    }
+    if (strides.empty()) strides.push_back(0);
+    operand = operand.restrided(merged.followed_by({operand.rows(), operand.cols()}),
+                                strides.followed_by({operand.row_stride(), operand.col_stride()}));
+  });
+  return true;
+}
+
 ConstView distinct_matrices(const ConstView& stack) {
   Shape shape = stack.shape();
   for (int axis = 0; axis < stack.rank() - 2; ++axis) {

@@ -1,11 +1,11 @@
-// The batch plan: broadcasts a task's operands against each other, merges their batch axes, and
-// cuts large batches into slabs.
+// The batch plan: broadcasts a task's operands against each other, merges their batch axes, cuts
+// large batches into slabs, and hands tasks to a back end.
 #pragma once
 
 #include <tuple>
 
 #include "core/function_ref.h"
-#include "lanewise/tasks.h"
+#include "lanewise/backend.h"
 
 namespace lanewise {
 
@@ -16,58 +16,79 @@ void for_each_operand(Task& task, Visit visit) {
              task.operands());
 }
 
-/// The stride of a stack of matrices along one axis of a batch of rank `rank` that it broadcasts
-/// to.
+/// Those operands, for code that is compiled once for all tasks.
+class Operands {
+ public:
+  template <class Task, class = decltype(Task::kName)>
+  Operands(Task& task) {  // NOLINT(*-explicit-*, *-member-init)
+    static_assert(std::tuple_size_v<decltype(task.operands())> <= kCapacity);
+    for_each_operand(task, [this](auto& operand) { add(operand); });
+  }
+
+  /// The first, whose batch is the task's.
+  [[nodiscard]] const View& result() const { return *outputs_[0]; }
+
+  /// Calls `visit` on each `View&`, then on each `ConstView&`.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (int i = 0; i < output_count_; ++i) visit(*outputs_[i]);
+    for (int i = 0; i < input_count_; ++i) visit(*inputs_[i]);
+  }
+
+ private:
+  static constexpr int kCapacity = 8;
+
+  void add(View& output) { outputs_[output_count_++] = &output; }
+  void add(ConstView& input) { inputs_[input_count_++] = &input; }
+
+  std::array<View*, kCapacity> outputs_{};
+  std::array<ConstView*, kCapacity> inputs_;
+  int output_count_ = 0, input_count_ = 0;
+};
+
+/// The operands of a task that is only to be read.
+template <class Task>
+Operands operands_of(const Task& task) {
+  return const_cast<Task&>(task);  // NOLINT(*-const-cast): `Task::operands` is not const
+}
+
+/// The stride of a stack of matrices along one axis of a batch, of `rank`, that it broadcasts to.
 template <class Byte>
 Index batch_stride(const BasicView<Byte>& stack, int rank, int axis) {
   const int own = axis - rank + stack.rank() - 2;
   return own < 0 || stack.shape()[own] == 1 ? 0 : stack.strides()[own];
 }
 
-/// Brings a task into the form that tasks.h promises. The batch is that of its first operand.
-/// False means that there is nothing to compute.
+/// Brings a task into the form that tasks.h promises. False means that there is nothing to compute.
+bool plan_batch(const Operands& operands);
+
+/// Throws `BackendError`, in the name of `function`, if the back end declines the task.
+void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
+                  const Context& context);
+
+/// Gives a planned task to the back end: through its own overload, if it has one.
 template <class Task>
-bool plan_batch(Task& task) {
-  const View& result = std::get<0>(task.operands());
-  if (result.size() == 0) return false;
-  bool planned = true;
-  for_each_operand(task, [&](const auto& operand) {
-    planned = planned && operand.rank() == 3 && operand.shape()[0] == result.shape()[0];
-  });
-  if (planned && result.shape()[0] > 1) return true;
-
-  const Shape batch = result.batch_shape();
-  const int rank = batch.size();
-
-  Shape merged;
-  Dims innermost;  // of the axes that went into each merged one
-  for (int axis = 0; axis < rank; ++axis) {
-    if (batch[axis] == 1) continue;
-    bool continues = !merged.empty();
-    for_each_operand(task, [&](const auto& operand) {
-      continues = continues && batch_stride(operand, rank, static_cast<int>(innermost[-1])) ==
-                                   batch[axis] * batch_stride(operand, rank, axis);
-    });
-    if (continues) {
-      merged[-1] *= batch[axis];
-      innermost[-1] = axis;
-    } else {
-      merged.push_back(batch[axis]);
-      innermost.push_back(axis);
-    }
+void run_on(const Backend& backend, const Task& task, const Context& context,
+            const char* function) {
+  if constexpr (requires { backend.run(task, context); }) {
+    backend.run(task, context);
+  } else {
+    run_or_throw(function, backend, task, context);
   }
-  if (merged.empty()) merged.push_back(1);
+}
 
-  for_each_operand(task, [&](auto& operand) {
-    Strides strides;
-    for (const Index axis : innermost) {
-      strides.push_back(batch_stride(operand, rank, static_cast<int>(axis)));
-    }
-    if (strides.empty()) strides.push_back(0);
-    operand = operand.restrided(merged.followed_by({operand.rows(), operand.cols()}),
-                                strides.followed_by({operand.row_stride(), operand.col_stride()}));
-  });
-  return true;
+/// The same for an optional task. False means that the back end declined it.
+template <class Task>
+bool try_run_on(const Backend& backend, const Task& task, const Context& context) {
+  if constexpr (requires { backend.try_run(task, context); }) {
+    return backend.try_run(task, context);
+  } else {
+    return backend.run_any(task, context);
+  }
+}
+
+inline bool needs_factoring(SolveTask::Form form) {
+  return form == SolveTask::Form::general || form == SolveTask::Form::positive_definite;
 }
 
 /// cᵀ = bᵀ aᵀ.

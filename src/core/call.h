@@ -54,13 +54,13 @@ class Call {
   /// Runs a task whose operands are stacks of matrices that broadcast to its first.
   template <class Task>
   void run(Task task) const {
-    if (plan_batch(task)) backend_.run(task, context_);
+    if (plan_batch(task)) run_on(backend_, task, context_, function_);
   }
 
   /// Offers an optional task in the same way. False means that the back end declined it.
   template <class Task>
   [[nodiscard]] bool try_run(Task task) const {
-    return !plan_batch(task) || backend_.try_run(task, context_);
+    return !plan_batch(task) || try_run_on(backend_, task, context_);
   }
 
   void finish();

@@ -32,6 +32,16 @@ struct Chunk {
     return offset;
   }
 
+  [[nodiscard]] Chunk only(Index matrix) const { return {axis, outer, first + matrix, 1}; }
+
+  /// The chunk's matrices of an operand, as a view with one batch axis.
+  template <class Byte>
+  [[nodiscard]] BasicView<Byte> view_of(const BasicView<Byte>& operand) const {
+    return operand.restrided({count, operand.rows(), operand.cols()},
+                             {operand.strides()[axis], operand.row_stride(), operand.col_stride()},
+                             offset_in(operand));
+  }
+
   /// The chunk's part of an operand whose elements are T.
   template <class T, class Byte>
   [[nodiscard]] auto of(const BasicView<Byte>& operand) const {

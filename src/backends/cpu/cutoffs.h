@@ -1,5 +1,5 @@
-// Where one method gives way to the next, and the sizes of blocks. Measured with AVX2, and
-// with AVX-512 for those called wide.
+// Where one method gives way to the next, and the sizes of blocks, in the code that operations
+// share. An operation's own are in its file. Measured with AVX2, and AVX-512 for those called wide.
 // Up to 64 x 64 a choice may rest on shape, type and layout, but never on the batch.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace lanewise::cpu::cutoffs {
 /// Lane kernels keep the matrices in registers up to this order, and are unrolled up to twice it.
 inline constexpr int kUnrolled = 4;
 inline constexpr int kUnrolledComplex = 2;
-/// Lane LU fuses its row swaps into the elimination up to this order, and works by panels above.
+/// Lane LU swaps rows as it eliminates up to this order, and works by panels above.
 inline constexpr int kLaneUnblocked = 16;
 inline constexpr int kLaneUnblockedWide = 32;
 /// No side of a matrix in a lane exceeds this.
@@ -37,9 +37,8 @@ inline constexpr Index kSolvePanel = 128;
 /// One right-hand side is taken this many rows at a time, so that a team can share the rest.
 inline constexpr Index kVectorBlock = 256;
 
-/// Products are summed in blocks of this depth, over tiles of the result about this wide.
+/// Products are summed in blocks of this depth, over bands of about this many rows.
 inline constexpr Index kProductDepth = 256;
-inline constexpr Index kProductTile = 256;
 inline constexpr Index kProductBand = 72;
 /// A run of products of up to this size each is streamed through one kernel call, where it can be.
 inline constexpr Index kStreamedProductBytes = 8 << 10;
@@ -64,5 +63,8 @@ inline constexpr int kVendorLuThreads = 16;
 /// The work in one chunk, and the least worth sharing out, in multiply-adds of float32.
 inline constexpr double kChunkWork = 1e6;
 inline constexpr double kSharedWork = 2e5;
+/// Beyond so many multiply-adds, or so many entries, one matrix can occupy a team.
+inline constexpr double kTeamWork = 4e6;
+inline constexpr double kTeamEntries = 1e6;
 
 }  // namespace lanewise::cpu::cutoffs

@@ -1,10 +1,9 @@
-// The textbook algorithms, one matrix at a time. Those that return an integer return `info`.
+// The textbook algorithms that operations share. Those that return an integer return `info`.
 #pragma once
 
 #include <cmath>
 
-#include "backends/reference/dense.h"
-#include "lanewise/tasks.h"
+#include "backends/reference/reference.h"
 
 namespace lanewise::reference {
 
@@ -119,25 +118,6 @@ std::int32_t solve_lu(const Dense<T>& lu, const Pivots& pivots, bool transposed,
     substitute(lu, Triangle::upper, false, x);
   }
   return info != 0 ? info : first_zero_diagonal(lu);
-}
-
-template <class T>
-std::int32_t solve_cholesky(const Dense<T>& l, Dense<T>& x) {
-  substitute(l, Triangle::lower, false, x);
-  substitute(l.transposed(true), Triangle::upper, false, x);
-  return first_zero_diagonal(l);
-}
-
-/// The largest column sum, or NaN if any is.
-template <class T>
-RealOf<T> norm1(const Dense<T>& a) {
-  RealOf<T> largest = 0;
-  for (Index j = 0; j < a.cols() && !std::isnan(largest); ++j) {
-    RealOf<T> sum = 0;
-    for (Index i = 0; i < a.rows(); ++i) sum += std::abs(a(i, j));
-    if (!(sum <= largest)) largest = sum;
-  }
-  return largest;
 }
 
 }  // namespace lanewise::reference

@@ -1,12 +1,50 @@
 // The reference back end: plain loops on one thread. The oracle for every other.
 #pragma once
 
-#include <memory>
-
-#include "lanewise/backend.h"
+#include "backends/reference/dense.h"
+#include "backends/table.h"
+#include "core/float_mode.h"
+#include "lanewise/error.h"
 
 namespace lanewise::reference {
 
-std::unique_ptr<Backend> make_backend();
+/// Adds a kernel that calls `compute(T{}, task, position)` on each matrix. T is the compute type of
+/// `task.a` or, if the task has none, of its result.
+template <class Task, class Compute>
+void add_kernel(KernelTable& table, Compute compute) {
+  table.add<Task>([compute](const Task& task, const Context& context) {
+    constexpr Index kBetweenPolls = 1024;
+    const DefaultFloatMode mode;
+    const View result = operands_of(task).result();
+    DType dtype = result.dtype();
+    if constexpr (requires { task.a; }) dtype = task.a.dtype();
+    const Index count = element_count(result.batch_shape());
+    for (Index position = 0; position < count; ++position) {
+      if ((position + 1) % kBetweenPolls == 0 && context.interrupted && context.interrupted()) {
+        throw Interrupted();
+      }
+      with_compute_type(dtype, [&](auto zero) { compute(zero, task, position); });
+    }
+  });
+}
+
+/// Records `info`, and stores the result: NaN if `info` is a failure.
+template <class T>
+void finish(Dense<T> result, const View& out, Index position, const Status& status,
+            std::int32_t info, bool zero_pivot_fails = true) {
+  if (status.info) write_element(status.info, matrix_offset(status.info, position), info);
+  if (info != 0 && zero_pivot_fails) {
+    result.fill(not_a_number<T>());
+    if (status.flags != nullptr) *status.flags |= info < 0 ? Status::kBadPivots : Status::kFailed;
+  }
+  result.store(out, position);
+}
+
+template <class T>
+Dense<T> one_by_one(T value) {
+  Dense<T> result(1, 1);
+  result(0, 0) = value;
+  return result;
+}
 
 }  // namespace lanewise::reference

@@ -1,7 +1,6 @@
 // Computes u = lᴴ, whose rows suit the vectors, and mirrors each finished block into l, which then
 // serves as the left operand of what follows.
 #include "backends/cpu/blocked/factor.h"
-#include "backends/cpu/simd/entries.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -70,27 +69,6 @@ struct Cholesky {
   }
 };
 
-template <class T>
-HWY_NOINLINE void cholesky_chunk(const CholeskyTask& task, const Chunk& chunk) {
-  const auto a = chunk.of<T>(task.a);
-  const auto l = chunk.of<T>(task.l);
-  const Reporter reporter(task.status, chunk);
-  const Workspace<T> work(a.rows, a.cols);
-  const Rows<T> rows = work.rows();
-  const Ints<T> lanes = hn::Iota(IntTag<T>(), 0);
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const std::int32_t info = load_and_factor_cholesky(a.from(matrix), work, chunk.team);
-    for (Index i = 0; i < a.rows; ++i) {
-      Index j = i / kLanes<T>;
-      rows.store(i, j,
-                 select(greater<T>(lanes, ints<T>(i % kLanes<T>)), splat(T{0}), rows.load(i, j)));
-      while (++j < vectors_for<T>(a.cols)) rows.store(i, j, splat(T{0}));
-    }
-    work.store(l.from(matrix));
-    reporter.report(matrix, info, l);
-  }
-}
-
 }  // namespace
 
 template <class T>
@@ -115,10 +93,6 @@ std::int32_t load_and_factor_cholesky(const Strided<const T>& a, const Workspace
   template std::int32_t load_and_factor_cholesky(const Strided<const T>&, const Workspace<T>&, \
                                                  const Team&);
 LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
-
-void blocked_cholesky(const CholeskyTask& task, const Chunk& chunk) {
-  with_compute_type(task.a.dtype(), [&]<class T>(T) { cholesky_chunk<T>(task, chunk); });
-}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

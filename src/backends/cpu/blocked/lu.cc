@@ -1,5 +1,4 @@
 #include "backends/cpu/blocked/factor.h"
-#include "backends/cpu/simd/entries.h"
 #include "backends/cpu/vendor.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -100,28 +99,6 @@ bool factor_with_lapack(const Workspace<T>& work, Index m, Index n, std::int32_t
   return true;
 }
 
-template <class T>
-HWY_NOINLINE void lu_chunk(const LuTask& task, const Chunk& chunk) {
-  const auto a = chunk.of<T>(task.a);
-  const auto lu = chunk.of<T>(task.lu);
-  const auto pivots_out = chunk.of<std::int32_t>(task.pivots);
-  const Reporter reporter(task.status, chunk);
-  const Workspace<T> work(a.rows, a.cols);
-  const Scratch<std::int32_t> pivots(pivots_out.rows);
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    load_whole(a.from(matrix), work);
-    const std::int32_t info =
-        factor_lu(work, a.rows, a.cols, pivots.data(), task.pivot, chunk.team);
-    work.store(lu.from(matrix));
-    for (Index k = 0; k < pivots_out.rows; ++k) pivots_out.from(matrix)(k, 0) = pivots[k];
-    if (task.pivot) {
-      reporter.note(matrix, info);
-    } else {
-      reporter.report(matrix, info, lu);
-    }
-  }
-}
-
 }  // namespace
 
 template <class T>
@@ -139,10 +116,6 @@ std::int32_t factor_lu(const Workspace<T>& work, Index m, Index n, std::int32_t*
   template std::int32_t factor_lu(const Workspace<T>&, Index, Index, std::int32_t*, bool, \
                                   const Team&);
 LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
-
-void blocked_lu(const LuTask& task, const Chunk& chunk) {
-  with_compute_type(task.a.dtype(), [&]<class T>(T) { lu_chunk<T>(task, chunk); });
-}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -6,7 +6,6 @@
 #include "backends/cpu/gemm/lookahead.h"
 #include "backends/cpu/gemm/packed.h"
 #include "backends/cpu/simd/copy.h"
-#include "backends/cpu/simd/entries.h"
 #include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/transpose.h"
 
@@ -193,17 +192,6 @@ void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
 
 #define LANEWISE_INSTANTIATE(T) template void multiply(Product<T>, Index, Lookahead*);
 LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
-
-void matmul(const MatmulTask& task, const Chunk& chunk) {
-  with_compute_type(task.c.dtype(), [&]<class T>(T) {
-    T alpha = static_cast<RealOf<T>>(task.alpha.real());
-    if constexpr (kIsComplex<T>) alpha = static_cast<T>(task.alpha);
-    const Product<T> p{
-        chunk.of<T>(task.a), chunk.of<T>(task.b), chunk.of<T>(task.add), chunk.of<T>(task.c), alpha,
-        chunk.count};
-    multiply(p, worth_fetching(task, chunk, p.elements() * Index{sizeof(T)}));
-  });
-}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -189,6 +189,13 @@ class LaneMatrix<T, Fixed<kRows>, Fixed<kCols>> {
   Pack<T> packs_[kSize];
 };
 
+template <class T>
+HWY_INLINE void store_scalars(Pack<T> values, const Strided<T>& to, Group group) {
+  LaneMatrix<T, Fixed<1>, Fixed<1>> scalars({}, {});
+  scalars.tile()(0, 0) = values;
+  scalars.store(to, group);
+}
+
 template <class T, class Size>
 HWY_INLINE void transpose_in_place(Tile<T> a, Size n) {
   repeat(n, [&](int i) LANEWISE_LAMBDA {

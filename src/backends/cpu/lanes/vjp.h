@@ -2,10 +2,24 @@
 #pragma once
 
 #include "backends/cpu/lanes/status.h"
-#include "lanewise/fused_tasks.h"
+#include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
+
+/// Runs a backward kernel, unless the order is beyond the `largest` at which it beats the rule.
+template <class Task>
+bool try_backward(Kernel<Task> kernel, const Task& task, Index largest, double multiply_adds,
+                  const Context& context) {
+  if (task.ga.rows() > largest) return false;
+  constexpr double kMatricesMoved = 3;  // what was saved, g and ga
+  const Cost cost{.dtype = task.ga.dtype(),
+                  .multiply_adds = multiply_adds,
+                  .elements = kMatricesMoved * area(task.ga),
+                  .in_lanes = true};
+  run_chunks(kernel, task, cost, context);
+  return true;
+}
 
 /// As `with_type_and_order`, but with no unrolled complex kernels, to save compile time.
 template <class Body>

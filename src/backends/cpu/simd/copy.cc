@@ -1,6 +1,5 @@
 #include "backends/cpu/simd/copy.h"
 
-#include "backends/cpu/simd/entries.h"
 #include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/transpose.h"
 
@@ -125,58 +124,6 @@ HWY_INLINE void convert(const From* from, To* to, Index length) {
   for (Index j = 0; j < length; ++j) to[j] = To(static_cast<float>(from[j]));
 }
 
-template <class From, class To>
-HWY_INLINE void convert_rows(Strided<const From> from, Strided<To> to, Index count) {
-  for_each_row(from, to, count, [](const From* source, To* target, Index length) LANEWISE_LAMBDA {
-    if constexpr (std::is_same_v<From, To>) {
-      for (Index j = 0; j < length; ++j) target[j] = source[j];
-    } else {
-      convert(source, target, length);
-    }
-  });
-}
-
-/// Overwrites what a CopyTask masks out.
-template <class T>
-void mask(const CopyTask& task, Strided<T> to, Index count, T zero, T one) {
-  using Part = CopyTask::Part;
-  if (task.from && task.part == Part::all && task.diagonal == CopyTask::Diagonal::keep) return;
-  for (Index matrix = 0; matrix < count; ++matrix, to = to.from(1)) {
-    for (Index i = 0; i < to.rows; ++i) {
-      const Index begin = task.from && task.part != Part::upper ? i + 1 : 0;
-      const Index end = !task.from || task.part == Part::lower ? to.cols
-                        : task.part == Part::upper             ? std::min(i, to.cols)
-                                                               : 0;
-      for (Index j = begin; j < end; ++j) to(i, j) = zero;
-      if (i < to.cols && task.diagonal != CopyTask::Diagonal::keep) {
-        to(i, i) = task.diagonal == CopyTask::Diagonal::one ? one : zero;
-      }
-    }
-  }
-}
-
-template <class T>
-inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
-
-template <class From, class To>
-HWY_NOINLINE void copy_as(const CopyTask& task, const Chunk& chunk) {
-  const auto from = chunk.of<From>(task.from);
-  const auto to = chunk.of<To>(task.to);
-  if constexpr (kIsHalf<From> || kIsHalf<To> || std::is_integral_v<To>) {
-    if (from) convert_rows(from, to, chunk.count);
-  } else {
-    if (from) copy_matrices(from, to, chunk.count);
-  }
-  mask(task, to, chunk.count, static_cast<To>(0.0F), static_cast<To>(1.0F));
-}
-
-template <class To>
-void copy_to_float32_or_half(const CopyTask& task, const Chunk& chunk) {
-  if (task.from.dtype() == DType::float16) return copy_as<Float16, To>(task, chunk);
-  if (task.from.dtype() == DType::bfloat16) return copy_as<BFloat16, To>(task, chunk);
-  copy_as<float, To>(task, chunk);
-}
-
 }  // namespace
 
 template <class T>
@@ -199,25 +146,23 @@ LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
 
 template <class From, class To>
 void convert_matrices(Strided<const From> from, Strided<To> to, Index count) {
-  convert_rows(from, to, count);
+  for_each_row(from, to, count, [](const From* source, To* target, Index length) LANEWISE_LAMBDA {
+    if constexpr (std::is_same_v<From, To>) {
+      for (Index j = 0; j < length; ++j) target[j] = source[j];
+    } else {
+      convert(source, target, length);
+    }
+  });
 }
 
-template void convert_matrices(Strided<const Float16>, Strided<float>, Index);
-template void convert_matrices(Strided<const BFloat16>, Strided<float>, Index);
-template void convert_matrices(Strided<const float>, Strided<Float16>, Index);
-template void convert_matrices(Strided<const float>, Strided<BFloat16>, Index);
-
-void copy(const CopyTask& task, const Chunk& chunk) {
-  switch (task.to.dtype()) {
-    case DType::float32: return copy_to_float32_or_half<float>(task, chunk);
-    case DType::float16: return copy_to_float32_or_half<Float16>(task, chunk);
-    case DType::bfloat16: return copy_to_float32_or_half<BFloat16>(task, chunk);
-    case DType::float64: return copy_as<double, double>(task, chunk);
-    case DType::complex64: return copy_as<std::complex<float>, std::complex<float>>(task, chunk);
-    case DType::complex128: return copy_as<std::complex<double>, std::complex<double>>(task, chunk);
-    case DType::int32: return copy_as<std::int32_t, std::int32_t>(task, chunk);
-  }
-}
+#define LANEWISE_CONVERT(From, To) \
+  template void convert_matrices(Strided<const From>, Strided<To>, Index);
+#define LANEWISE_CONVERT_HALF(Half) \
+  LANEWISE_CONVERT(Half, float)     \
+  LANEWISE_CONVERT(float, Half) LANEWISE_CONVERT(Half, Float16) LANEWISE_CONVERT(Half, BFloat16)
+LANEWISE_CONVERT_HALF(Float16)
+LANEWISE_CONVERT_HALF(BFloat16)
+LANEWISE_CONVERT(std::int32_t, std::int32_t)
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -17,8 +17,13 @@ constexpr Index padded_stride(Index cols) {
 template <class T>
 void copy_matrices(Strided<const T> from, Strided<T> to, Index count = 1);
 
-/// The same between float32 and a half type, rounding to nearest.
+/// The same for int32, and to or from a half type, rounding to nearest.
 template <class From, class To>
 void convert_matrices(Strided<const From> from, Strided<To> to, Index count);
+
+template <class Visit>
+void with_half_type(DType dtype, Visit visit) {
+  dtype == DType::float16 ? visit(Float16{}) : visit(BFloat16{});
+}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

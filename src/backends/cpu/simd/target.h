@@ -1,5 +1,6 @@
 // Highway, for the instruction set that this translation unit is compiled for.
 //
+// Everything in the subfolders of cpu/ is compiled once for each, in a namespace of that name.
 // The build sets LANEWISE_TARGET to a namespace, and HWY_BASELINE_TARGETS to the matching target.
 // It passes no -m flag: only code between HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE uses the
 // instruction set, so the linker can never pick an AVX copy of a shared inline function.

@@ -1,8 +1,8 @@
 // CombineTask, a block at a time. Operands whose block is not one run of memory pass through
 // scratch, so that the arithmetic is always a single loop, on complex numbers as on reals.
 #include "backends/cpu/simd/copy.h"
-#include "backends/cpu/simd/entries.h"
 #include "backends/cpu/simd/pack.h"
+#include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -184,11 +184,16 @@ HWY_NOINLINE void combine_chunk(const CombineTask& task, const Chunk& chunk) {
   }
 }
 
+void run(const CombineTask& task, const Context& context) {
+  constexpr double kMatricesMoved = 3;  // two terms and their sum
+  const Cost cost{.dtype = task.to.dtype(), .elements = kMatricesMoved * area(task.to)};
+  with_compute_type(cost.dtype,
+                    [&]<class T>(T) { run_chunks(combine_chunk<T>, task, cost, context); });
+}
+
 }  // namespace
 
-void combine(const CombineTask& task, const Chunk& chunk) {
-  with_compute_type(task.to.dtype(), [&]<class T>(T) { combine_chunk<T>(task, chunk); });
-}
+void add_combine(KernelTable& table) { table.add(run); }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -6,10 +6,14 @@
 #include <numbers>
 
 #include "backends/cpu/simd/pack.h"
-#include "backends/cpu/wide_det.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
+
+/// With u below this and every pivot above its reciprocal, what underflows in a multiplier is less
+/// than a rounding error in any pivot, and nothing overflows.
+template <class Real>
+inline constexpr Real kSafeMagnitude = sizeof(Real) == 4 ? Real(0x1p60) : Real(0x1p480);
 
 template <class T>
 class ScaledProduct {

@@ -1,15 +1,19 @@
-// Cofactors without dividing by the determinant, by G. W. Stewart's method.
+// Determinants, and their derivative: cofactors, by G. W. Stewart's method, which never divides by
+// the determinant.
 //
 // Complete pivoting gives a = p l d u qᵀ, where l and u have unit diagonals and bounded entries
 // and d is diagonal. Then adj(a) = ± q u⁻¹ adj(d) l⁻¹ pᵀ, and entry k of adj(d) is the product of
 // all the pivots but the k-th.
-#pragma once
-
 #include <numeric>
 
 #include "backends/reference/algorithms.h"
 
 namespace lanewise::reference {
+namespace {
+
+/// Its range holds any product of two entries.
+template <class T>
+using Wider = std::conditional_t<kIsComplex<T>, std::complex<long double>, long double>;
 
 /// Where each row and column of the factors came from, and the determinant of p qᵀ.
 struct CompletePivots {
@@ -59,10 +63,10 @@ T diagonal_product(const Dense<T>& a, Index skipped, T product) {
   return scale(product, exponent);
 }
 
-/// As CofactorTask describes. The work is done in a type of wider range than any element's.
+/// As CofactorTask describes.
 template <class T>
 Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
-  using Wide = std::conditional_t<kIsComplex<T>, std::complex<long double>, long double>;
+  using Wide = Wider<T>;
   const Index n = given.rows();
   Dense<T> result(n, n);
   if (factor == T{0}) return result;
@@ -88,6 +92,43 @@ Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
     result(pivots.rows[j], pivots.cols[i]) = static_cast<T>(value);
   });
   return result;
+}
+
+}  // namespace
+
+void add_det(KernelTable& table) {
+  add_kernel<DetTask>(table, []<class T>(T, const DetTask& task, Index position) {
+    using Wide = Wider<T>;
+    const Dense<T> given(task.a, position);
+    const Index n = given.rows();
+    Dense<Wide> a(n, n);
+    a.for_each([&](Index i, Index j, Wide& value) { value = given(i, j); });
+    const bool general = task.assume == Assume::general;
+    Pivots pivots(n, 1);
+    const std::int32_t info = general ? factor_lu(a, pivots, true) : factor_cholesky(a);
+
+    Wide mantissa = 1;
+    Index exponent = 0;
+    for (Index k = 0; k < n; ++k) {
+      mantissa *= !general ? a(k, k) * a(k, k) : pivots(k, 0) == k + 1 ? a(k, k) : -a(k, k);
+      exponent += exponent_of(mantissa);
+      mantissa = scale(mantissa, -exponent_of(mantissa));
+    }
+    const long double modulus = std::abs(mantissa);
+    const Wide value = modulus == 0   ? 0
+                       : task.log_abs ? mantissa / modulus
+                                      : scale(mantissa, exponent);
+    const std::int32_t failure = general ? 0 : info;
+    finish(one_by_one(static_cast<T>(value)), task.value, position, task.status, failure);
+    if (task.log_abs) {
+      const long double log_abs = std::log(modulus) + exponent * std::log(2.0L);
+      finish(one_by_one(static_cast<RealOf<T>>(log_abs)), task.log_abs, position, {}, failure);
+    }
+  });
+  add_kernel<CofactorTask>(table, []<class T>(T, const CofactorTask& task, Index position) {
+    scaled_cofactors(Dense<T>(task.a, position), Dense<T>(task.scale, position)(0, 0))
+        .store(task.c, position);
+  });
 }
 
 }  // namespace lanewise::reference

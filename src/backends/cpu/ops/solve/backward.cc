@@ -1,13 +1,17 @@
 // The derivatives of solves and inverses, with a matrix in each lane.
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"
-#include "backends/cpu/simd/entries.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
 using Form = SolveTask::Form;
+
+/// The largest orders at which these kernels beat the rule: for a solve with one right-hand side,
+/// and where most of the work is products of matrices.
+constexpr Index kLargestForVector = 64;
+constexpr Index kLargestForProducts = 32;
 
 template <class T, int kRows, int kCols>
 HWY_INLINE void store_negated_block(Tile<T> c, Tile<T> a, Tile<T> b, int depth) {
@@ -178,9 +182,7 @@ HWY_NOINLINE void inv_vjp_chunk(const InvVjpTask& task, const Chunk& chunk, Size
   });
 }
 
-}  // namespace
-
-void lane_solve_vjp(const SolveVjpTask& task, const Chunk& chunk) {
+void compute(const SolveVjpTask& task, const Chunk& chunk) {
   const auto cols = static_cast<int>(task.x.cols());
   const Index n = task.x.rows();
   with_type_and_real_order(task.x.dtype(), cols == 1 ? n : 0,
@@ -193,9 +195,28 @@ void lane_solve_vjp(const SolveVjpTask& task, const Chunk& chunk) {
                            });
 }
 
-void lane_inv_vjp(const InvVjpTask& task, const Chunk& chunk) {
+void compute(const InvVjpTask& task, const Chunk& chunk) {
   with_type_and_real_order(task.y.dtype(), task.y.rows(),
                            [&]<class T>(T, auto n) { inv_vjp_chunk<T>(task, chunk, n); });
+}
+
+bool run_solve_backward(const SolveVjpTask& task, const Context& context) {
+  if (task.x.cols() > kLargestForProducts) return false;
+  const Index largest = task.x.cols() == 1 ? kLargestForVector : kLargestForProducts;
+  const double work = lu_work(task.a) + 2 * product_work(task.a, task.x);  // a⁻ᴴ g, then gb xᴴ
+  return try_backward(compute, task, largest, work, context);
+}
+
+bool run_inv_backward(const InvVjpTask& task, const Context& context) {
+  const double work = 2 * product_work(task.y, task.g);  // yᴴ g yᴴ
+  return try_backward(compute, task, kLargestForProducts, work, context);
+}
+
+}  // namespace
+
+void add_solve_backward(KernelTable& table) {
+  table.add(run_solve_backward);
+  table.add(run_inv_backward);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

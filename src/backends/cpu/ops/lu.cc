@@ -1,16 +1,78 @@
-// The derivatives of LU and Cholesky, with a matrix in each lane.
-//
-// These undo the steps of the factorisation, last first, in the tile that held the incoming
-// gradient. That takes twice the factorisation's arithmetic, and under a quarter of that of the
-// products and solves in src/ops. After step k, the trailing block from (k, k) on is the gradient
-// with respect to the Schur complement that step k began with.
+// LU and its derivative.
+#include "backends/cpu/blocked/factor.h"
 #include "backends/cpu/lanes/pivots.h"
 #include "backends/cpu/lanes/vjp.h"
-#include "backends/cpu/simd/entries.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
+
+template <class T, class Size>
+HWY_NOINLINE void in_lanes(const LuTask& task, const Chunk& chunk, Size m, Size n, Size steps) {
+  const auto a = chunk.of<T>(task.a);
+  const auto lu = chunk.of<T>(task.lu);
+  const auto pivots_out = chunk.of<std::int32_t>(task.pivots);
+  const Reporter reporter(task.status, chunk);
+  const bool pivoting = task.pivot;
+  LaneMatrix<T, Size, Size> matrix(m, n, Fetching::by_prefetcher);
+  Prefetcher ahead(a, lu, steps);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    Pivots<T, Size> pivots;
+    ahead.aim(group);
+    matrix.load(a, group);
+    factor_lu(matrix.tile(), m, n, pivots, {.pivoting = pivoting, .ahead = &ahead});
+    matrix.store(lu, group);
+    store_pivots(pivots, steps, pivots_out, group);
+    if (!pivoting) {
+      report_lanes(reporter, group, first_zero_pivot(matrix.tile(), steps), lu);
+    } else if (reporter.wants_info()) {
+      note_lanes<T>(reporter, group, first_zero_pivot(matrix.tile(), steps));
+    }
+  });
+}
+
+template <class T>
+HWY_NOINLINE void blocked(const LuTask& task, const Chunk& chunk) {
+  const auto a = chunk.of<T>(task.a);
+  const auto lu = chunk.of<T>(task.lu);
+  const auto pivots_out = chunk.of<std::int32_t>(task.pivots);
+  const Reporter reporter(task.status, chunk);
+  const Workspace<T> work(a.rows, a.cols);
+  const Scratch<std::int32_t> pivots(pivots_out.rows);
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    load_whole(a.from(matrix), work);
+    const std::int32_t info =
+        factor_lu(work, a.rows, a.cols, pivots.data(), task.pivot, chunk.team);
+    work.store(lu.from(matrix));
+    for (Index k = 0; k < pivots_out.rows; ++k) pivots_out.from(matrix)(k, 0) = pivots[k];
+    if (task.pivot) {
+      reporter.note(matrix, info);
+    } else {
+      reporter.report(matrix, info, lu);
+    }
+  }
+}
+
+void compute(const LuTask& task, const Chunk& chunk) {
+  const auto m = static_cast<int>(task.a.rows());
+  const auto n = static_cast<int>(task.a.cols());
+  with_type_and_order(task.a.dtype(), m == n ? n : 0, [&]<class T, class Size>(T, Size order) {
+    if constexpr (kIsFixed<Size>) {
+      in_lanes<T>(task, chunk, order, order, order);
+    } else {
+      fits_lanes(task.a) ? in_lanes<T>(task, chunk, m, n, std::min(m, n)) : blocked<T>(task, chunk);
+    }
+  });
+}
+
+void run(const LuTask& task, const Context& context) {
+  run_chunks(compute, task, solver_cost(task.a, task.lu, lu_work(task.a)), context);
+}
+
+// The backward kernel undoes the steps of the factorisation, last first, in the tile that held the
+// incoming gradient. That takes twice the factorisation's arithmetic, and under a quarter of that
+// of the rule's products and solves. After step k, the trailing block from (k, k) on is the
+// gradient with respect to the Schur complement that step k began with.
 
 /// Undoes l = column / pivot, s -= l uᵀ, for the corner of n x n tiles. `lu` is conjugated.
 template <class T>
@@ -69,7 +131,7 @@ HWY_INLINE Mask<T> store_permuted(Tile<T> tile, int n, const Strided<const std::
 }
 
 template <class T, class Size>
-HWY_NOINLINE void lu_vjp_chunk(const LuVjpTask& task, const Chunk& chunk, Size n) {
+HWY_NOINLINE void backward(const LuVjpTask& task, const Chunk& chunk, Size n) {
   const auto lu = chunk.of<T>(task.lu).conjugated_if(kIsComplex<T>);
   const auto pivots = chunk.of<std::int32_t>(task.pivots);
   const auto g = chunk.of<T>(task.g);
@@ -104,58 +166,20 @@ HWY_NOINLINE void lu_vjp_chunk(const LuVjpTask& task, const Chunk& chunk, Size n
   });
 }
 
-/// Undoes root = sqrt(corner), w = column / root, s -= w wᴴ, for the corner of n x n tiles. With h
-/// the Hermitian gradient of s, the column's is (g / 2 - h w) / root.
-template <class T>
-HWY_INLINE void undo_cholesky_step(Tile<T> l, Tile<T> g, int n) {
-  constexpr int kRows = kIsComplex<T> ? 3 : 6;
-  const Vec<T> half = reals<T>(0.5);
-  const Vec<T> reciprocal = hn::Div(reals<T>(1), l(0, 0).re);
-  Pack<T> corner = scale(g(0, 0), half);
-  for_blocks<kRows>(1, n, [&](int first, auto height) LANEWISE_LAMBDA {
-    Registers<T, height, 1> column;
-    column.for_each([&](int i, int, Pack<T>& entry)
-                        LANEWISE_LAMBDA { entry = scale(g(first + i, 0), half); });
-    column.template accumulate<-1>(g.from(first, 1), l.from(1, 0), n - 1);
-    column.for_each([&](int i, int, Pack<T>& entry) LANEWISE_LAMBDA {
-      g(first + i, 0) = entry = scale(entry, reciprocal);
-      g(0, first + i) = conj(entry);
-      corner = sub_product(corner, conj(entry), l(first + i, 0));
-    });
-  });
-  g(0, 0) = from_real<T>(hn::Mul(corner.re, reciprocal));
+void compute(const LuVjpTask& task, const Chunk& chunk) {
+  with_type_and_real_order(task.lu.dtype(), task.lu.rows(),
+                           [&]<class T>(T, auto n) { backward<T>(task, chunk, n); });
 }
 
-template <class T, class Size>
-HWY_NOINLINE void cholesky_vjp_chunk(const CholeskyVjpTask& task, const Chunk& chunk, Size n) {
-  const auto l = chunk.of<T>(task.l);
-  const auto g = chunk.of<T>(task.g);
-  const auto ga = chunk.of<T>(task.ga);
-  LaneMatrix<T, Size, Size> factor(n, n);
-  LaneMatrix<T, Size, Size> gradient(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
-    factor.load(l, group, Triangle::lower);
-    gradient.load(g, group, Triangle::lower);
-    const Mask<T> masked = zero_lanes(gradient.tile(), n, n, true);
-    repeat(n, [&](int step) LANEWISE_LAMBDA {
-      const int k = n - 1 - step;
-      undo_cholesky_step(factor.tile().from(k, k), gradient.tile().from(k, k), step + 1);
-    });
-    gradient.store(ga, group);
-    fill_lanes(masked, group, ga, T{0});
-  });
+bool run_backward(const LuVjpTask& task, const Context& context) {
+  return try_backward(compute, task, cutoffs::kLanes, 2 * lu_work(task.lu), context);
 }
 
 }  // namespace
 
-void lane_lu_vjp(const LuVjpTask& task, const Chunk& chunk) {
-  with_type_and_real_order(task.lu.dtype(), task.lu.rows(),
-                           [&]<class T>(T, auto n) { lu_vjp_chunk<T>(task, chunk, n); });
-}
-
-void lane_cholesky_vjp(const CholeskyVjpTask& task, const Chunk& chunk) {
-  with_type_and_real_order(task.l.dtype(), task.l.rows(),
-                           [&]<class T>(T, auto n) { cholesky_vjp_chunk<T>(task, chunk, n); });
+void add_lu(KernelTable& table) {
+  table.add(run);
+  table.add(run_backward);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

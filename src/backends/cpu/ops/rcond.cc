@@ -1,58 +1,63 @@
-// Determinants and condition estimates, one matrix at a time.
-#include "backends/cpu/blocked/det.h"
-
+// Condition numbers: exact in lanes, and estimated for larger matrices.
 #include <algorithm>
 #include <cmath>
 
 #include "backends/cpu/blocked/solver.h"
-#include "backends/cpu/simd/entries.h"
+#include "backends/cpu/lanes/solver.h"
+#include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
+/// The largest column sum, or NaN if any is.
 template <class T>
-HWY_INLINE T first_lane(Pack<T> pack) {
-  if constexpr (kIsComplex<T>) {
-    return {hn::GetLane(pack.re), hn::GetLane(pack.im)};
-  } else {
-    return hn::GetLane(pack.re);
+HWY_INLINE Vec<T> norm1(Tile<T> a, int n) {
+  Ints<T> largest = ints<T>(0);
+  for (int j = 0; j < n; ++j) {
+    Pack<RealOf<T>> sum = splat(RealOf<T>{0});
+    for (int i = 0; i < n; ++i) sum.re = hn::Add(sum.re, modulus(a(i, j)));
+    largest = hn::Max(largest, pivot_rank(sum));
+  }
+  return hn::BitCast(Tag<T>(), largest);
+}
+
+/// Scales to entries of about 1, so that only the condition number decides what overflows.
+template <class T>
+HWY_INLINE void normalise(Tile<T> a, int n) {
+  Vec<T> largest = reals<T>(0);
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) largest = hn::Max(largest, binade(a(i, j)));
+  }
+  const Vec<T> factor = normaliser<T>(largest);
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) a(i, j) = scale(a(i, j), factor);
   }
 }
 
-template <class T>
-HWY_NOINLINE void det_chunk(const DetTask& task, const Chunk& chunk) {
+template <class T, class Size>
+HWY_NOINLINE void in_lanes(const RcondTask& task, const Chunk& chunk, Size n) {
   const auto a = chunk.of<T>(task.a);
-  const auto value = chunk.of<T>(task.value);
-  const auto log_abs = chunk.of<RealOf<T>>(task.log_abs);
-  const Reporter reporter(task.status, chunk);
-  const Index n = a.rows;
-  const Workspace<T> work(n, n);
-  const Scratch<std::int32_t> pivots(n);
-  const Scalars<T> entries = work.scalars();
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    ScaledProduct<T> product;
-    std::int32_t info = 0;
-    bool singular = false;
-    if (task.assume == Assume::general) {
-      load_whole(a.from(matrix), work);
-      singular = factor_lu(work, n, n, pivots.data(), true, chunk.team) != 0;
-      product = product_of_pivots(work, n, pivots.data());
-    } else {
-      info = load_and_factor_cholesky(a.from(matrix), work, chunk.team);
-      for (Index k = 0; k < n; ++k) product.multiply(mul(entries.load(k, k), entries.load(k, k)));
-    }
-    *value.from(matrix).data = first_lane(log_abs ? product.sign() : product.value());
-    if (log_abs) *log_abs.from(matrix).data = hn::GetLane(product.log_abs());
-    if (info == 0 && any<T>(product.out_of_range()))
-      redo_det_in_wider_type(task, chunk, matrix, singular);
-    reporter.report(matrix, info, value);
-    if (log_abs) reporter.report(matrix, info, log_abs);
-  }
+  const auto out = chunk.of<RealOf<T>>(task.rcond);
+  LaneSolver<T, Size> solver(n, SolveTask::Form::general, false, false);
+  solver.expect(a, {});
+  LaneMatrix<T, Size, Size> inverse(n, n);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    solver.load(a, group);
+    normalise(solver.tile(), n);
+    const Vec<T> norm = norm1(solver.tile(), n);
+    solver.factor();
+    solver.invert(inverse.tile());
+    // A zero pivot, like an overflow, leaves an inverse that is not finite.
+    const Vec<T> condition = hn::Mul(norm, norm1(inverse.tile(), n));
+    const Vec<T> rcond =
+        hn::IfThenElseZero(hn::IsFinite(condition), hn::Div(reals<T>(1), condition));
+    const Vec<T> nan = reals<T>(not_a_number<RealOf<T>>());
+    store_scalars(Pack<RealOf<T>>{hn::IfThenElse(hn::IsFinite(norm), rcond, nan)}, out, group);
+  });
 }
 
-/// Scales to entries of about 1, so that only the condition number decides what overflows, and
-/// returns the 1-norm. That is not finite if an entry is not.
+/// The same for one matrix. Returns the 1-norm, which is not finite if an entry is not.
 template <class T>
 HWY_INLINE RealOf<T> normalise(const Workspace<T>& work, Index n) {
   const Rows<T> rows = work.rows();
@@ -78,6 +83,7 @@ HWY_INLINE RealOf<T> normalise(const Workspace<T>& work, Index n) {
 template <class T>
 RealOf<T> estimate_inverse_norm(const Factors<T>& a) {
   using Real = RealOf<T>;
+  constexpr int kMostAscents = 4;
   const Index n = a.n;
   const Scratch<T> scratch(n);
   const std::span<T> x(scratch.data(), static_cast<std::size_t>(n));
@@ -90,7 +96,7 @@ RealOf<T> estimate_inverse_norm(const Factors<T>& a) {
 
   std::fill(x.begin(), x.end(), T{1} / static_cast<Real>(n));
   Real estimate = solved_norm();
-  for (int step = 0; step < 4 && std::isfinite(estimate); ++step) {
+  for (int step = 0; step < kMostAscents && std::isfinite(estimate); ++step) {
     // The gradient of ‖a⁻¹ x‖₁ points at the column to try next.
     for (T& value : x) value = value == T{0} ? T{1} : value / std::abs(value);
     solve_vector(a.transposed(kIsComplex<T>), x.data());
@@ -110,7 +116,7 @@ RealOf<T> estimate_inverse_norm(const Factors<T>& a) {
 }
 
 template <class T>
-HWY_NOINLINE void rcond_chunk(const RcondTask& task, const Chunk& chunk) {
+HWY_NOINLINE void blocked(const RcondTask& task, const Chunk& chunk) {
   const auto a = chunk.of<T>(task.a);
   const auto out = chunk.of<RealOf<T>>(task.rcond);
   const Index n = a.rows;
@@ -130,15 +136,22 @@ HWY_NOINLINE void rcond_chunk(const RcondTask& task, const Chunk& chunk) {
   }
 }
 
+void compute(const RcondTask& task, const Chunk& chunk) {
+  const auto n = static_cast<int>(task.a.rows());
+  with_compute_type(task.a.dtype(), [&]<class T>(T) {
+    fits_lanes(task.a) ? in_lanes<T>(task, chunk, n) : blocked<T>(task, chunk);
+  });
+}
+
+void run(const RcondTask& task, const Context& context) {
+  const double factoring = lu_work(task.a);
+  const double solving = factoring;  // roughly
+  run_chunks(compute, task, solver_cost(task.a, task.rcond, factoring + solving), context);
+}
+
 }  // namespace
 
-void blocked_det(const DetTask& task, const Chunk& chunk) {
-  with_compute_type(task.a.dtype(), [&]<class T>(T) { det_chunk<T>(task, chunk); });
-}
-
-void blocked_rcond(const RcondTask& task, const Chunk& chunk) {
-  with_compute_type(task.a.dtype(), [&]<class T>(T) { rcond_chunk<T>(task, chunk); });
-}
+void add_rcond(KernelTable& table) { table.add(run); }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -1,8 +1,7 @@
 // Applies a user's pivots. Each row moves once, by index.
 #include <numeric>
 
-#include "backends/cpu/simd/entries.h"
-#include "backends/cpu/simd/target.h"
+#include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -35,11 +34,16 @@ HWY_NOINLINE void permute_chunk(const PermuteTask& task, const Chunk& chunk) {
   }
 }
 
+void run(const PermuteTask& task, const Context& context) {
+  constexpr double kMatricesMoved = 4;  // two, at half speed
+  const Cost cost{.dtype = task.to.dtype(), .elements = kMatricesMoved * area(task.to)};
+  with_compute_type(cost.dtype,
+                    [&]<class T>(T) { run_chunks(permute_chunk<T>, task, cost, context); });
+}
+
 }  // namespace
 
-void permute(const PermuteTask& task, const Chunk& chunk) {
-  with_compute_type(task.to.dtype(), [&]<class T>(T) { permute_chunk<T>(task, chunk); });
-}
+void add_permute(KernelTable& table) { table.add(run); }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

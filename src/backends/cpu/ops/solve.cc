@@ -1,8 +1,9 @@
-// Solves and inverses, one matrix at a time.
+// Every solver, and the inverse.
 #include <numeric>
 
 #include "backends/cpu/blocked/solver.h"
-#include "backends/cpu/simd/entries.h"
+#include "backends/cpu/lanes/solver.h"
+#include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -10,14 +11,93 @@ namespace {
 
 using Form = SolveTask::Form;
 
+// A matrix in each lane.
+
+/// The commonest call. Its right-hand side rides along with the elimination, so l is never needed.
+template <class T, class Size>
+HWY_NOINLINE void solve_general_vector(const SolveTask& task, const Chunk& chunk, Size n) {
+  const auto a = chunk.of<T>(task.a);
+  const auto b = chunk.of<T>(task.b);
+  const auto x = chunk.of<T>(task.x);
+  const Reporter reporter(task.status, chunk);
+  LaneMatrix<T, Size, Size> matrix(n, n, Fetching::by_prefetcher);
+  LaneMatrix<T, Size, Fixed<1>> vector(n, {});
+  Prefetcher ahead(a, {}, n);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    Pivots<T, Size> pivots;
+    ahead.aim(group);
+    matrix.load(a, group);
+    vector.load(b, group);
+    factor_lu(matrix.tile(), n, n, pivots,
+              {.lower = false, .rhs = vector.tile().data, .ahead = &ahead});
+    substitute(matrix.tile(), n, Triangle::upper, {}, vector.tile(), 1);
+    vector.store(x, group);
+    report_lanes(reporter, group, first_zero_pivot(matrix.tile(), n), x);
+  });
+}
+
+template <class T, class Size, class Cols>
+HWY_NOINLINE void solve_any(const SolveTask& task, const Chunk& chunk, Size n, Cols cols) {
+  const auto a = chunk.of<T>(task.a);
+  const auto pivots = chunk.of<std::int32_t>(task.pivots);
+  const auto b = chunk.of<T>(task.b);
+  const auto x = chunk.of<T>(task.x);
+  const Reporter reporter(task.status, chunk);
+  const bool shared = a.batch_stride == 0 && pivots.batch_stride == 0;
+  LaneSolver<T, Size> solver(n, task.form, task.transposed, task.unit_diagonal);
+  solver.expect(a, x);
+  LaneMatrix<T, Size, Cols> sides(n, cols);
+  Ints<T> info = ints<T>(0);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    if (group.first == 0 || !shared) info = solver.prepare(a, pivots, group);
+    sides.load(b, group);
+    solver.solve(sides.tile(), cols);
+    sides.store(x, group);
+    report_lanes(reporter, group, info, x);
+  });
+}
+
+template <class T, class Size>
+HWY_NOINLINE void invert_in_lanes(const SolveTask& task, const Chunk& chunk, Size n) {
+  const auto a = chunk.of<T>(task.a);
+  const auto x = chunk.of<T>(task.x);
+  const Reporter reporter(task.status, chunk);
+  // Spelled out, so that the compiler drops the other forms.
+  const Form form = task.form == Form::general ? Form::general : Form::positive_definite;
+  LaneSolver<T, Size> solver(n, form, false, false);
+  solver.expect(a, x);
+  LaneMatrix<T, Size, Size> inverse(n, n, Fetching::by_prefetcher);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    const Ints<T> info = solver.prepare(a, {}, group);
+    solver.invert(inverse.tile());
+    inverse.store(x, group);
+    report_lanes(reporter, group, info, x);
+  });
+}
+
+template <class T, class Size>
+void in_lanes(const SolveTask& task, const Chunk& chunk, Size n) {
+  const auto cols = static_cast<int>(task.x.cols());
+  if (!task.b) return invert_in_lanes<T>(task, chunk, n);
+  if (cols == 1 && task.form == Form::general && !task.transposed) {
+    return solve_general_vector<T>(task, chunk, n);
+  }
+  if constexpr (kIsFixed<Size>) {
+    if (cols == 1) return solve_any<T>(task, chunk, n, Fixed<1>());
+  }
+  solve_any<T>(task, chunk, n, cols);
+}
+
+// One matrix at a time.
+
 /// Brings a task's matrix, in any form, to `Factors`. One that comes factored is read where it
 /// lies, unless many columns would reread it across its rows.
 template <class T>
 class Preparer {
  public:
   Preparer(const SolveTask& task, Index columns) : task_(task), n_(task.a.rows()), pivots_(n_) {
-    const bool factors = task.form == Form::general || task.form == Form::positive_definite;
-    if (factors || (columns > 2 * kStrip<T> && task.a.col_stride() != 1)) work_.emplace(n_, n_);
+    if (needs_factoring(task.form) || (columns > 2 * kStrip<T> && task.a.col_stride() != 1))
+      work_.emplace(n_, n_);
   }
 
   std::int32_t prepare(const Strided<const T>& a, const Strided<const std::int32_t>& pivots,
@@ -142,7 +222,7 @@ void invert(Factors<T> a, const Strided<T>& x, const Team& team) {
 }
 
 template <class T>
-HWY_NOINLINE void solve_chunk(const SolveTask& task, const Chunk& chunk) {
+HWY_NOINLINE void blocked(const SolveTask& task, const Chunk& chunk) {
   const auto a = chunk.of<T>(task.a);
   const auto pivots = chunk.of<std::int32_t>(task.pivots);
   const auto b = chunk.of<T>(task.b);
@@ -159,10 +239,26 @@ HWY_NOINLINE void solve_chunk(const SolveTask& task, const Chunk& chunk) {
   }
 }
 
+void compute(const SolveTask& task, const Chunk& chunk) {
+  with_type_and_order(task.x.dtype(), task.x.rows(), [&]<class T>(T, auto n) {
+    fits_lanes(task.x) ? in_lanes<T>(task, chunk, n) : blocked<T>(task, chunk);
+  });
+}
+
+void run(const SolveTask& task, const Context& context) {
+  const double factoring = needs_factoring(task.form) ? lu_work(task.a) : 0;
+  Cost cost = solver_cost(task.a, task.x, factoring + product_work(task.a, task.x));
+  cost.shared = &task.a;
+  run_chunks(compute, task, cost, context);
+}
+
 }  // namespace
 
-void blocked_solve(const SolveTask& task, const Chunk& chunk) {
-  with_compute_type(task.x.dtype(), [&]<class T>(T) { solve_chunk<T>(task, chunk); });
+void add_solve_backward(KernelTable& table);
+
+void add_solve(KernelTable& table) {
+  table.add(run);
+  add_solve_backward(table);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
