@@ -24,13 +24,13 @@ cuda-check: cuda-configure ## compile the CUDA back end for sm_90, and test it u
 	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_cuda_tests
 	ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex emulated
 
-# clang-tidy sees the back end as the emulation does, and one type's fused kernels stand for all.
+# clang-tidy sees the back end as the emulation does, and one type's on-chip kernels stand for all.
 cuda-tidy: cuda-configure deps-lint
 	mkdir -p $(CUDA_BUILD)/tidy
 	$(PYTHON) scripts/emulated_commands.py $(CUDA_BUILD)/compile_commands.json \
 	    > $(CUDA_BUILD)/tidy/compile_commands.json
 	$(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -j $(JOBS) -p $(CUDA_BUILD)/tidy \
-	    -clang-tidy-binary $(VENV)/bin/clang-tidy '/(backends|tests)/cuda/(?!kernels/fused_(float64|complex))'
+	    -clang-tidy-binary $(VENV)/bin/clang-tidy '/(backends|tests)/cuda/(?!kernels/on_chip_(float64|complex))'
 
 gpu-module: cuda-packages deps-gpu
 	$(MAKE) configure CMAKE_FLAGS="$(CMAKE_FLAGS) -DLANEWISE_CUDA=ON"

@@ -1,7 +1,8 @@
 // What the back end asks of the runtime and the libraries, which only the emulation can show.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "backends/cuda/vendor/vendor.h"
+#include "core/call.h"
 #include "device_fixture.h"
 #include "emulation/emulation.h"
 #include "support/problem.h"
@@ -28,6 +29,23 @@ TEST_F(HostSide, ASmallOperationIsOneLaunchWithNoTemporaryAndNoWait) {
     EXPECT_EQ(calls("cudaMallocAsync") + calls("cudaMemcpyAsync") + calls("cudaStreamSynchronize"),
               0);
   }
+}
+
+struct UnportedTask {
+  static constexpr std::string_view kName = "unported";
+  View x;
+  auto operands() { return std::tie(x); }
+};
+
+TEST_F(HostSide, ATaskWithNoKernelIsRefusedInTheNameOfItsFunction) {
+  const Array x(DType::float64, {2, 2}, kGpu);
+  const Context context;
+  const Call call("novelty", context, {{"x", x}});
+  EXPECT_THAT([&] { call.run(UnportedTask{x}); },
+              testing::ThrowsMessage<BackendError>(testing::StrEq(
+                  "novelty: back end \"cuda\" has no unported kernel, so this does not run on "
+                  "CUDA yet")));
+  EXPECT_FALSE(call.try_run(UnportedTask{x}));
 }
 
 TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {

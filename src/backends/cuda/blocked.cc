@@ -1,7 +1,6 @@
 #include "backends/cuda/blocked.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "backends/cuda/geometry.h"
@@ -9,9 +8,6 @@
 
 namespace lanewise::gpu {
 namespace {
-
-using Form = SolveTask::Form;
-using Goal = FusedJob::Goal;
 
 /// A length in two parts. The first is a power of two, which keeps blocks aligned for cuBLAS.
 struct Halves {
@@ -49,12 +45,12 @@ void subtract_product(Queue& queue, const View& c, const ConstView& a, const Con
 
 /// x = t⁻¹ x, for a triangle of the form `lower` or `upper`.
 void substitute(Queue& queue, const ConstView& t, Form form, bool unit_diagonal, const View& x) {
-  if (try_fused(queue, {.form = form,
-                        .a = t,
-                        .b = x,
-                        .result = x,
-                        .unit_diagonal = unit_diagonal,
-                        .is_step = true})) {
+  if (try_on_chip(queue, {.form = form,
+                          .a = t,
+                          .b = x,
+                          .result = x,
+                          .unit_diagonal = unit_diagonal,
+                          .is_step = true})) {
     return;
   }
   const auto [top, bottom] = Halves(t.rows());
@@ -86,13 +82,13 @@ void substitute_shared(Queue& queue, ConstView t, Form form, bool unit_diagonal,
 
 void lu_in_place(Queue& queue, const View& a, const View& pivots, bool pivot, int first_row) {
   constexpr Index kNarrowest = 8;  // that is worth splitting to get it on chip
-  if (try_fused(queue, {.goal = Goal::factors,
-                        .a = a,
-                        .pivots = pivots,
-                        .result = a,
-                        .pivot = pivot,
-                        .is_step = true,
-                        .first_row = first_row})) {
+  if (try_on_chip(queue, {.goal = Goal::factors,
+                          .a = a,
+                          .pivots = pivots,
+                          .result = a,
+                          .pivot = pivot,
+                          .is_step = true,
+                          .first_row = first_row})) {
     return;
   }
   const Index m = a.rows();
@@ -126,11 +122,11 @@ void subtract_square(Queue& queue, const View& c, const ConstView& l) {
 }
 
 void cholesky_in_place(Queue& queue, const View& a) {
-  if (try_fused(queue, {.goal = Goal::factors,
-                        .form = Form::positive_definite,
-                        .a = a,
-                        .result = a,
-                        .is_step = true})) {
+  if (try_on_chip(queue, {.goal = Goal::factors,
+                          .form = Form::positive_definite,
+                          .a = a,
+                          .result = a,
+                          .is_step = true})) {
     return;
   }
   const auto [top, bottom] = Halves(a.rows());
@@ -145,20 +141,6 @@ void cholesky_in_place(Queue& queue, const View& a) {
 }
 
 }  // namespace
-
-void multiply(Queue& queue, const MatmulTask& task) {
-  constexpr Index kLongestSum = 1024;  // beyond it, cuBLAS shares one sum among blocks
-  const Tuning& tuning = queue.tuning();
-  const Index depth = task.a.cols();
-  std::array lengths{task.c.rows(), task.c.cols(), depth};
-  std::ranges::sort(lengths);
-  if (depth == 0 || lengths[2] <= tuning.own_product ||
-      (lengths[1] <= tuning.thin_product && depth <= kLongestSum)) {
-    multiply_small(queue, task);
-  } else {
-    multiply_with_cublas(queue, task);
-  }
-}
 
 OwnedFactors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
   const bool by_vendor = pivot && suits_cusolver(queue, a);
@@ -212,6 +194,18 @@ void solve_factored(Queue& queue, const SolveTask& task) {
   } else {
     deliver(queue, x, task.x);
   }
+}
+
+Temporary copy_to_compute_in(const Queue& queue, const ConstView& a) {
+  Temporary work = queue.temporary(compute_type(a.dtype()), a.shape());
+  copy(queue, {.from = a, .to = work});
+  return work;
+}
+
+Temporary inverse_of(Queue& queue, const Factors& lu) {
+  Temporary inverse = queue.temporary(lu.matrix.dtype(), lu.matrix.shape());
+  solve_factored(queue, {.form = Form::lu, .a = lu.matrix, .pivots = lu.pivots, .x = inverse});
+  return inverse;
 }
 
 }  // namespace lanewise::gpu

@@ -1,5 +1,5 @@
 // Factorisations and solves of matrices too large for one block. Each halves its matrix until the
-// pieces fit the fused kernel, which leaves nearly all the arithmetic to batched products.
+// pieces fit the on-chip kernel, which leaves nearly all the arithmetic to batched products.
 // None of them judges a matrix: flaws stay on the diagonal of the factors.
 #pragma once
 
@@ -21,5 +21,8 @@ OwnedFactors factor_cholesky(Queue& queue, const ConstView& a, const View& out =
 
 /// Solves from a matrix that needs no factoring.
 void solve_factored(Queue& queue, const SolveTask& task);
+Temporary inverse_of(Queue& queue, const Factors& lu);
+
+Temporary copy_to_compute_in(const Queue& queue, const ConstView& a);
 
 }  // namespace lanewise::gpu

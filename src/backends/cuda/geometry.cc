@@ -50,7 +50,7 @@ void Grid::cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)>
     grid.start_.push_back(0);
     step.push_back(1);
   }
-  const int used = std::min(batch.size(), 3);
+  const int used = std::min(batch.size(), kGridAxes);
   Shape left = batch;
   for (int i = 0; i < used; ++i) {
     // Neighbours along the last axis are usually neighbours in memory.
@@ -91,7 +91,7 @@ Tiles SharedLayout::add(int count, int rows, int cols, int element_size) {
 }
 
 Tiles SharedLayout::add_aligned(int count, int length, int element_size) {
-  const Tiles tiles{round_up(bytes_, 16), length, length};
+  const Tiles tiles{round_up(bytes_, kPacketBytes), length, length};
   bytes_ = tiles.offset + count * length * element_size;
   return tiles;
 }

@@ -11,6 +11,11 @@ namespace lanewise::gpu {
 
 inline constexpr int kWarp = 32;
 inline constexpr int kMaxBlock = 256;
+inline constexpr int kGridAxes = 3;
+/// The widest load of one thread.
+inline constexpr int kPacketBytes = 16;
+/// The columns of the integers that go with a matrix. `equilibrate` fills the first two.
+inline constexpr int kRowShift = 0, kColShift = 1, kRowOrigin = 2, kColOrigin = 3, kIntegers = 4;
 
 template <class Int>
 constexpr Int divide_up(Int value, Int step) {
@@ -30,7 +35,7 @@ bool is_native(const ConstView& view);
 /// A stack of matrices with three batch axes, one for each axis of the grid.
 struct Operand {
   void* data = nullptr;  ///< null if absent
-  std::array<Index, 3> batch_strides = {};
+  std::array<Index, kGridAxes> batch_strides = {};
   Index row_stride = 0, col_stride = 0;
   DType dtype = DType::float32;
   bool conjugated = false;
@@ -61,8 +66,8 @@ class Grid {
   static void cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)> visit);
 
  private:
-  std::array<int, 3> axes_ = {-1, -1, -1};  // of the batch
-  std::array<Index, 3> extents_ = {1, 1, 1};
+  std::array<int, kGridAxes> axes_ = {-1, -1, -1};  // of the batch
+  std::array<Index, kGridAxes> extents_ = {1, 1, 1};
   Dims start_;
 };
 

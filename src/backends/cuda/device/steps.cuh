@@ -76,15 +76,16 @@ __device__ R reciprocal_condition(R norm, R inverse_norm, bool singular) {
   return singular || !is_finite(inverse_norm) ? 0 : 1 / norm / inverse_norm;
 }
 
-/// Divides row i by 2^shifts(i, 0) and column j by 2^shifts(j, 1), so that elimination stays in
-/// range, and returns the sum of the shifts. All are zero unless some entry is extreme.
+/// Divides row i by 2^shifts(i, kRowShift) and column j by 2^shifts(j, kColShift), so that
+/// elimination stays in range, and returns the sum of the shifts. All are zero unless some entry is
+/// extreme.
 template <class Team, class T, class Offset>
 __device__ int equilibrate(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> shifts) {
   constexpr int kModerate = std::numeric_limits<Real<T>>::max_exponent / 4;
   constexpr Real<T> kLarge = sizeof(Real<T>) == 4 ? Real<T>(0x1p32) : Real<T>(0x1p256);
   const int n = a.rows;
   bool extreme = false;
-  share(team, 0, n, [&](int k) { shifts(k, 0) = shifts(k, 1) = 0; });
+  share(team, 0, n, [&](int k) { shifts(k, kRowShift) = shifts(k, kColShift) = 0; });
   share_entries(team, n, n, [&](int i, int j) {
     const Real<T> size = larger_part(a(i, j));
     extreme = extreme || size > kLarge || (size > 0 && size < 1 / kLarge);
@@ -93,8 +94,8 @@ __device__ int equilibrate(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> 
   if (team.any_in_step(extreme)) {
     // In integers: scaled by its row alone, an entry could underflow and be lost to its column.
 #pragma unroll 1
-    for (int side = 0; side < 2; ++side) {
-      const Matrix<T, Offset> lines = side == 0 ? a : a.transposed();
+    for (int side = kRowShift; side <= kColShift; ++side) {
+      const Matrix<T, Offset> lines = side == kRowShift ? a : a.transposed();
       share(team, 0, n, [&](int line) {
         constexpr int kNone = std::numeric_limits<int>::min();
         int largest = kNone;
@@ -102,7 +103,7 @@ __device__ int equilibrate(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> 
         for (int k = 0; k < n; ++k) {
           if (is_zero(lines(line, k)) || !is_finite(lines(line, k))) continue;
           const int exponent = std::ilogb(larger_part(lines(line, k)));
-          largest = std::max(largest, exponent - (side == 0 ? 0 : shifts(k, 0)));
+          largest = std::max(largest, exponent - (side == kRowShift ? 0 : shifts(k, kRowShift)));
         }
         if (largest == kNone || std::abs(largest) <= kModerate) return;
         shifts(line, side) = largest;
@@ -111,7 +112,7 @@ __device__ int equilibrate(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> 
       team.sync();
     }
     share_entries(team, n, n, [&](int i, int j) {
-      a(i, j) = times_power_of_two(a(i, j), -shifts(i, 0) - shifts(j, 1));
+      a(i, j) = times_power_of_two(a(i, j), -shifts(i, kRowShift) - shifts(j, kColShift));
     });
     total = sum(team, total);
   }

@@ -10,9 +10,6 @@
 namespace lanewise::gpu {
 namespace {
 
-/// The columns of a matrix's n x 4 integers. The first two are those of `equilibrate`.
-constexpr int kRowShift = 0, kColShift = 1, kRowOrigin = 2, kColOrigin = 3, kIntegers = 4;
-
 /// Brings the largest entry of the trailing block to (k, k). Returns whether the sign changes.
 template <class Team, class T, class Offset>
 __device__ bool pivot_completely(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> integers,

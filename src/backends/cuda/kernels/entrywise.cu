@@ -6,12 +6,14 @@ namespace lanewise::gpu {
 namespace {
 
 constexpr int kTileBytes = 16 * 1024;
+constexpr int kEntriesPerThread = 4;
 
 template <class T>
 LaunchShape shape_for(const ConstView& to) {
   Tiling tiling = Tiling::of(to.rows(), to.cols(), kTileBytes / sizeof(T));
   tiling.group = at_most_batch(tiling.group, to.batch_shape());
-  return {tiling, threads_for(tiling.group * tiling.tile_rows * tiling.tile_cols / 4)};
+  return {tiling,
+          threads_for(tiling.group * tiling.tile_rows * tiling.tile_cols / kEntriesPerThread)};
 }
 
 template <class T>

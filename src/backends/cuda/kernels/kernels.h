@@ -12,12 +12,13 @@ void permute(const Queue& queue, const PermuteTask& task);
 /// Right at any size, but meant for matrices too small or thin for cuBLAS.
 void multiply_small(const Queue& queue, const MatmulTask& task);
 
-/// What one kernel does to a matrix that fits on chip, from loading it to reporting on it.
-struct FusedJob {
-  enum class Goal : std::uint8_t { factors, solution, determinant, rcond };
+using Form = SolveTask::Form;
+enum class Goal : std::uint8_t { factors, solution, determinant, rcond };
 
+/// What one kernel does to a matrix that fits on chip, from loading it to reporting on it.
+struct OnChipJob {
   Goal goal = Goal::solution;
-  SolveTask::Form form = SolveTask::Form::general;
+  Form form = Form::general;
   ConstView a = {};
   ConstView b = {};       ///< absent means the identity
   ConstView pivots = {};  ///< read for the form `lu`; written for the factors of `general`
@@ -33,17 +34,17 @@ struct FusedJob {
 // These return false, with nothing done, if the matrices are too large.
 bool try_cofactors(const Queue& queue, const CofactorTask& task);
 // Each type has a file of its own, so that they compile side by side.
-bool try_fused_float32(const Queue& queue, const FusedJob& job);
-bool try_fused_float64(const Queue& queue, const FusedJob& job);
-bool try_fused_complex64(const Queue& queue, const FusedJob& job);
-bool try_fused_complex128(const Queue& queue, const FusedJob& job);
+bool try_on_chip_float32(const Queue& queue, const OnChipJob& job);
+bool try_on_chip_float64(const Queue& queue, const OnChipJob& job);
+bool try_on_chip_complex64(const Queue& queue, const OnChipJob& job);
+bool try_on_chip_complex128(const Queue& queue, const OnChipJob& job);
 
-inline bool try_fused(const Queue& queue, const FusedJob& job) {
+inline bool try_on_chip(const Queue& queue, const OnChipJob& job) {
   switch (job.a.dtype()) {
-    case DType::float64: return try_fused_float64(queue, job);
-    case DType::complex64: return try_fused_complex64(queue, job);
-    case DType::complex128: return try_fused_complex128(queue, job);
-    default: return try_fused_float32(queue, job);
+    case DType::float64: return try_on_chip_float64(queue, job);
+    case DType::complex64: return try_on_chip_complex64(queue, job);
+    case DType::complex128: return try_on_chip_complex128(queue, job);
+    default: return try_on_chip_float32(queue, job);
   }
 }
 
@@ -67,7 +68,7 @@ void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, 
 /// it has failed. Here operands may be of any kind.
 void judge(const Queue& queue, const SolveTask& task, bool zero_pivot_fails = true);
 
-/// `shifts` is int32, n x 4.
+/// `shifts` is int32, n x `kIntegers`.
 void equilibrate(const Queue& queue, const View& a, const View& shifts);
 void finish_determinant(const Queue& queue, const Factors& factors, const ConstView& shifts,
                         const DetTask& task);

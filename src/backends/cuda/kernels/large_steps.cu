@@ -113,7 +113,7 @@ struct FinishDeterminant {
     const auto a = factors.matrix<T>();
     int shift = 0;
     share(team, 0, shifts.rows,
-          [&](int k) { shift += shifts.get<int>(k, 0) + shifts.get<int>(k, 1); });
+          [&](int k) { shift += shifts.get<int>(k, kRowShift) + shifts.get<int>(k, kColShift); });
     Scaled<T> product = product_of_pivots(team, a, pivots.matrix<int>());
     product.exponent += sum(team, shift);
     const int info = find_info(

@@ -63,9 +63,11 @@ inline int at_most_batch(int group, const Shape& batch) {
 inline LaunchShape teams_for(int lanes, int bytes_each, const Shape& batch) {
   constexpr int kFewestBytes = 16 * 1024;
   constexpr int kMostBytes = 40 * 1024;
-  int teams = 128 / lanes;
+  constexpr int kThreads = 128;
+  constexpr int kMostRounds = 8;
+  int teams = kThreads / lanes;
   while (teams * lanes > kWarp && teams * bytes_each > kMostBytes) teams /= 2;
-  const int rounds = std::clamp(kFewestBytes / (teams * bytes_each), 1, 8);
+  const int rounds = std::clamp(kFewestBytes / (teams * bytes_each), 1, kMostRounds);
   const int group = round_up(at_most_batch(teams * rounds, batch), lanes == 1 ? 1 : kWarp / lanes);
   return {{.group = group}, threads_for(Index{std::min(teams, group)} * lanes)};
 }

@@ -110,7 +110,8 @@ struct SwapRows {
 
 void permute(const Queue& queue, const PermuteTask& task) {
   const Shape batch = task.to.batch_shape();
-  Tiling tiling = Tiling::of(narrow(task.to.rows()), task.to.cols(), 4096);
+  constexpr int kBoxEntries = 4096;
+  Tiling tiling = Tiling::of(narrow(task.to.rows()), task.to.cols(), kBoxEntries);
   tiling.group = at_most_batch(tiling.group, batch);
   SharedLayout layout;
   const Tiles sources = layout.add(tiling.group, tiling.tile_rows, 1, sizeof(int));

@@ -54,16 +54,19 @@ template <class T>
 void multiply_as(const Queue& queue, const MatmulTask& task) {
   constexpr int kBlockBytes = 36 * 1024;
   constexpr int kSide = sizeof(T) == 16 ? 32 : 64;
+  constexpr Index kTileDepth = sizeof(T) == sizeof(float) ? 64 : 16;
+  constexpr int kEntriesPerThread = 8;
   const Shape batch = task.c.batch_shape();
   const Index rows = task.c.rows();
   const Index cols = task.c.cols();
   const Index depth = task.a.cols();
-  const int tile_depth = narrow(std::min<Index>(depth, sizeof(T) == 4 ? 64 : 16));
+  const int tile_depth = narrow(std::min(depth, kTileDepth));
 
   // Square tiles, but for a thin product, whose long side takes up the room that is left.
   const auto side = [&](Index length, Index other) {
     const Index room = kBlockBytes / sizeof(T) / (std::min<Index>(other, kSide) + tile_depth + 2);
-    return narrow(std::min(length, std::max<Index>(kSide, other <= kSide ? room / 4 * 4 : 0)));
+    return narrow(
+        std::min(length, std::max<Index>(kSide, other <= kSide ? room / kPatch * kPatch : 0)));
   };
   Tiling tiling{rows, cols, side(rows, cols), side(cols, rows)};
   Product<T> kernel{};
@@ -82,7 +85,7 @@ void multiply_as(const Queue& queue, const MatmulTask& task) {
                                static_cast<Real<T>>(task.alpha.imag()));
   kernel.depth = depth;
   kernel.tile_depth = tile_depth;
-  const LaunchShape shape{tiling, threads_for(bytes / sizeof(T) / 8), bytes};
+  const LaunchShape shape{tiling, threads_for(bytes / sizeof(T) / kEntriesPerThread), bytes};
   launch<Product<T>>(queue, batch, shape, [&](const Grid& grid) {
     kernel.a = grid(task.a);
     kernel.b = grid(task.b);

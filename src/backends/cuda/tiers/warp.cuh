@@ -83,7 +83,7 @@ class WarpTier {
   }
 
   __device__ void substitute(Matrix<T> l, bool unit_diagonal, Matrix<T> x) const {
-    if (4 * x.cols > l.rows) {
+    if (kRowsPerColumn * x.cols > l.rows) {
       share(Team{}, 0, x.cols,
             [&](int j) { substitute_column<N, false>(l, unit_diagonal, x.column(j)); });
     } else {
@@ -94,8 +94,10 @@ class WarpTier {
 
  private:
   using Row = std::array<T, N>;
-  static constexpr int kPerPacket = 16 / sizeof(T);
-  struct alignas(16) Packet {
+  /// With fewer rows than this for each column of x, the lanes share the columns.
+  static constexpr int kRowsPerColumn = 4;
+  static constexpr int kPerPacket = kPacketBytes / sizeof(T);
+  struct alignas(kPacketBytes) Packet {
     std::array<T, kPerPacket> values;
   };
   static_assert(N % kPerPacket == 0 && N <= kWidth);

@@ -9,11 +9,8 @@
 
 namespace lanewise::gpu {
 
-using Form = SolveTask::Form;
-using Goal = FusedJob::Goal;
-
-/// A `FusedJob` on a grid. The tiling cuts up the columns of x; each box has the whole of a.
-struct FusedArguments {
+/// An `OnChipJob` on a grid. The tiling cuts up the columns of x; each box has the whole of a.
+struct OnChipArguments {
   Tiling tiling;
   Goal goal;
   Form form;
@@ -27,7 +24,7 @@ struct FusedArguments {
 };
 
 template <class T, class Tier>
-struct Fused : FusedArguments {
+struct OnChip : OnChipArguments {
   using Team = typename Tier::Team;
 
   __device__ void operator()() const {
