@@ -45,4 +45,8 @@ class KernelTable : public Backend {
   std::vector<std::pair<std::string_view, AnyKernel>> kernels_;
 };
 
+inline bool needs_factoring(SolveTask::Form form) {
+  return form == SolveTask::Form::general || form == SolveTask::Form::positive_definite;
+}
+
 }  // namespace lanewise

@@ -87,10 +87,6 @@ bool try_run_on(const Backend& backend, const Task& task, const Context& context
   }
 }
 
-inline bool needs_factoring(SolveTask::Form form) {
-  return form == SolveTask::Form::general || form == SolveTask::Form::positive_definite;
-}
-
 /// cᵀ = bᵀ aᵀ.
 inline MatmulTask transposed(const MatmulTask& task) {
   return {task.b.transposed(), task.a.transposed(), task.add.transposed(), task.c.transposed(),
