@@ -15,16 +15,6 @@ inline constexpr int kLaneUnblocked = 16;
 inline constexpr int kLaneUnblockedWide = 32;
 /// No side of a matrix in a lane exceeds this.
 inline constexpr int kLanes = 64;
-/// Real products use lanes for at most this many columns.
-inline constexpr int kLaneProduct = 3;
-/// Wide float32 products also do while no side exceeds this, if b would otherwise need packing.
-inline constexpr int kLanePackedProductWide = 12;
-/// Complex products use lanes while no side of the result exceeds this.
-inline constexpr int kLaneComplexProduct = 8;
-inline constexpr int kLaneComplexProductWide = 12;
-/// From this depth a thin product is worth reading in order, even if its result must be staged; and
-/// a thin complex one leaves the lanes.
-inline constexpr int kDeepProduct = 16;
 /// A tile fetches at least this many bytes ahead, unless its matrices are each so long that the
 /// hardware follows them.
 inline constexpr Index kPrefetchDistance = 4 << 10;
@@ -37,15 +27,12 @@ inline constexpr Index kSolvePanel = 128;
 /// One right-hand side is taken this many rows at a time, so that a team can share the rest.
 inline constexpr Index kVectorBlock = 256;
 
-/// Products are summed in blocks of this depth, over bands of about this many rows.
+/// Products are summed in blocks of this depth.
 inline constexpr Index kProductDepth = 256;
-inline constexpr Index kProductBand = 72;
-/// A run of products of up to this size each is streamed through one kernel call, where it can be.
-inline constexpr Index kStreamedProductBytes = 8 << 10;
-/// Other small products are taken in groups of about this size.
+/// They are cut at multiples of this many rows, which the register blocks divide.
+inline constexpr Index kRowGrain = 12;
+/// Small products are taken in groups of about this size.
 inline constexpr Index kProductGroupBytes = 16 << 10;
-/// A product of one or two rows or columns reads its matrix once, so its groups need only fit L2.
-inline constexpr Index kThinProductBytes = 256 << 10;
 /// The right factor stays in registers up to this depth.
 inline constexpr int kHeldDepth = 8;
 inline constexpr int kHeldDepthWide = 13;

@@ -43,7 +43,9 @@ template <class T>
 void run_gemm(const MatmulTask& task, ColumnMajor a, ColumnMajor b, ColumnMajor c,
               const Team& team) {
   // A slab of columns at a time, of about a second's work on one core, so that Ctrl-C is answered.
-  const Index slab = std::max<Index>(1024, (Index{1} << 35) / task.a.rows() / task.a.cols());
+  constexpr Index kSlabWork = Index{1} << 35;
+  constexpr Index kNarrowestSlab = 1024;
+  const Index slab = std::max(kNarrowestSlab, kSlabWork / task.a.rows() / task.a.cols());
   const Index slabs = divide_up(task.c.cols(), slab);
   const auto m = static_cast<int>(task.a.rows());
   const auto k = static_cast<int>(task.a.cols());

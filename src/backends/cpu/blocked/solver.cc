@@ -89,11 +89,12 @@ void substitute_long_vector(Triangular<T> t, Triangle triangle, Index n, T* x, c
   const Strided<const T> a{entries.data, n, n, entries.row_stride, entries.col_stride};
   const Strided<T> column = Strided<T>::row_major(x, n, 1, 1);
   const bool lower = triangle == Triangle::lower;
+  constexpr Index kBandsByRows = 8, kBandsByColumns = 2;  // of a block, for the team to share
+  const Index band = kBlockRows / (entries.col_stride == 1 ? kBandsByRows : kBandsByColumns);
   for (Index done = 0; done < n; done += kBlockRows) {
     const Index size = std::min(kBlockRows, n - done);
     const Index here = lower ? done : n - done - size;
     const Index solved = lower ? 0 : here + size;
-    const Index band = kBlockRows / (entries.col_stride == 1 ? 8 : 2);
     parallel_for(team, done == 0 ? 0 : divide_up(size, band), [&](Index item) {
       const Index top = here + item * band;
       const Strided<T> y = column.block(top, 0, std::min(band, here + size - top), 1);

@@ -9,7 +9,8 @@ namespace {
 template <class Complex, class Real, class Visit>
 HWY_INLINE void for_each_complex(Strided<Complex> x, Strided<Real> re, Real* im, Visit visit) {
   using Part = std::conditional_t<std::is_const_v<Complex>, const Real, Real>;
-  const Index band = x.has_contiguous_rows() ? x.cols : 16;
+  constexpr Index kBand = 16;
+  const Index band = x.has_contiguous_rows() ? x.cols : kBand;
   for (Index left = 0; left < x.cols; left += band) {
     const Index width = std::min(band, x.cols - left);
     for (Index i = 0; i < x.rows; ++i) {

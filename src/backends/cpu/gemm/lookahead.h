@@ -66,9 +66,10 @@ class Lookahead {
       stream.fetch_until(stream.due - bytes_per_step * steps);
       return std::exchange(stream.done, std::max(stream.done, stream.due));
     };
-    const Index a = hand_over(streams_[0]);
-    const Index b = hand_over(streams_[1]);
-    const Index c = hand_over(streams_[2]);
+    auto& [of_a, of_b, of_c] = streams_;
+    const Index a = hand_over(of_a);
+    const Index b = hand_over(of_b);
+    const Index c = hand_over(of_c);
     return {a, b - a, c - a, fastest};
   }
 

@@ -13,16 +13,41 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// Whether a block of the matrix is spread so thinly over memory that a copy is faster to reread.
+/// Real products use lanes for at most this many columns; so do few rows of a deep, narrow one.
+constexpr int kLaneProduct = 3;
+constexpr int kLaneDeepRows = 4;
+/// Wide float32 products also do while no side exceeds this, if b would otherwise need packing.
+constexpr int kLanePackedProductWide = 12;
+/// Complex products use lanes while no side of the result exceeds this.
+constexpr int kLaneComplexProduct = kWide ? 12 : 8;
+/// From this depth a thin product is worth reading in order, even if its result must be staged; and
+/// a thin complex one leaves the lanes.
+constexpr int kDeepProduct = 16;
+/// A run of products of up to this size each is streamed through one kernel call, if its rows are
+/// no longer than this many vectors.
+constexpr Index kStreamedProductBytes = 8 << 10;
+constexpr Index kStreamedVectors = 3;
+/// A product of so few rows or columns reads its matrix once, so its groups need only fit L2.
+constexpr Index kThin = 2;
+constexpr Index kThinProductBytes = 256 << 10;
+constexpr Index kFewestStreamedRows = 8;
+/// A dot product is already split among lanes, so it is summed in longer blocks.
+constexpr Index kDotDepth = 8 * cutoffs::kProductDepth;
+/// A wide result is computed in bands of about this many rows.
+constexpr Index kProductBand = 72;
+/// Rows or columns this many bytes apart are faster to reread from a copy.
+constexpr Index kScatteredBytes = 1 << 10;
+
 template <class T>
 bool is_scattered(const Strided<const T>& x) {
-  return std::max(std::abs(x.row_stride), std::abs(x.col_stride)) * Index{sizeof(T)} >= 1024;
+  return std::max(std::abs(x.row_stride), std::abs(x.col_stride)) * Index{sizeof(T)} >=
+         kScatteredBytes;
 }
 
 /// Whether the rows of c are too short for vectors, or nearly so while those of a are long.
 template <class T>
 bool prefers_dots(const Product<T>& p) {
-  const bool is_deep = 2 * p.a.cols >= (p.c.cols + 1) * cutoffs::kDeepProduct;
+  const bool is_deep = 2 * p.a.cols >= (p.c.cols + 1) * kDeepProduct;
   return p.c.cols < kBlock<RealOf<T>> && (!kIsComplex<T> || is_deep);
 }
 
@@ -45,13 +70,14 @@ void multiply_group(Product<T> p, Lookahead* ahead) {
     copy_matrices(p.add, p.c, p.count);
     p.add = p.c;
   }
-  // A dot product is already split among lanes. One or two rows of c stream b, a few rows at once.
+  // One or two rows of c stream b, a few rows at once.
   const Index k = p.a.cols;
-  const bool streams = p.c.rows <= 2 && p.c.cols > cutoffs::kLanes && p.b.has_contiguous_rows();
+  const bool streams = p.c.rows <= kThin && p.c.cols > cutoffs::kLanes && p.b.has_contiguous_rows();
   const Index row_bytes = std::max<Index>(1, std::abs(p.b.row_stride)) * Index{sizeof(T)};
-  const Index limit = prefers_dots(p) ? 8 * cutoffs::kProductDepth
-                      : streams       ? std::max<Index>(8, cutoffs::kThinProductBytes / row_bytes)
-                                      : cutoffs::kProductDepth * 4 / Index{sizeof(T)};
+  const Index limit = prefers_dots(p) ? kDotDepth
+                      : streams
+                          ? std::max<Index>(kFewestStreamedRows, kThinProductBytes / row_bytes)
+                          : cutoffs::kProductDepth * Index{sizeof(float)} / Index{sizeof(T)};
   const Index depth = k <= limit ? k : divide_up(k, divide_up(k, limit));
   for (Index first = 0; first < k; first += depth, p.add = p.c) {
     const Index length = std::min(depth, k - first);
@@ -74,17 +100,15 @@ bool prefers_lanes(const Product<T>& p) {
   const Index longest = std::max({m, n, k});
   if (kLanes<T> == 1 || longest > cutoffs::kLanes) return false;
   if (kIsComplex<T>) {
-    const Index limit = kWide ? cutoffs::kLaneComplexProductWide : cutoffs::kLaneComplexProduct;
-    return std::max(m, n) <= limit || (n <= 2 && k < cutoffs::kDeepProduct);
+    return std::max(m, n) <= kLaneComplexProduct || (n <= kThin && k < kDeepProduct);
   }
-  if (n < kBlock<T>) return k < 2 * kLanes<T> || (n > 1 && m <= 4);
-  if (n <= cutoffs::kLaneProduct)
-    return longest <= cutoffs::kUnrolled || !p.b.has_contiguous_rows();
-  if (kWide && sizeof(T) == 4) {
+  if (n < kBlock<T>) return k < 2 * kLanes<T> || (n > 1 && m <= kLaneDeepRows);
+  if (n <= kLaneProduct) return longest <= cutoffs::kUnrolled || !p.b.has_contiguous_rows();
+  if (kWide && std::is_same_v<T, float>) {
     if (m == n && n == k && k <= cutoffs::kUnrolled) return true;
-    if (!p.b.has_contiguous_rows() && longest <= cutoffs::kLanePackedProductWide) return true;
+    if (!p.b.has_contiguous_rows() && longest <= kLanePackedProductWide) return true;
   }
-  return !p.b.has_contiguous_rows() && k <= cutoffs::kLaneProduct + 1;
+  return !p.b.has_contiguous_rows() && k <= kLaneProduct + 1;
 }
 
 /// Whether `multiply_by_rows` can take the operands as they are, and goes over them only once.
@@ -92,20 +116,20 @@ template <class T>
 bool takes_one_pass(const Product<T>& p) {
   const bool adds_freely = !p.add || (p.add.has_contiguous_rows() && p.add.data != p.c.data);
   return !kIsComplex<T> && adds_freely && p.b.has_contiguous_rows() && !is_scattered(p.b) &&
-         p.c.has_contiguous_rows() && !prefers_dots(p) && p.c.cols <= 3 * kLanes<T>;
+         p.c.has_contiguous_rows() && !prefers_dots(p) && p.c.cols <= kStreamedVectors * kLanes<T>;
 }
 
 /// Whether cᵀ = bᵀ aᵀ reads memory in a better order.
 template <class T>
 bool prefers_transpose(const Product<T>& p) {
   const Index k = p.a.cols;
-  if (p.c.cols <= cutoffs::kLaneProduct) {
-    return p.c.rows > cutoffs::kLaneProduct && !p.a.has_contiguous_rows() && p.a.row_stride == 1 &&
-           (p.c.has_contiguous_cols() || k >= cutoffs::kDeepProduct);
+  if (p.c.cols <= kLaneProduct) {
+    return p.c.rows > kLaneProduct && !p.a.has_contiguous_rows() && p.a.row_stride == 1 &&
+           (p.c.has_contiguous_cols() || k >= kDeepProduct);
   }
   // Real rows are quick to pack, so turning them pays later.
-  const bool is_deep = kIsComplex<T> ? k >= cutoffs::kDeepProduct : k > cutoffs::kLanes;
-  if (p.c.rows == 1 || (p.c.rows <= cutoffs::kLaneProduct && is_deep))
+  const bool is_deep = kIsComplex<T> ? k >= kDeepProduct : k > cutoffs::kLanes;
+  if (p.c.rows == 1 || (p.c.rows <= kLaneProduct && is_deep))
     return !p.b.has_contiguous_rows() && p.b.row_stride == 1;
   return !p.c.has_contiguous_rows() && p.c.row_stride == 1;
 }
@@ -124,7 +148,7 @@ void multiply_block(Product<Real> p, Lookahead* ahead) {
   if (p.c.cols <= cutoffs::kLanes) return multiply_by_rows(p, ahead);
   // Bands of a and c leave room in L2 for b.
   const Index m = p.c.rows;
-  const Index band = round_up(divide_up(m, divide_up(m, cutoffs::kProductBand)), 12);
+  const Index band = round_up(divide_up(m, divide_up(m, kProductBand)), cutoffs::kRowGrain);
   for (Index top = 0; top < m; top += band) {
     const Index height = std::min(band, m - top);
     Product<Real> rows{p.a.block(top, 0, height, p.a.cols),
@@ -174,15 +198,15 @@ void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
     Lookahead ahead(p, from);
     multiply_group(part, &ahead);
   };
-  if (bytes <= cutoffs::kStreamedProductBytes && takes_one_pass(p)) {
+  if (bytes <= kStreamedProductBytes && takes_one_pass(p)) {
     // The hardware follows one pass, so fetching pays only in a loop that has issue slots to spare.
     const bool has_spare_slots = kWide && p.a.cols > cutoffs::kHeldDepthWide;
     return multiply_fetching(p, 2, has_spare_slots && gains_from_fetching_streams<T>());
   }
 
   // Each kernel call runs over a group of matrices, which stays in cache between calls.
-  const bool is_thin = std::min(p.c.rows, p.c.cols) <= 2;
-  const Index room = is_thin ? cutoffs::kThinProductBytes : cutoffs::kProductGroupBytes;
+  const bool is_thin = std::min(p.c.rows, p.c.cols) <= kThin;
+  const Index room = is_thin ? kThinProductBytes : cutoffs::kProductGroupBytes;
   const Index group = std::max<Index>(1, room / bytes);
   for (Index first = 0; first < p.count; first += group) {
     const Index next = std::min(first + group, p.count);

@@ -8,6 +8,13 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
+/// The registers that a kernel may fill with b, or with sums; and the tallest block of sums.
+constexpr int kHeldRegisters = kWide ? 26 : 12;
+constexpr int kSumRegisters = kRegisters > 16 ? 24 : 12;
+constexpr int kTallestBlock = 8;
+/// With so few rows, only a wide strip has enough sums to hide the latency of each.
+constexpr int kFewRows = 3;
+
 /// A pack of reals that may be narrower than the widest vector.
 template <class D>
 struct Piece {
@@ -148,9 +155,8 @@ HWY_NOINLINE void multiply_held(const Product<Real>& product, const Region& regi
 /// It leads by up to 1.7 times, but only on shallow products.
 template <template <class, int, class> class Rows, class D, int kCols, class Real>
 HWY_INLINE bool try_held(const Product<Real>& product, const Region& region) {
-  constexpr int kDeepest = kLanes<Real> == 1 ? 0
-                           : kWide           ? std::min(cutoffs::kHeldDepthWide, 26 / kCols)
-                                             : std::min(cutoffs::kHeldDepth, 12 / kCols);
+  constexpr int kCutoff = kWide ? cutoffs::kHeldDepthWide : cutoffs::kHeldDepth;
+  constexpr int kDeepest = kLanes<Real> == 1 ? 0 : std::min(kCutoff, kHeldRegisters / kCols);
   return with_fixed<2, kDeepest>(product.a.cols, [&](auto depth) LANEWISE_LAMBDA {
     if (product.add || product.alpha != 1) {
       multiply_held<Rows, D, kCols, depth, false>(product, region);
@@ -164,7 +170,7 @@ HWY_INLINE bool try_held(const Product<Real>& product, const Region& region) {
 template <class D, int kCols, class Real>
 HWY_INLINE void multiply_strip(const Product<Real>& product, Index left, Index width,
                                Lookahead* ahead) {
-  constexpr int kMost = std::min(8, (kRegisters > 16 ? 24 : 12) / kCols);
+  constexpr int kMost = std::min(kTallestBlock, kSumRegisters / kCols);
   const auto blocks_of = [&](Index height, const Region& region) LANEWISE_LAMBDA {
     with_fixed<1, kMost>(height, [&](auto rows) LANEWISE_LAMBDA {
       multiply_blocks<D, rows, kCols>(product, region);
@@ -197,8 +203,7 @@ void multiply_by_rows(const Product<Real>& product, Lookahead* ahead) {
     // The two vectors that overlap share a block, so that an `add` in place is read before both.
     Index left = 0;
     if constexpr (kWidth == kLanes<Real>) {
-      // With few rows, only a wide strip has enough sums to hide the latency of each.
-      if (kRegisters > 16 || product.c.rows <= 3) {
+      if (kRegisters > 16 || product.c.rows <= kFewRows) {
         for (; n - left > 5 * kWidth; left += 4 * kWidth)
           multiply_strip<D, 4>(product, left, 4 * kWidth, ahead);
         if (divide_up(n - left, kWidth) == 4)

@@ -139,7 +139,10 @@ class LaneMatrix {
 
  private:
   /// A stride with a large power of two in it would map a column to a few cache sets.
-  static Index padded(int cols) { return cols > 16 && cols % 8 == 0 ? cols + 2 : cols; }
+  static Index padded(int cols) {
+    constexpr int kLongestUnpadded = 16, kLargePower = 8, kPadding = 2;
+    return cols > kLongestUnpadded && cols % kLargePower == 0 ? cols + kPadding : cols;
+  }
 
   Fetching fetching_;
   Index stride_;

@@ -17,8 +17,7 @@ constexpr Index kLongestTile = 16 * kTile;
 /// A result of so few rows streams b, and has tiles of a fixed width.
 constexpr Index kFewRows = 4;
 constexpr Index kFewRowsTile = 4 * kTile;
-/// Tiles begin at multiples of these, which every register block divides.
-constexpr Index kRowGrain = 12;
+/// Tiles begin at whole vectors.
 constexpr Index kColumnGrain = 16;
 /// Products of up to so many multiply-adds may run in lanes, so their chunks are whole vectors.
 constexpr double kLaneWork = 512;
@@ -128,7 +127,7 @@ void run(const MatmulTask& task, const Context& context) {
     return std::clamp(kTile * kTile / std::max(other, k), kTile, kLongestTile);
   };
   const Index widest = task.c.rows() <= kFewRows ? kFewRowsTile : limit(task.c.rows());
-  const Parts rows(task.c.rows(), 2 * limit(task.c.cols()), kRowGrain);
+  const Parts rows(task.c.rows(), 2 * limit(task.c.cols()), cutoffs::kRowGrain);
   const Parts cols(task.c.cols(), widest, kColumnGrain);
   const Index tiles = rows.count() * cols.count();
   const auto m = static_cast<double>(rows.largest());

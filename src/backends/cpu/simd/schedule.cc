@@ -109,7 +109,8 @@ void with_widened(const Operands& operands, const Chunk& chunk, FunctionRef<void
   const Scratch<float> scratch(size);
   float* next = scratch.data();
   const Chunk all{.count = chunk.count};
-  std::array<std::pair<View, View>, 4> outputs;  // stand-in and original
+  constexpr int kMostOutputs = 4;
+  std::array<std::pair<View, View>, kMostOutputs> outputs;  // stand-in and original
   std::size_t output_count = 0;
   operands.for_each([&]<class Byte>(BasicView<Byte>& operand) {
     if (!is_half(operand.dtype())) return;
