@@ -8,19 +8,27 @@
 
 namespace lanewise {
 
+// Out of line and cold, so that a message costs its caller little code and little time to compile.
+[[gnu::noinline]] inline void append_part(std::string& text, std::string_view part) {
+  text += part;
+}
+
+template <class Part>
+  requires(!std::is_convertible_v<const Part&, std::string_view>)
+[[gnu::noinline]] void append_part(std::string& text, const Part& part) {
+  if constexpr (requires { to_string(part); }) {
+    text += to_string(part);
+  } else {
+    text += (std::ostringstream() << part).str();
+  }
+}
+
 /// The parts in a row, with shapes, types and devices spelled out.
 template <class... Parts>
-std::string message(const Parts&... parts) {
-  std::ostringstream text;
-  const auto append = [&text](const auto& part) {
-    if constexpr (requires { to_string(part); }) {
-      text << to_string(part);
-    } else {
-      text << part;
-    }
-  };
-  (append(parts), ...);
-  return text.str();
+[[gnu::cold]] std::string message(const Parts&... parts) {
+  std::string text;
+  (append_part(text, parts), ...);
+  return text;
 }
 
 }  // namespace lanewise

@@ -50,7 +50,7 @@ class LanePivotSearch {
 
 /// Between steps, row k of the tile holds the pivot row, `displaced_` what row k held before, and
 /// the pivot's old row is stale.
-template <class T, int kMostCols>
+template <class T>
 class Elimination {
  public:
   HWY_INLINE Elimination(Tile<T> a, int m, int n, LuOptions<T> options, Pack<T>* displaced,
@@ -64,12 +64,13 @@ class Elimination {
         better_(better) {}
 
   /// Finds the first pivot row.
-  HWY_INLINE void begin() {
+  template <class Size>
+  HWY_INLINE void begin(Size n) {
     Ints<T> index = ints<T>(0);
     LanePivotSearch<T> search(a_(0, 0), index, options_.pivoting);
     for (int i = 1; i < m_; ++i) better_[i] = search.see(a_(i, 0), index = next(index));
     row_ = search.row();
-    for_columns(0, [&](Tile<T> c, Pack<T>* displaced, auto width) LANEWISE_LAMBDA {
+    for_last_columns(n, [&](Tile<T> c, Pack<T>* displaced, auto width) LANEWISE_LAMBDA {
       Registers<T, 1, width> best;
       best.load(c);
       best.store(Tile<T>{displaced, 0});
@@ -81,16 +82,13 @@ class Elimination {
     });
   }
 
-  /// Returns the row that each lane swapped with row k.
-  HWY_INLINE Ints<T> step(int k) {
+  /// Returns the row that each lane swapped with row k, which has `after` columns after column k.
+  template <class Step, class Size>
+  HWY_INLINE Ints<T> step(Step k, Size after) {
     if (options_.ahead != nullptr) options_.ahead->step();
     const Ints<T> row = row_;
     if (k + 1 == m_) return row;
-    const int width = std::min(n_ - k - 1, kPassCols<T>);
-    const bool has_next = with_fixed<1, std::min(kMostCols - 1, kPassCols<T>)>(
-        width, [&](auto cols) LANEWISE_LAMBDA { lead<cols>(k); });
-    if (!has_next) lead_last(k);
-    for_columns(k + 1 + width, [&](Tile<T> c, Pack<T>* displaced, auto cols) LANEWISE_LAMBDA {
+    for_last_columns(lead(k, after), [&](Tile<T> c, Pack<T>* displaced, auto cols) LANEWISE_LAMBDA {
       pass<cols>(
           k, c, displaced, [&](int i) LANEWISE_LAMBDA { return Multiplier{a_(i, k), chosen_[i]}; },
           [](Pack<T>) LANEWISE_LAMBDA {},
@@ -108,12 +106,12 @@ class Elimination {
 
   HWY_INLINE static Ints<T> next(Ints<T> index) { return hn::Add(index, ints<T>(1)); }
 
-  /// Calls body(columns, their displaced entries, width) from column `first` on, and on `rhs`.
-  template <class Body>
-  HWY_INLINE void for_columns(int first, Body body) {
-    for_blocks<std::min(kMostCols, kPassCols<T>)>(
-        first, n_,
-        [&](int j, auto width) LANEWISE_LAMBDA { body(a_.from(0, j), displaced_ + j, width); });
+  /// Calls body(columns, their displaced entries, width) on the last `count` columns, and on `rhs`.
+  template <class Size, class Body>
+  HWY_INLINE void for_last_columns(Size count, Body body) {
+    for_blocks<kPassCols<T>>(count, [&, first = n_ - count](int j, auto width) LANEWISE_LAMBDA {
+      body(a_.from(0, first + j), displaced_ + first + j, width);
+    });
     if (options_.rhs != nullptr) body(Tile<T>{options_.rhs, 1}, displaced_ + n_, Fixed<1>());
   }
 
@@ -133,9 +131,24 @@ class Elimination {
     };
   }
 
-  /// The first pass of a step, which also makes the multipliers and finds the next pivot.
+  /// The first pass of a step, which also makes the multipliers and finds the next pivot. Returns
+  /// how many of the columns after column k it leaves.
+  template <class Size>
+  HWY_INLINE auto lead(int k, Size after) {
+    if constexpr (kIsFixed<Size>) {
+      constexpr int kWidth = std::min(Size::value, kPassCols<T>);
+      if constexpr (kWidth > 0) lead_pass<kWidth>(k);  // a fixed matrix is square
+      return Fixed<Size::value - kWidth>();
+    } else {
+      const int width = std::min(after, kPassCols<T>);
+      const auto body = [&](auto cols) LANEWISE_LAMBDA { lead_pass<cols>(k); };
+      if (!with_fixed<1, kPassCols<T>>(width, body)) lead_last(k);
+      return after - width;
+    }
+  }
+
   template <int kWidth>
-  HWY_INLINE void lead(int k) {
+  HWY_INLINE void lead_pass(int k) {
     Ints<T> index = ints<T>(k);
     LanePivotSearch<T> search;
     pass<kWidth>(
@@ -185,8 +198,9 @@ class Elimination {
   }
 
   /// Makes step k's swap in the columns of l before it.
-  HWY_INLINE void swap_behind(int k) {
-    for_blocks<std::min(kMostCols, kPassCols<T>)>(0, k, [&](int first, auto width) LANEWISE_LAMBDA {
+  template <class Step>
+  HWY_INLINE void swap_behind(Step k) {
+    for_blocks<kPassCols<T>>(k, [&](int first, auto width) LANEWISE_LAMBDA {
       const Tile<T> c = a_.from(0, first);
       Registers<T, 1, width> top;
       top.load(c.from(k, 0));
@@ -219,9 +233,15 @@ HWY_INLINE void eliminate(Tile<T> a, Size m, Size n, Ints<T>* rows, LuOptions<T>
   Pack<T> displaced[kBound<Size> + 1];
   Mask<T> chosen[kBound<Size>];
   Mask<T> better[kBound<Size>];
-  Elimination<T, kBound<Size>> elimination(a, m, n, options, displaced, chosen, better);
-  elimination.begin();
-  repeat(std::min(m, n), [&](int k) LANEWISE_LAMBDA { rows[k] = elimination.step(k); });
+  Elimination<T> elimination(a, m, n, options, displaced, chosen, better);
+  elimination.begin(n);
+  if constexpr (kIsFixed<Size>) {
+    [&]<int... kStep>(std::integer_sequence<int, kStep...>) LANEWISE_LAMBDA {
+      ((rows[kStep] = elimination.step(Fixed<kStep>(), Fixed<Size::value - kStep - 1>())), ...);
+    }(n);
+  } else {
+    for (int k = 0; k < std::min(m, n); ++k) rows[k] = elimination.step(k, n - k - 1);
+  }
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
