@@ -14,11 +14,14 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   find_program(LANEWISE_CCACHE ccache)
   if(LANEWISE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER "${LANEWISE_CCACHE}")
+    # These let ccache keep what uses a precompiled header, and share it among build folders.
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+      CCACHE_SLOPPINESS=pch_defines,time_macros "${LANEWISE_CCACHE}")
   endif()
 endif()
 
 include(cmake/Lists.cmake)
+include(cmake/Precompile.cmake)
 
 # What the project's own targets compile with, and its users do not.
 add_library(lanewise_internal INTERFACE)

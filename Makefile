@@ -4,6 +4,7 @@ VENV ?= .venv
 BUILD ?= build/release
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+TESTS = ON
 
 # The extension module is built beside the Python sources, which makes them a working package.
 PYTHON = PYTHONPATH=python $(VENV)/bin/python
@@ -19,6 +20,7 @@ help: ## list the targets
 
 system-packages:
 	@scripts/install-packages
+	@$(if $(filter ON,$(TESTS)),scripts/install-packages libgtest-dev libgmock-dev)
 
 $(VENV)/bin/uv: | system-packages
 	python3 -m venv $(VENV)
@@ -29,8 +31,8 @@ deps-%: $(VENV)/bin/uv
 	$(VENV)/bin/uv pip install --system-certs --python $(VENV) -r pyproject.toml --group $*
 
 configure: system-packages deps-build
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DLANEWISE_PYTHON=ON -DLANEWISE_TESTS=ON \
-	    -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_FLAGS)
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DLANEWISE_PYTHON=ON -DLANEWISE_TESTS=$(TESTS) \
+	    -DLANEWISE_HOST_ONLY=OFF -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python $(CMAKE_FLAGS)
 
 module: configure ## build the Python package in place, for PYTHONPATH=python
 	cmake --build $(BUILD) --parallel $(JOBS) --target _core
@@ -52,10 +54,11 @@ lint: deps-lint tidy ## run clang-format, clang-tidy, ruff and mypy
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 
-# The kernels' source is the same for every instruction set, so one is enough.
+# The kernels' source is the same for every instruction set, so one is enough. Clang cannot read
+# GCC's precompiled headers.
 tidy: deps-lint
-	$(MAKE) configure BUILD=build/tidy \
-	    CMAKE_FLAGS=-DLANEWISE_SIMD_TARGETS=$(if $(filter x86_64,$(shell uname -m)),avx2,portable)
+	$(MAKE) configure BUILD=build/tidy CMAKE_FLAGS="-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+	    -DLANEWISE_SIMD_TARGETS=$(if $(filter x86_64,$(shell uname -m)),avx2,portable)"
 	$(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -j $(JOBS) -p build/tidy \
 	    -clang-tidy-binary $(VENV)/bin/clang-tidy '^$(CURDIR)/(bench|bindings|src|tests)/.*\.cc$$'
 

@@ -16,6 +16,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_core PRIVATE LINKER:--as-needed)  # it has SciPy's BLAS, not the system's
 endif()
 target_include_directories(_core SYSTEM PRIVATE "${jaxlib_path}/include")
+lanewise_precompile(_core <nanobind/nanobind.h>)
 target_compile_definitions(_core PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
 
 if(SKBUILD)

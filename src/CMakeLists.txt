@@ -14,5 +14,6 @@ target_link_libraries(lanewise PRIVATE "$<BUILD_INTERFACE:lanewise_internal>" Th
 # Only the fused multiply-adds that the source spells out: the same-bits promise rests on it.
 set(arithmetic_options -ffp-contract=off -fno-semantic-interposition)
 target_compile_options(lanewise PRIVATE ${arithmetic_options})
+lanewise_precompile(lanewise)
 
 add_subdirectory(backends/cpu)

@@ -25,6 +25,9 @@ target_link_libraries(lanewise_thread_tests PRIVATE lanewise_test_support GTest:
 target_compile_options(lanewise_suites PRIVATE -O0)
 target_compile_options(lanewise_tests PRIVATE -O0)
 target_compile_options(lanewise_test_support PRIVATE -O2)
+foreach(target test_support suites tests)
+  lanewise_precompile(lanewise_${target} <gmock/gmock.h>)
+endforeach()
 
 set(shards 4)
 foreach(shard RANGE 1 ${shards})
