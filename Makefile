@@ -20,7 +20,7 @@ help: ## list the targets
 
 system-packages:
 	@scripts/install-packages
-	@$(if $(filter ON,$(TESTS)),scripts/install-packages libgtest-dev libgmock-dev)
+	@$(if $(filter ON,$(TESTS)),scripts/install-packages libopenblas-dev libgtest-dev libgmock-dev)
 
 $(VENV)/bin/uv: | system-packages
 	python3 -m venv $(VENV)
