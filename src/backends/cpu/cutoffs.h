@@ -29,7 +29,9 @@ inline constexpr Index kVectorBlock = 256;
 
 /// Products are summed in blocks of this depth.
 inline constexpr Index kProductDepth = 256;
-/// They are cut at multiples of this many rows, which the register blocks divide.
+/// A large result is cut into tiles about this wide.
+inline constexpr Index kProductTile = 256;
+/// Products are cut at multiples of this many rows, which the register blocks divide.
 inline constexpr Index kRowGrain = 12;
 /// Small products are taken in groups of about this size.
 inline constexpr Index kProductGroupBytes = 16 << 10;

@@ -11,12 +11,13 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// A large result is cut into tiles about this wide, and longer where its other sides are short.
-constexpr Index kTile = 256;
-constexpr Index kLongestTile = 16 * kTile;
+using cutoffs::kProductTile;
+
+/// A tile grows up to this length where the other sides are short.
+constexpr Index kLongestTile = 16 * kProductTile;
 /// A result of so few rows streams b, and has tiles of a fixed width.
 constexpr Index kFewRows = 4;
-constexpr Index kFewRowsTile = 4 * kTile;
+constexpr Index kFewRowsTile = 4 * kProductTile;
 /// Tiles begin at whole vectors.
 constexpr Index kColumnGrain = 16;
 /// Products of up to so many multiply-adds may run in lanes, so their chunks are whole vectors.
@@ -124,7 +125,7 @@ void run(const MatmulTask& task, const Context& context) {
 
   const Index k = task.a.cols();
   const auto limit = [&](Index other) {
-    return std::clamp(kTile * kTile / std::max(other, k), kTile, kLongestTile);
+    return std::clamp(kProductTile * kProductTile / std::max(other, k), kProductTile, kLongestTile);
   };
   const Index widest = task.c.rows() <= kFewRows ? kFewRowsTile : limit(task.c.rows());
   const Parts rows(task.c.rows(), 2 * limit(task.c.cols()), cutoffs::kRowGrain);
