@@ -1,4 +1,5 @@
 #include "backends/cuda/backend.h"
+#include "backends/cuda/geometry.h"
 
 namespace lanewise::gpu {
 namespace {
