@@ -24,19 +24,12 @@ constexpr std::array<std::pair<DType, Code>, 7> kTypes{{{DType::float32, Code::F
                                                         {DType::bfloat16, Code::Bfloat},
                                                         {DType::int32, Code::Int}}};
 
-DType dtype_from(nb::dlpack::dtype held) {
+DType dtype_held(nb::dlpack::dtype held) {
   for (const auto& [dtype, code] : kTypes) {
     if (Code{held.code} == code && held.bits == 8 * size_of(dtype) && held.lanes == 1) return dtype;
   }
   throw TypeError(message("lanewise: no kernel takes DLPack's type ", int{held.code}, " of ",
                           int{held.bits}, " bits"));
-}
-
-DType dtype_from(std::string_view name) {
-  for (const auto& [dtype, code] : kTypes) {
-    if (to_string(dtype) == name) return dtype;
-  }
-  throw TypeError(message("lanewise: no kernel takes ", name));
 }
 
 Device device_of(const Tensor& tensor) {
@@ -49,7 +42,7 @@ Device device_of(const Tensor& tensor) {
 }
 
 View view_of(const Tensor& tensor) {
-  const DType dtype = dtype_from(tensor.dtype());
+  const DType dtype = dtype_held(tensor.dtype());
   const Index size = size_of(dtype);
   Shape shape;
   Strides strides;
@@ -69,19 +62,12 @@ nb::tuple as_tuple(const Shape& shape) {
   return nb::tuple(extents);
 }
 
-const Operation& operation_taking(std::string_view name, std::size_t operands) {
-  const Operation& operation = find_operation(name);
-  if (operands != operation.inputs.size()) {
-    throw TypeError(message(name, ": it takes ", operation.inputs.size(), " operands"));
-  }
-  return operation;
-}
-
 using Description = std::pair<std::vector<Index>, std::string_view>;
 
 nb::list infer(std::string_view name, const std::vector<std::optional<Description>>& operands,
                const nb::dict& flag_values, bool return_info) {
-  const Operation& operation = operation_taking(name, operands.size());
+  const Row row(name);
+  row.check_count(operands.size());
   Inputs inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (const auto& operand = operands[i]) {
@@ -89,9 +75,7 @@ nb::list infer(std::string_view name, const std::vector<std::optional<Descriptio
       inputs[i] = {nullptr, dtype_from(operand->second), shape, contiguous_strides(shape)};
     }
   }
-  const Flags flags = read_flags(operation, flag_values);
-  ResultSpecs specs = operation.results(inputs, flags);
-  if (return_info) specs.push_back({info_shape(operation, inputs, flags, specs), DType::int32});
+  const ResultSpecs specs = row.results(inputs, read_flags(row, flag_values), return_info);
   nb::list results;
   for (const auto& [shape, dtype] : specs) {
     results.append(nb::make_tuple(as_tuple(shape), to_string(dtype)));
@@ -119,7 +103,8 @@ struct Framework {
 nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info, bool silent, nb::handle to_dlpack,
                      nb::handle empty, std::uintptr_t stream, unsigned conjugated, bool openmp) {
-  const Operation& operation = operation_taking(name, operands.size());
+  const Row row(name);
+  row.check_count(operands.size());
   const Framework framework{to_dlpack, empty};
   std::array<Tensor, kMaxOperands> read;
   Inputs inputs;
@@ -129,10 +114,8 @@ nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb:
     inputs[i] = view_of(read[i]);
     if (((conjugated >> i) & 1U) != 0) inputs[i] = inputs[i].conjugated();
   }
-  const Flags flags = read_flags(operation, flag_values);
-  ResultSpecs specs = operation.results(inputs, flags);
-  const std::size_t count = specs.size();
-  if (return_info) specs.push_back({info_shape(operation, inputs, flags, specs), DType::int32});
+  const CallFlags flags = read_flags(row, flag_values);
+  const ResultSpecs specs = row.results(inputs, flags, return_info);
 
   nb::list results;
   std::array<Tensor, kMaxOperands> written;
@@ -153,7 +136,8 @@ nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb:
     context.allocate = [&](std::size_t bytes, Device) { return framework.allocate(bytes); };
   }
   const BorrowOpenMp borrowed(openmp);
-  run_without_gil(operation, inputs, outputs, outputs[count], flags, std::move(context));
+  const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
+  run_without_gil(row, inputs, outputs, info, flags, std::move(context));
   return nb::tuple(results);
 }
 

@@ -1,44 +1,48 @@
 #include "flags.h"
 
+#include <span>
+
 #include "core/message.h"
 #include "lanewise/error.h"
 
 namespace lanewise::bindings {
+namespace {
 
-void set_flag(Flags& flags, std::string_view function, std::string_view name,
-              const FlagValue& value) {
-  const auto wrong_word = [&](const char* choices) {
-    return ValueError(
-        message(function, ": ", name, " must be ", choices, ", got '", value.text(), "'"));
-  };
-  if (name == "trans" || name == "trans_a" || name == "trans_b") {
-    const std::string_view word = value.text();
-    if (word != "N" && word != "T" && word != "C") throw wrong_word("'N', 'T' or 'C'");
-    (name == "trans_b" ? flags.trans_b : flags.trans) = word == "N"   ? Trans::none
-                                                        : word == "T" ? Trans::transpose
-                                                                      : Trans::adjoint;
-  } else if (name == "assume") {
-    const std::string_view word = value.text();
-    if (word != "general" && word != "positive_definite") {
-      throw wrong_word("'general' or 'positive_definite'");
+struct Reader {
+  std::string_view function, name;
+  const FlagValue& value;
+
+  void read(bool& flag) const { flag = value.truth(); }
+  void read(Triangle& flag) const { flag = value.truth() ? Triangle::upper : Triangle::lower; }
+  void read(std::complex<double>& flag) const { flag = value.number(); }
+  void read(Trans& flag) const { flag = static_cast<Trans>(choice(kTransWords)); }
+  void read(Assume& flag) const { flag = static_cast<Assume>(choice(kAssumeWords)); }
+
+  [[nodiscard]] std::ptrdiff_t choice(std::span<const std::string_view> words) const {
+    const auto found = std::ranges::find(words, value.text());
+    if (found != words.end()) return found - words.begin();
+    std::string choices;
+    for (const std::string_view word : words) {
+      choices += message(choices.empty() ? "'" : word == words.back() ? " or '" : ", '", word, "'");
     }
-    flags.assume = word == "general" ? Assume::general : Assume::positive_definite;
-  } else if (name == "upper") {
-    flags.triangle = value.truth() ? Triangle::upper : Triangle::lower;
-  } else if (name == "unit_diagonal") {
-    flags.unit_diagonal = value.truth();
-  } else if (name == "left") {
-    flags.left = value.truth();
-  } else if (name == "vector") {
-    flags.vector = value.truth();
-  } else if (name == "pivot") {
-    flags.pivot = value.truth();
-  } else if (name == "alpha") {
-    flags.alpha = value.number();
-  } else if (name == "threads") {
+    throw ValueError(
+        message(function, ": ", name, " must be ", choices, ", got '", value.text(), "'"));
+  }
+};
+
+}  // namespace
+
+void set_flag(CallFlags& flags, std::string_view function, std::string_view name,
+              const FlagValue& value) {
+  bool found = false;
+  for_each_flag(flags, [&](std::string_view each, auto& flag) {
+    if (found || each != name) return;
+    Reader{function, name, value}.read(flag);
+    found = true;
+  });
+  if (found) return;
+  if (name == "threads") {
     flags.threads = static_cast<int>(value.number().real());
-  } else if (name == "save") {
-    flags.save = value.truth();
   } else if (name == "needs") {
     const double mask = value.number().real();
     if (!(mask >= 1 && mask <= 255))

@@ -1,27 +1,36 @@
-// The flags of every operation in one bag, set by their Python names.
+// Flags by their Python names.
 #pragma once
 
-#include <complex>
 #include <string_view>
 
-#include "lanewise/flags.h"
+#include "program/flags.h"
 
 namespace lanewise::bindings {
 
-struct Flags {
-  Trans trans = Trans::none;  ///< also `trans_a`
-  Trans trans_b = Trans::none;
-  Assume assume = Assume::general;
-  Triangle triangle = Triangle::lower;  ///< `upper`
-  bool unit_diagonal = false;
-  bool left = true;
-  bool vector = false;
-  bool pivot = true;
-  std::complex<double> alpha = 1;
+struct CallFlags : Flags {
   int threads = 0;     ///< for the `Context`
-  bool save = false;   ///< see operations.h
-  unsigned needs = 0;  ///< likewise
+  unsigned needs = 0;  ///< see operations.h
 };
+
+/// Calls `visit(name, member)` on each flag that an operation may declare.
+template <class AnyFlags, class Visit>
+void for_each_flag(AnyFlags& flags, Visit visit) {
+  visit("trans", flags.trans);
+  visit("trans_a", flags.trans);
+  visit("trans_b", flags.trans_b);
+  visit("assume", flags.assume);
+  visit("upper", flags.triangle);
+  visit("unit_diagonal", flags.unit_diagonal);
+  visit("left", flags.left);
+  visit("vector", flags.vector);
+  visit("pivot", flags.pivot);
+  visit("alpha", flags.alpha);
+  visit("save", flags.save);
+}
+
+/// How Python spells each value of an enumeration.
+inline constexpr std::array<std::string_view, 3> kTransWords{"N", "T", "C"};
+inline constexpr std::array<std::string_view, 2> kAssumeWords{"general", "positive_definite"};
 
 /// A flag's value as Python or XLA holds it. Each reading throws if the value is of another kind.
 class FlagValue {
@@ -33,7 +42,7 @@ class FlagValue {
 };
 
 /// Throws `ValueError` for an unknown name or word.
-void set_flag(Flags& flags, std::string_view function, std::string_view name,
+void set_flag(CallFlags& flags, std::string_view function, std::string_view name,
               const FlagValue& value);
 
 }  // namespace lanewise::bindings

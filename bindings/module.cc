@@ -6,9 +6,10 @@
 
 #include "backend_module.h"
 #include "backends/cpu/blas.h"
-#include "core/message.h"
+#include "declarations.h"
 #include "dlpack.h"
 #include "numpy.h"
+#include "program/derivative.h"
 #include "python_call.h"
 #include "xla.h"
 
@@ -30,6 +31,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const TypeError& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const NoDerivative& error) {
+    PyErr_SetString(PyExc_NotImplementedError, error.what());
   } catch (const LinAlgError& error) {
     raise_lin_alg_error(error);
   }
@@ -47,34 +50,6 @@ void bind_configuration(nb::module_& module) {
   module.def("load_backend", load_backend);
   module.def("get_backend", [] { return default_backend().name(); });
   module.def("set_backend", [](std::string_view name) { set_default_backend(find_backend(name)); });
-  module.def("operations", [] {
-    nb::dict inputs;
-    for (const Operation& operation : operations()) {
-      inputs[nb::cast(operation.name)] = nb::tuple(nb::cast(operation.inputs));
-    }
-    return inputs;
-  });
-}
-
-void bind_derivatives(nb::module_& module) {
-  module.def("vjp_layouts", [] {
-    nb::dict layouts;
-    for (const Operation& operation : operations()) {
-      if (!operation.is_vjp()) continue;
-      const auto [inputs, results, saved, cotangents] = operation.layout;
-      layouts[nb::cast(operation.name)] = nb::make_tuple(inputs, results, saved, cotangents);
-    }
-    return layouts;
-  });
-  module.def("vjp_reads", [](std::string_view name, const nb::dict& flags, std::string_view type) {
-    const Operation& operation = find_operation(name);
-    if (!operation.is_vjp()) throw ValueError(message("vjp_reads: ", name, " is no VJP"));
-    for (auto code = 0; static_cast<DType>(code) != DType::int32; ++code) {
-      const auto dtype = static_cast<DType>(code);
-      if (to_string(dtype) == type) return operation.reads(read_flags(operation, flags), dtype);
-    }
-    throw TypeError(message(name, ": there is no floating-point type ", type));
-  });
 }
 
 }  // namespace
@@ -84,7 +59,7 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(lanewise::bindings::translate);
   module.attr("version") = LANEWISE_VERSION;
   lanewise::bindings::bind_configuration(module);
-  lanewise::bindings::bind_derivatives(module);
+  lanewise::bindings::bind_declarations(module);
   lanewise::bindings::bind_numpy(module);
   lanewise::bindings::bind_dlpack(module);
   lanewise::bindings::bind_xla(module);

@@ -51,10 +51,10 @@ View view_of(nb::handle object) {
 }
 
 /// `like` supplies the descriptor of a type that NumPy itself lacks.
-nb::object new_array(const Operation& operation, const ResultSpec& spec, PyArrayObject* like) {
+nb::object new_array(const Row& row, const ResultSpec& spec, PyArrayObject* like) {
   Index bytes = 0;
   if (__builtin_mul_overflow(element_count(spec.shape), size_of(spec.dtype), &bytes)) {
-    throw OutOfMemory(message(operation.name, ": cannot allocate a result of shape ", spec.shape));
+    throw OutOfMemory(message(row.name, ": cannot allocate a result of shape ", spec.shape));
   }
   PyArray_Descr* descriptor = PyArray_DESCR(like);
   if (dtype_from(descriptor) == spec.dtype) {
@@ -71,36 +71,37 @@ nb::object new_array(const Operation& operation, const ResultSpec& spec, PyArray
 
 nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info) {
-  const Operation& operation = find_operation(name);
-  if (operands.size() != operation.inputs.size()) {
-    throw TypeError(message(name, ": it takes ", operation.inputs.size(), " operands"));
-  }
+  const Row row(name);
+  row.check_count(operands.size());
   Inputs inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const nb::handle operand = operands[i];
-    if (operand.is_none() && (operation.inputs[i] == "add" || operation.is_vjp())) continue;
     inputs[i] = view_of(operand);
-    if (inputs[i] && operation.is_vjp()) continue;  // nothing is promoted, and `run` checks types
-    const bool is_pivots = operation.inputs[i] == "pivots";
-    if (!inputs[i] || (inputs[i].dtype() == DType::int32) != is_pivots) return nb::none();
-    if (!is_pivots && inputs[i].dtype() != inputs[0].dtype()) return nb::none();
+    if (row.is_vjp) {  // nothing is promoted, and `run` checks types
+      if (inputs[i] || operand.is_none()) continue;
+      return nb::none();
+    }
+    const Operand& declared = row.operation.inputs[static_cast<int>(i)];
+    if (operand.is_none() && declared.optional) continue;
+    if (!inputs[i] || inputs[i].dtype() != declared.dtype(inputs[0].dtype())) return nb::none();
   }
-  const Flags flags = read_flags(operation, flag_values);
-  if (flags.alpha.imag() != 0 && inputs[0] && !is_complex(inputs[0].dtype())) return nb::none();
+  const CallFlags flags = read_flags(row, flag_values);
+  const bool promotes = inputs[0].dtype() == DType::int32 ||
+                        (flags.alpha.imag() != 0 && !is_complex(inputs[0].dtype()));
+  if (promotes && !row.is_vjp) return nb::none();
 
-  ResultSpecs specs = operation.results(inputs, flags);
-  const nb::handle like = operands[operation.is_vjp() ? std::countr_zero(flags.needs) : 0];
-  const std::size_t count = specs.size();
-  if (return_info) specs.push_back({info_shape(operation, inputs, flags, specs), DType::int32});
+  const ResultSpecs specs = row.results(inputs, flags, return_info);
+  const nb::handle like = operands[row.is_vjp ? std::countr_zero(flags.needs) : 0];
   Outputs outputs;
   std::array<nb::object, kMaxOperands> results;
   for (std::size_t i = 0; i < specs.size(); ++i) {
     const bool given = i == 0 && !out.is_none();
-    results[i] = given ? nb::borrow(out) : new_array(operation, specs[i], as_array(like));
+    results[i] = given ? nb::borrow(out) : new_array(row, specs[i], as_array(like));
     outputs[i] = view_of(results[i]);
     if (!outputs[i] || !PyArray_ISWRITEABLE(as_array(results[i]))) return nb::none();
   }
-  run_without_gil(operation, inputs, outputs, outputs[count], flags);
+  const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
+  run_without_gil(row, inputs, outputs, info, flags);
 
   if (specs.size() == 1) return results[0];
   nb::list all;

@@ -1,28 +1,19 @@
 // Every operation behind one calling convention, so that no adapter knows any of them.
 //
-// A differentiable operation `f` has a second row, `f_vjp`, which takes the same flags.
-// - Its inputs are those of `f`, then the results of `f`, then the arrays that `f` saved, then a
-//   cotangent for each floating-point result. `layout` counts the four groups.
+// An operation `f` has a second row, `f_vjp`, which takes the same flags.
+// - Its inputs are those of `f`, then the results of `f` with the saved ones, then a cotangent for
+//   each floating-point result. One that is not read may be absent, and so may a saved array (the
+//   work is then done again) or a cotangent (which is then zero).
 // - Its results are the gradients of the inputs of `f` that the flag `needs` picks, in order: bit i
 //   stands for input i. Complex gradients are PyTorch's: ∂loss/∂re + i ∂loss/∂im.
-// - `results` reads only the shapes and types of the inputs that `needs` picks. For `run`, an input
-//   may be absent if `reads` says false of it, or if it is a saved array (the work is then done
-//   again) or a cotangent (which is then zero).
 // - It has no `info`, and never throws or waits on account of the data.
 //
-// With the flag `save`, `f` appends the saved arrays to its results, before `info`. Most operations
-// have none, and they may be empty. Their batch axes are those of the first input, so they are not
-// worth saving if that input repeats one matrix by a stride of zero.
+// With the flag `save`, `f` returns its saved results too, before `info`. They may be empty. Their
+// batch is the first input's, so they are not worth saving if that repeats one matrix.
 #pragma once
 
-#include <array>
-#include <functional>
-#include <span>
-#include <string_view>
-#include <vector>
-
 #include "flags.h"
-#include "lanewise/lanewise.h"
+#include "program/operation.h"
 
 namespace lanewise::bindings {
 
@@ -38,35 +29,22 @@ struct ResultSpec {
 };
 using ResultSpecs = std::vector<ResultSpec>;
 
-/// How many of a `_vjp` row's inputs are of each kind.
-struct VjpLayout {
-  std::size_t inputs = 0, results = 0, saved = 0, cotangents = 0;
-};
+struct Row {
+  /// Throws `ValueError` for an unknown name.
+  explicit Row(std::string_view row_name);
 
-struct Operation {
+  /// Throws `TypeError` unless it takes so many inputs.
+  void check_count(std::size_t count) const;
+  /// Reads only the inputs' shapes and types. `info` comes last.
+  [[nodiscard]] ResultSpecs results(const Inputs& inputs, const CallFlags& flags,
+                                    bool return_info) const;
+  void run(const Inputs& inputs, const Outputs& outputs, const View& info, const CallFlags& flags,
+           const Context& context) const;
+
   std::string_view name;
-  /// The inputs' names. One called "pivots" is int32, and the rest share a floating-point type.
-  /// A `_vjp` row's further inputs have the types of the results that they stand for.
-  std::vector<std::string_view> inputs;
-  /// Reads only the inputs' shapes and types.
-  std::function<ResultSpecs(const Inputs&, const Flags&)> results;
-  std::function<void(const Inputs&, const Outputs&, const View& info, const Flags&, const Context&)>
-      run;
-
-  // For `_vjp` rows only.
-  VjpLayout layout = {};
-  /// Whether `run` reads each input, given the flags and the type of the first.
-  std::function<std::vector<bool>(const Flags&, DType)> reads = nullptr;
-
-  [[nodiscard]] bool is_vjp() const { return layout.cotangents > 0; }
+  bool is_vjp;
+  const Operation& operation;
 };
-
-std::span<const Operation> operations();
-const Operation& find_operation(std::string_view name);
-
-/// The shape of `info`, for an operation that has one: the first result's batch axes.
-Shape info_shape(const Operation& operation, const Inputs& inputs, const Flags& flags,
-                 const ResultSpecs& results);
 
 /// For a contiguous result that a framework has just allocated. NumPy does this by itself.
 void prefer_huge_pages(const View& result);

@@ -55,17 +55,24 @@ void take_gil(PyThreadState* state) {
 
 }  // namespace
 
-Flags read_flags(const Operation& operation, const nb::dict& flags) {
-  Flags result;
+DType dtype_from(std::string_view name) {
+  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  throw TypeError(message("lanewise: no kernel takes ", name));
+}
+
+CallFlags read_flags(const Row& row, const nb::dict& flags) {
+  CallFlags result;
   for (const auto [key, value] : flags) {
     const auto name = nb::cast<std::string_view>(key);
-    set_flag(result, operation.name, name, PythonFlag(operation.name, name, value));
+    set_flag(result, row.name, name, PythonFlag(row.name, name, value));
   }
   return result;
 }
 
-void run_without_gil(const Operation& operation, const Inputs& inputs, const Outputs& outputs,
-                     const View& info, const Flags& flags, Context context) {
+void run_without_gil(const Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
+                     const CallFlags& flags, Context context) {
   context.threads = flags.threads;
   PyThreadState* state = PyEval_SaveThread();
   context.interrupted = [&state] {
@@ -76,7 +83,7 @@ void run_without_gil(const Operation& operation, const Inputs& inputs, const Out
   };
   std::exception_ptr error;
   try {
-    operation.run(inputs, outputs, info, flags, context);
+    row.run(inputs, outputs, info, flags, context);
   } catch (const std::exception&) {
     error = std::current_exception();
   }

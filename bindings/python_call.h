@@ -3,16 +3,19 @@
 
 #include <nanobind/nanobind.h>
 
+#include "lanewise/lanewise.h"
 #include "operations.h"
 
 namespace lanewise::bindings {
 
 namespace nb = nanobind;
 
-Flags read_flags(const Operation& operation, const nb::dict& flags);
+DType dtype_from(std::string_view name);
+
+CallFlags read_flags(const Row& row, const nb::dict& flags);
 
 /// Releases the GIL for the call, taking it back now and then to see whether Ctrl-C was pressed.
-void run_without_gil(const Operation& operation, const Inputs& inputs, const Outputs& outputs,
-                     const View& info, const Flags& flags, Context context = {});
+void run_without_gil(const Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
+                     const CallFlags& flags, Context context = {});
 
 }  // namespace lanewise::bindings

@@ -5,6 +5,7 @@
 #include <xla/ffi/api/c_api.h>
 
 #include "core/message.h"
+#include "lanewise/error.h"
 #include "operations.h"
 
 namespace lanewise::bindings {
@@ -110,7 +111,7 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
   std::string_view name;
   unsigned absent = 0;
   bool return_info = false;
-  Flags flags;
+  CallFlags flags;
   for (std::int64_t i = 0; i < frame.attrs.size; ++i) {
     const Attribute attribute(frame.attrs, i);
     if (attribute.name() == "operation") {
@@ -123,7 +124,6 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
       set_flag(flags, "lanewise", attribute.name(), attribute);
     }
   }
-  const Operation& operation = find_operation(name);
   Context context{.silent = true};
   const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
 
@@ -137,7 +137,7 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
     prefer_huge_pages(outputs[i]);
   }
   const View info = return_info ? std::exchange(outputs.at(frame.rets.size - 1), {}) : View{};
-  operation.run(inputs, outputs, info, flags, context);
+  Row(name).run(inputs, outputs, info, flags, context);
 }
 
 template <DeviceKind kKind>

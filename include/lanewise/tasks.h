@@ -145,6 +145,8 @@ struct CombineTask {
   /// Weights for the entries below, on and above the diagonal. Weight 0 drops even a NaN.
   struct Weights {
     float below = 1, diagonal = 1, above = 1;
+
+    friend bool operator==(const Weights&, const Weights&) = default;
   };
 
   ConstView first = {};

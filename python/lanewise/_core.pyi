@@ -11,14 +11,23 @@ def blas() -> str: ...
 def load_backend(path: str, /) -> None: ...
 def get_backend() -> str: ...
 def set_backend(name: str, /) -> None: ...
-def operations() -> dict[str, tuple[str, ...]]:
-    """The names of each operation's inputs, the `_vjp` rows of bindings/operations.h included."""
+def declarations() -> dict[str, tuple[Any, ...]]: ...
+def lift(
+    name: str, shapes: Sequence[Sequence[int] | None], flags: dict[str, Any], /
+) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The flags once vectors are matrices, and the letters of each input's and result's axes."""
 
-def vjp_layouts() -> dict[str, tuple[int, int, int, int]]:
-    """For each `_vjp` row: how many forward inputs, results, saved arrays and cotangents it has."""
-
-def vjp_reads(name: str, flags: dict[str, Any], dtype: str, /) -> list[bool]:
-    """Whether a `_vjp` row reads each input, given flags with `needs` and a type like "float32"."""
+def record(
+    name: str,
+    shapes: Sequence[Sequence[int] | None],
+    dtype: str,
+    flags: dict[str, Any],
+    moving: Sequence[bool],
+    cotangents: Sequence[bool] | None,
+    kept: bool,
+    /,
+) -> tuple[list[Any], list[Any], list[Any]]:
+    """The nodes, steps and outputs of a call's tangents or, with `cotangents`, its gradients."""
 
 def run_numpy(
     name: str, operands: tuple[Any, ...], flags: dict[str, Any], out: Any, return_info: bool

@@ -7,3 +7,9 @@ Array: TypeAlias = Any
 Trans: TypeAlias = Literal["N", "T", "C"]
 Assume: TypeAlias = Literal["general", "positive_definite"]
 Flags: TypeAlias = dict[str, Any]
+Arrays: TypeAlias = tuple[Array, ...]
+
+
+def dtype_name(dtype: Any) -> str:
+    """Such as "float32", for the dtype of any framework."""
+    return str(dtype).rpartition(".")[2]

@@ -45,6 +45,20 @@ bool plan_batch(const Operands& operands) {
   return true;
 }
 
+bool broadcast_into(Shape& shape, const Shape& other) {
+  while (shape.size() < other.size()) shape.insert(0, 1);
+  for (int axis = -other.size(); axis < 0; ++axis) {
+    if (shape[axis] == 1) shape[axis] = other[axis];
+    if (other[axis] != 1 && other[axis] != shape[axis]) return false;
+  }
+  return true;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  Shape both = to;
+  return broadcast_into(both, from) && both == to;
+}
+
 ConstView distinct_matrices(const ConstView& stack) {
   Shape shape = stack.shape();
   for (int axis = 0; axis < stack.rank() - 2; ++axis) {

@@ -22,7 +22,7 @@ class Operands {
   template <class Task, class = decltype(Task::kName)>
   Operands(Task& task) {  // NOLINT(*-explicit-*, *-member-init)
     static_assert(std::tuple_size_v<decltype(task.operands())> <= kCapacity);
-    for_each_operand(task, [this](auto& operand) { add(operand); });
+    for_each_operand(task, [this](auto& operand) { this->add(operand); });
   }
 
   /// The first, whose batch is the task's.
@@ -92,6 +92,10 @@ inline MatmulTask transposed(const MatmulTask& task) {
   return {task.b.transposed(), task.a.transposed(), task.add.transposed(), task.c.transposed(),
           task.alpha};
 }
+
+/// Widens `shape` as NumPy broadcasts it against `other`. False means that they do not fit.
+bool broadcast_into(Shape& shape, const Shape& other);
+bool broadcasts_to(const Shape& from, const Shape& to);
 
 /// The stack with each batch axis of stride zero cut to length 1: every matrix that it holds, once.
 ConstView distinct_matrices(const ConstView& stack);

@@ -23,6 +23,9 @@ void check_well_formed(const char* function, const char* name, const ConstView& 
   }
 }
 
+/// One value per matrix, as the stack of 1 x 1 matrices that tasks take.
+View scalars_as_matrices(const View& scalars) { return scalars.with_axis(-1).with_axis(-1); }
+
 /// The row-major position `flat` as an index into `shape`.
 std::vector<Index> unravel(Index flat, const Shape& shape) {
   std::vector<Index> index(static_cast<std::size_t>(shape.size()));
@@ -45,58 +48,41 @@ LinAlgError describe(const char* function, Call::Failure failure, const Shape& b
 
   std::string text = message(function, ": the matrix");
   if (!batch.empty()) text += message(" at batch index ", Dims(report.index));
-  switch (failure) {
-    case Call::Failure::zero_pivot:
-      text += message(" is singular: pivot ", report.position, " is zero");
-      break;
-    case Call::Failure::zero_diagonal:
-      text += message(" is singular: diagonal entry ", report.position, " is zero");
-      break;
-    case Call::Failure::needs_pivoting:
-      text += message(" has no LU without pivoting: pivot ", report.position, " is zero");
-      break;
-    case Call::Failure::not_positive_definite:
-      text += message(" is not positive definite: leading minor ", report.position, " is not");
-      break;
-  }
-  text += message(" (", report.failures, " of ", info.size(), " failed)");
+  text += message(" ", failure(report.position), " (", report.failures, " of ", info.size(),
+                  " failed)");
   report.info = std::move(info);
   return {text, std::move(report)};
 }
 
 }  // namespace
 
-Call::Call(const char* function, const Context& context, std::initializer_list<Input> inputs)
+Call::Call(const char* function, const Context& context, const char* name, const ConstView& like)
     : function_(function),
+      first_(name),
       context_(context),
-      dtype_(inputs.begin()->view.dtype()),
-      device_(inputs.begin()->view.device()),
+      dtype_(like.dtype()),
+      device_(like.device()),
       backend_(backend_for(device_, context)) {
-  const char* first = inputs.begin()->name;
-  if (dtype_ == DType::int32 && !inputs.begin()->is_integer) {
-    throw TypeError(
-        message(function, ": ", first, " must be real or complex floating point, got ", dtype_));
-  }
   if (context.threads < 0) {
     throw ValueError(message(function, ": threads must not be negative, got ", context.threads));
   }
-  std::size_t count = 0;
-  for (const auto& [name, view, is_integer] : inputs) {
-    if (!view) continue;
-    check_well_formed(function, name, view);
-    if (view.device() != device_) {
-      throw ValueError(message(function, ": ", first, " is on ", device_, " but ", name, " is on ",
-                               view.device()));
-    }
-    if (is_integer && view.dtype() != DType::int32) {
-      throw TypeError(message(function, ": ", name, " must be int32, got ", view.dtype()));
-    }
-    if (!is_integer && view.dtype() != dtype_) {
-      throw TypeError(
-          message(function, ": ", first, " is ", dtype_, " but ", name, " is ", view.dtype()));
-    }
-    inputs_.at(count++) = &view;
+}
+
+void Call::operand(const char* name, const ConstView& view, bool is_integer) {
+  if (!view) return;
+  check_well_formed(function_, name, view);
+  if (view.device() != device_) {
+    throw ValueError(message(function_, ": ", first_, " is on ", device_, " but ", name, " is on ",
+                             view.device()));
   }
+  if (is_integer && view.dtype() != DType::int32) {
+    throw TypeError(message(function_, ": ", name, " must be int32, got ", view.dtype()));
+  }
+  if (!is_integer && view.dtype() != dtype_) {
+    throw TypeError(
+        message(function_, ": ", first_, " is ", dtype_, " but ", name, " is ", view.dtype()));
+  }
+  inputs_.at(input_count_++) = &view;
 }
 
 void Call::check(const char* name, const ConstView& view, DType dtype, const Shape& shape) const {
@@ -116,7 +102,7 @@ void Call::check(const char* name, const ConstView& view, DType dtype, const Sha
 
 void Call::input(const char* name, const ConstView& view, DType dtype, const Shape& shape) {
   check(name, view, dtype, shape);
-  inputs_.at(inputs_.size() - std::count(inputs_.begin(), inputs_.end(), nullptr)) = &view;
+  inputs_.at(input_count_++) = &view;
 }
 
 View Call::output(const char* name, const View& out, DType dtype, const Shape& shape,
@@ -182,15 +168,11 @@ void Call::finish_checked(const Shape& batch, const View& info, Failure failure,
     return;
   }
   const Array all = temporary(DType::int32, batch);
-  tasks({scalars_as_matrices<std::byte>(all)});
+  tasks({scalars_as_matrices(all)});
   finish();
   std::vector<std::int32_t> host(static_cast<std::size_t>(all.size()));
   backend_.download(all.data(), host.data(), host.size() * sizeof(std::int32_t), device_, context_);
   throw describe(function_, failure, batch, std::move(host));
-}
-
-Array result_like(const ConstView& like, const Shape& shape, const Context& context) {
-  return {like.dtype(), shape, like.device(), context};
 }
 
 }  // namespace lanewise

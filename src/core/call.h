@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <initializer_list>
 #include <vector>
 
 #include "core/batch.h"
@@ -14,29 +13,21 @@ namespace lanewise {
 
 class Call {
  public:
-  struct Input {
-    const char* name;
-    const ConstView& view;  ///< may be absent, but for the first; must outlive the call
-    bool is_integer = false;
-  };
+  /// How a positive `info` reads in an error message, after "the matrix".
+  using Failure = std::string (*)(std::int32_t info);
 
-  /// How a positive `info` reads in an error message.
-  enum class Failure : std::uint8_t {
-    zero_pivot,
-    zero_diagonal,
-    needs_pivoting,
-    not_positive_definite
-  };
-
-  /// Checks that the inputs share a device and a floating-point type.
-  Call(const char* function, const Context& context, std::initializer_list<Input> inputs);
+  /// Takes its type and device from `like`. Names and inputs must outlive the call.
+  Call(const char* function, const Context& context, const char* name, const ConstView& like);
 
   [[nodiscard]] const char* function() const { return function_; }
+  [[nodiscard]] const char* first() const { return first_; }  ///< the name of `like`
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] const Context& context() const { return context_; }
 
-  /// Checks one more input, which must be present and must outlive the call.
+  /// Checks an input, if it is present, against the call's type or int32.
+  void operand(const char* name, const ConstView& view, bool is_integer = false);
+  /// Checks an input that must be present.
   void input(const char* name, const ConstView& view, DType dtype, const Shape& shape);
 
   /// Checks an output, and returns where to write it: itself or, if it overlaps an input, a
@@ -81,34 +72,21 @@ class Call {
                                          FunctionRef<void(const Status&)> tasks) const;
 
   const char* function_;
+  const char* first_;
   const Context& context_;
   DType dtype_;
   Device device_;
   const Backend& backend_;
   std::array<const ConstView*, 8> inputs_{};
+  std::size_t input_count_ = 0;
   std::vector<Staged> staged_;
 };
-
-/// One value per matrix, as the stack of 1 x 1 matrices that tasks take.
-template <class Byte>
-BasicView<Byte> scalars_as_matrices(const BasicView<Byte>& scalars) {
-  return scalars.with_axis(-1).with_axis(-1);
-}
 
 /// Any array as a stack of matrices, for a task that treats every element alike.
 template <class Byte>
 BasicView<Byte> at_least_matrix(BasicView<Byte> array) {
   while (array && array.rank() < 2) array = array.with_axis(0);
   return array;
-}
-
-/// The result of a function that returns an array: of the type and device of `like`.
-Array result_like(const ConstView& like, const Shape& shape, const Context& context);
-
-/// op(a).
-inline ConstView apply(Trans trans, const ConstView& a) {
-  if (trans == Trans::none) return a;
-  return trans == Trans::transpose ? a.transposed() : a.adjoint();
 }
 
 }  // namespace lanewise

@@ -1,70 +1,101 @@
-#include "lanewise/solve.h"
-
-#include "ops/system_vjp.h"
+#include "ops/common/system.h"
 
 namespace lanewise {
 namespace {
 
-/// Up to this order, factoring again in SIMD lanes costs less than storing and loading the factors.
-Index largest_refactored(Assume assume) { return assume == Assume::general ? 10 : 64; }
+/// Up to these orders, factoring again in SIMD lanes costs less than storing and loading factors.
+constexpr Index kLargestRefactoredLu = 10, kLargestRefactoredCholesky = 64;
 
-/// Checks `options.saved`, and returns what there is to write of it.
-SavedFactors<View> saved_outputs(Call& call, const Shape& a, const SolveOptions& options) {
-  if (!options.saved.factors) return {};
-  const auto shapes = solve_saved_shape(a, options);
-  const View factors = call.output("saved factors", options.saved.factors,
-                                   compute_type(call.dtype()), shapes.factors);
-  if (factors.size() == 0) return {};
-  if (options.assume != Assume::general) return {factors, {}};
-  return {
-      factors,
-      call.output("saved pivots", options.saved.pivots, DType::int32, shapes.pivots).with_axis(-1)};
+/// op(a)⁻¹ b. Factors are constants to a framework, so only a first derivative may share them.
+Value solved(const Point& at, const Value& b) {
+  const Value& a = at.inputs[0];
+  Flags flags = at.flags;
+  Values factors{at.results[1], at.results[2]};
+  if (factors[0]) {  // they are those of the matrix that `oriented` gave
+    const bool hermitian_transpose = !is_general(flags) && solves_transpose(flags);
+    factors[0] = factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose);
+  } else if (at.first_order && (!at.kept || a.node().varies != a.program->batch)) {
+    factors = is_general(flags) ? ops::lu_factor({a}) : ops::cholesky({a});
+  } else {
+    return ops::solve({a, b}, flags)[0];
+  }
+  if (is_general(flags)) return ops::lu_solve({factors[0], factors[1], b}, flags)[0];
+  flags.triangle = Triangle::lower;
+  return ops::cholesky_solve({factors[0], b}, flags)[0];
+}
+
+Settings settings_of(const SolveOptions& options) {
+  Settings settings = options;
+  settings.flags.save = static_cast<bool>(options.saved.factors);
+  return settings;
 }
 
 }  // namespace
 
+constinit const Operation ops::solve{
+    .name = "solve",
+    .inputs = {{.name = "a", .core = "nn", .structure = as_assumed}, kRightHandSide},
+    .results = {kSolution,
+                {.name = "saved factors", .core = "ss", .type = Type::compute, .saved = true},
+                {.name = "saved pivots", .core = "p.", .type = Type::int32, .saved = true}},
+    .flags = "assume trans left vector",
+    .derive =
+        [](Signature& call) {
+          const bool general = is_general(call.flags());
+          const Index n = call.length('n');
+          const Index cut = general ? kLargestRefactoredLu : kLargestRefactoredCholesky;
+          call.set('s', call.flags().save && n <= cut ? 0 : n);
+          call.set('p', general ? call.length('s') : 0);
+        },
+    .failure = failure_as_assumed,
+    .run =
+        [](const Call& call, const Job& job) {
+          run_solver(call, {.form = form_of(job.flags), .a = job.inputs[0]}, job.inputs[1], job);
+        },
+    .rule = [](const Point& at, const Values& d) -> Values {
+      const Value x = at.kept ? at.results[0] : solved(at, at.inputs[1]);
+      return {solved(at, residual(d[0], x, d[1], at.flags))};
+    },
+    .transpose = transpose_solver,
+    .backward =
+        [](const Call& call, const Pullback& x, const Flags& flags) {
+          SolveTask system = oriented({.form = form_of(flags), .a = x.inputs[0]}, flags);
+          if (x.results[1]) {
+            system.form = is_general(flags) ? SolveTask::Form::lu : SolveTask::Form::cholesky;
+            system.a = x.results[1];
+            system.pivots = x.results[2];
+          }
+          return try_solver_backward(call, system, x, flags);
+        },
+};
+
 Shape solve_shape(const Shape& a, const Shape& b, const SolveOptions& options) {
-  return solution_shape("solve", {"a", a}, b, Side::of(options, b));
+  return infer(ops::solve, {&a, &b}, options)[0];
+}
+
+SavedFactors<Shape> solve_saved_shape(const Shape& a, const SolveOptions& options) {
+  const auto shapes = infer(ops::solve, {&a}, {Flags{.assume = options.assume, .save = true}});
+  return {shapes[1], shapes[2]};
 }
 
 void solve(const ConstView& a, const ConstView& b, const View& x, const SolveOptions& options,
            const Context& context) {
-  const Shape shape = solve_shape(a.shape(), b.shape(), options);
-  Call call("solve", context, {{"a", a}, {"b", b}});
-  solve_system(
-      call, oriented({.form = form_of(options.assume), .a = a}, options.trans, options.left), b, x,
-      shape, Side::of(options, b.shape()), options.info, saved_outputs(call, a.shape(), options));
+  execute(ops::solve, {a, b}, {x, options.saved.factors, options.saved.pivots},
+          settings_of(options), context);
 }
 
 Array solve(const ConstView& a, const ConstView& b, const SolveOptions& options,
             const Context& context) {
-  Array x = result_like(a, solve_shape(a.shape(), b.shape(), options), context);
-  solve(a, b, x, options, context);
-  return x;
-}
-
-SavedFactors<Shape> solve_saved_shape(const Shape& a, const SolveOptions& options) {
-  require_square("solve", {"a", a});
-  const Index n = a[-1] > largest_refactored(options.assume) ? a[-1] : 0;
-  const Shape batch = a.without_last(2);
-  return {batch.followed_by({n, n}),
-          batch.followed_by({options.assume == Assume::general ? n : 0})};
+  return evaluate(ops::solve, {a, b}, settings_of(options), context,
+                  {View(), options.saved.factors, options.saved.pivots})[0];
 }
 
 void solve_vjp(const ConstView& a, const ConstView& b, const ConstView& x,
                const SavedFactors<ConstView>& saved, const ConstView& g,
                const SystemGradients& gradients, const SolveOptions& options,
                const Context& context) {
-  system_vjp({"solve_vjp",
-              "a",
-              {.form = form_of(options.assume), .a = a},
-              options.trans,
-              options.left,
-              options.vector,
-              b,
-              x,
-              saved},
-             g, gradients, context);
+  pull_back(ops::solve, {{a, b}, {x, saved.factors, saved.pivots}, {g}, {gradients.a, gradients.b}},
+            options, context);
 }
 
 }  // namespace lanewise

@@ -193,7 +193,7 @@ TEST(Vjp, RefusesWhatDoesNotFit) {
   refuses([&] { matmul_vjp(a, a, a, {.add = wrong}); }, "gradients.add must broadcast");
   refuses([&] { matvec_vjp(a, b, b, {.a = out}); }, "matvec_vjp: the inner lengths");
   refuses([&] { inv_vjp(a, {}, a, out); }, "inv_vjp: inverse must have shape (3, 3), got none");
-  refuses([&] { inv_vjp(a, a, b, out); }, "g must be square");
+  refuses([&] { inv_vjp(a, a, b, out); }, "g must have shape (3, 3)");
   refuses([&] { inv_vjp(a, Array(DType::float64, {3, 3}), a, out); }, "inverse must be float32");
   refuses([&] { solve_vjp(a, b, b, {}, a, {.a = out}); }, "solve_vjp: g must have shape (3, 2)");
   refuses([&] { solve_vjp(a, b, {}, {}, b, {.a = out}); }, "x must have shape");

@@ -40,7 +40,7 @@ struct UnportedTask {
 TEST_F(HostSide, ATaskWithNoKernelIsRefusedInTheNameOfItsFunction) {
   const Array x(DType::float64, {2, 2}, kGpu);
   const Context context;
-  const Call call("novelty", context, {{"x", x}});
+  const Call call("novelty", context, "x", x);
   EXPECT_THAT([&] { call.run(UnportedTask{x}); },
               testing::ThrowsMessage<BackendError>(testing::StrEq(
                   "novelty: back end \"cuda\" has no unported kernel, so this does not run on "

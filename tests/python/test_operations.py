@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise import _core
+from lanewise._declarations import OPERATIONS
 from table import DTYPES, FULL_DTYPES, ROWS, TABLE, assert_close
 
 SETTINGS = {
@@ -25,8 +25,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 
 def test_every_operation_has_a_row():
     assert set(lw.__all__) - SETTINGS == set(TABLE)
-    forward = {name for name in _core.operations() if not name.endswith("_vjp")}
-    assert forward == set(TABLE) | {"permute", "cofactor"}  # which only the derivative rules call
+    assert set(OPERATIONS) & set(lw.__all__) == set(TABLE)
 
 
 def test_each_public_name_is_documented():

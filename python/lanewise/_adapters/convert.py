@@ -7,9 +7,8 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._adapters.numpy import FLOATING, distinct, numeric
-from lanewise._rules.algebra import Arrays, dtype_name
-from lanewise._rules.layout import INPUTS
-from lanewise._types import Array, Flags
+from lanewise._declarations import OPERATIONS
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 _SCALARS = (bool, int, float, complex)
 
@@ -44,21 +43,21 @@ class Converter:
         if self._are_uniform(function, operands) and not isinstance(flags.get("alpha"), complex):
             return operands
         like = next(x for x in operands if isinstance(x, self.array_type))
-        given = dict(zip(INPUTS[function], operands, strict=True))
+        given = dict(zip(OPERATIONS[function].inputs, operands, strict=True))
         arrays = {
-            key: self._array(function, key, value, like)
+            key: self._array(function, key.name, value, like)
             for key, value in given.items()
-            if key != "add" or value is not None
+            if not key.optional or value is not None
         }
         # Python's numbers widen nothing, but a complex one makes the result complex.
-        typed = [x for key, x in arrays.items() if key != "pivots" and not _is_scalar(given[key])]
+        typed = [x for key, x in arrays.items() if not (key.is_integer or _is_scalar(given[key]))]
         dtype = self.promote(typed or [like])
         if any(isinstance(x, complex) for x in (*operands, flags.get("alpha"))):
             is_double = dtype_name(dtype) in ("float64", "complex128")
             dtype = self.dtype("complex128" if is_double else "complex64")
 
         for key, x in arrays.items():
-            if key == "pivots":
+            if key.is_integer:
                 given[key] = self._pivots(function, x)
             elif isinstance(given[key], (list, tuple, *_SCALARS)):  # so as to round only once
                 given[key] = self.constant(given[key], like, dtype)
@@ -70,12 +69,12 @@ class Converter:
         first = operands[0]
         if not isinstance(first, self.array_type) or first.dtype not in self._floating:
             return False
-        for key, x in zip(INPUTS[function][1:], operands[1:], strict=True):
-            if x is None and key == "add":
+        for key, x in zip(OPERATIONS[function].inputs[1:], operands[1:], strict=True):
+            if x is None and key.optional:
                 continue
             if not isinstance(x, self.array_type) or self.device(x) != self.device(first):
                 return False
-            if x.dtype != (self.xp.int32 if key == "pivots" else first.dtype):
+            if x.dtype != (self.xp.int32 if key.is_integer else first.dtype):
                 return False
         return True
 
@@ -139,8 +138,8 @@ def plain_flags(function: str, flags: Flags) -> Flags:
             continue
         if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
             flags = flags | {key: value.item()}
-        elif key == "alpha":  # a tensor would lose its derivative here
-            raise TypeError(f"{function}: alpha must be a number, got {type(value).__name__}")
+        elif type(OPERATIONS[function].flags[key]) is float:  # a tensor would lose its derivative
+            raise TypeError(f"{function}: {key} must be a number, got {type(value).__name__}")
         elif isinstance(value, str):
             flags = flags | {key: str.__str__(value)}
         else:

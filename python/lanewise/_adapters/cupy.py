@@ -7,8 +7,7 @@ import numpy as np
 
 from lanewise import _core, _cuda
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped
-from lanewise._rules.algebra import Arrays
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
 
 class _Converter(Converter):

@@ -9,10 +9,9 @@ import numpy as np
 
 from lanewise._adapters import numpy
 from lanewise._adapters.convert import Converter, infer, plain_flags, unwrapped
+from lanewise._adapters.layout import Lifted, batch_rank, lift
 from lanewise._errors import LinAlgError
-from lanewise._rules.algebra import Arrays
-from lanewise._rules.layout import Lifted, lift
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
 
 class _Converter(Converter):
@@ -43,14 +42,13 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
         raise ValueError(f"{name}: chunk sizes are unknown; call compute_chunk_sizes() first")
     flags = plain_flags(name, flags)
     operands = _CONVERTER.unify(name, operands, flags)
-    infer(name, operands, flags, return_info)  # so that an error shows the caller's own shapes
     lifted = lift(name, operands, flags)
-    return unwrapped(lifted.restore(da, _map_chunks(lifted, return_info)))
+    return unwrapped(lifted.restore(da, _map_chunks(name, lifted, return_info)))
 
 
-def _map_chunks(call: Lifted, return_info: bool) -> Arrays:
-    rank = call.operands[0].ndim - 2
-    results = infer(call.name, call.operands, call.flags, return_info)
+def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
+    rank = batch_rank(name, call.operands)
+    results = infer(name, call.operands, call.flags, return_info)
     if 0 in results[0][0][:rank]:  # Dask cannot broadcast a length of 1 against 0
         return tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
     present = [x for x in call.operands if x is not None]
@@ -74,7 +72,7 @@ def _map_chunks(call: Lifted, return_info: bool) -> Arrays:
     )
     is_present = [x is not None for x in call.operands]
     mapped = da.apply_gufunc(
-        functools.partial(_run_chunk, call.name, call.flags, return_info, is_present),
+        functools.partial(_run_chunk, name, call.flags, return_info, is_present),
         signature,
         *aligned,
         *positions,

@@ -6,28 +6,27 @@ import numpy as np
 import numpy.typing as npt
 
 from lanewise import _core
+from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Flags
 
-_INPUTS = _core.operations()
 FLOATING = ("float32", "float64", "complex64", "complex128", "float16", "bfloat16")
 
 
 def call(
     name: str, operands: tuple[Array, ...], flags: Flags, out: Array | None, return_info: bool
 ) -> Any:
-    given = dict(zip(_INPUTS[name], operands, strict=True))
+    given = dict(zip(OPERATIONS[name].inputs, operands, strict=True))
     numbers = {
-        key: numeric(name, key, value)
+        key: numeric(name, key.name, value)
         for key, value in given.items()
-        if key != "pivots" and not (key == "add" and value is None)
+        if not (key.is_integer or (key.optional and value is None))
     }
     # As in `1j * a @ b`, a complex alpha makes the result complex without widening it.
     weak = [1j] if np.iscomplexobj(flags.get("alpha", 1)) else []
     dtype = _promote(name, [*numbers.values(), *weak])
     given |= {key: _addressable(np.asarray(value), dtype) for key, value in numbers.items()}
-    if "pivots" in given:
-        given["pivots"] = _pivots(name, given["pivots"])
+    given |= {key: _pivots(name, value) for key, value in given.items() if key.is_integer}
     arrays = tuple(given.values())
 
     if out is None:

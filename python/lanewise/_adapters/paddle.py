@@ -8,11 +8,13 @@ from typing import Any
 
 import paddle
 
-from lanewise import _core, _cuda, _rules
-from lanewise._adapters.convert import Converter, infer, plain_flags, refuse_out, unwrapped
-from lanewise._rules import layout
-from lanewise._rules.algebra import Algebra, Arrays, Blank, Point, dtype_name
-from lanewise._types import Array, Flags
+from lanewise import _core, _cuda, _derivatives
+from lanewise._adapters import layout
+from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
+from lanewise._declarations import OPERATIONS
+from lanewise._derivatives import Point
+from lanewise._derivatives.algebra import Algebra
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 
 class _Converter(Converter):
@@ -72,9 +74,8 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
         out._bump_inplace_version()
     if not _is_tracked(operands):
         return unwrapped(_run(name, operands, flags, return_info, silent=False, out=out))
-    infer(name, operands, flags)  # errors show the user's own shapes
     lifted = layout.lift(name, operands, flags)
-    results = _apply(lifted.name, lifted.operands, lifted.flags, return_info, silent=False)
+    results = _apply(name, lifted.operands, lifted.flags, return_info, silent=False)
     return unwrapped(lifted.restore(paddle, results))
 
 
@@ -118,7 +119,7 @@ def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent:
         return _run(name, operands, flags, return_info, silent)
     tape = _Tape(name, operands, flags)
     results = tape.record(return_info, silent)
-    count = _rules.cotangent_count(name)
+    count = OPERATIONS[name].cotangents
     needed = list(itertools.compress(operands, tape.needs))
     tracked = _Layer.apply(tape, lambda: results[:count], needed)  # type: ignore[no-untyped-call]
     tracked[0].register_hook(functools.partial(_refuse_if_spent, name, weakref.ref(tape)))
@@ -138,14 +139,15 @@ class _Tape:
         self.name, self.inputs, self.flags, self.needs = name, operands, flags, _needs(operands)
 
     def record(self, return_info: bool, silent: bool) -> Arrays:
-        save = _rules.worth_saving(self.name, self.inputs[0], self.flags)
+        save = _derivatives.worth_saving(self.name, self.inputs[0], self.flags)
         outputs = _run(self.name, self.inputs, self.flags | {"save": save}, return_info, silent)
-        count, end = _rules.result_count(self.name), len(outputs) - return_info
+        count, end = len(OPERATIONS[self.name].results), len(outputs) - return_info
         self.results = tuple(x.detach() for x in outputs[:count])
         self.saved = outputs[count:end]
-        reads = _rules.reads(self.name, self.needs, dtype_name(self.inputs[0].dtype))
+        reads = _derivatives.reads(self.name, self.needs, dtype_name(self.inputs[0].dtype))
         read = itertools.compress(self.inputs + self.results, reads)
-        self.versions = [(x, x.inplace_version) for x in read]  # which a PyLayer does not check
+        # A PyLayer does not check these.
+        self.versions = [(x, x.inplace_version) for x in read if x is not None]
         return outputs[:count] + outputs[end:]
 
     def pull_back(self, gradients: Arrays) -> Arrays:
@@ -154,14 +156,12 @@ class _Tape:
             raise RuntimeError(f"{name}: a tensor that its gradient needs was changed in place")
         if all(g is None for g in gradients):
             return (None,) * len(needs)
-        if paddle.is_grad_enabled() or not _rules.has_fused_vjp(name):
-            blanks = tuple(
-                Blank(x.shape, x.dtype) for x in self.results
-            )  # to compute them, tracked
-            return _rules.vjp(_ALGEBRA, Point(name, inputs, blanks, self.flags), gradients, needs)
-        operands = _rules.fused_operands(name, inputs + self.results, self.saved, gradients)
-        flags = self.flags | {"needs": _rules.as_mask(needs)}
-        return _rules.scatter(_run(name + "_vjp", operands, flags, False, True), needs)
+        if paddle.is_grad_enabled() or not OPERATIONS[name].has_derivative:
+            at = Point(name, inputs, self.results, self.flags, kept=False)  # as they are untracked
+            return _derivatives.vjp(_ALGEBRA, at, gradients, needs)
+        operands = _derivatives.row_operands(name, inputs + self.results, self.saved, gradients)
+        flags = self.flags | {"needs": _derivatives.as_mask(needs)}
+        return _derivatives.scatter(_run(name + "_vjp", operands, flags, False, True), needs)
 
 
 class _Layer(paddle.autograd.PyLayer):

@@ -33,7 +33,7 @@ class Eager:
         ]
 
     def vjp(self, function, primals, gradients, *, by_rule=False):
-        """By the fused kernels, or by the rules in Python."""
+        """In C++, or by the rule replayed in the framework."""
         leaves = self.leaves(primals)
         found = self.pull(as_tuple(function(*leaves)), leaves, map(self.array, gradients), by_rule)
         return [self.numpy(x) for x in found]

@@ -8,7 +8,8 @@ from drivers import JAX, TORCH, each_framework
 from problems import Problem, assert_all_close, each_differentiable_row, each_row, hardest, inner
 
 import lanewise as lw
-from lanewise import _rules
+from lanewise import _derivatives
+from lanewise._declarations import OPERATIONS
 from table import HALF_DTYPES, ROWS, TABLE, tolerance, widened
 
 DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
@@ -33,11 +34,11 @@ def problems_for(framework, row):
 def test_two_orders_agree_with_finite_differences(framework, row):
     for problem in problems_for(framework, row):
         primals, gradients, directions = problem.primals, problem.gradients, problem.directions
-        fused = framework.vjp(problem, primals, gradients)
+        in_cpp = framework.vjp(problem, primals, gradients)
         slope = inner(gradients, problem.difference(problem.oracle))
-        assert inner(fused, directions) == pytest.approx(slope, abs=1e-7), problem
+        assert inner(in_cpp, directions) == pytest.approx(slope, abs=1e-7), problem
         by_rule = framework.vjp(problem, primals, gradients, by_rule=True)
-        assert_all_close(by_rule, fused, 1e-13, problem)
+        assert_all_close(by_rule, in_cpp, 1e-13, problem)
 
         def first_order(first, *rest, problem=problem, gradients=gradients):
             if problem.sample.hermitian:
@@ -65,7 +66,7 @@ def test_the_second_order_follows_a_gradient_that_depends_on_the_operands(framew
 @pytest.mark.parametrize(("assume", "n"), [("general", 17), ("positive_definite", 65)])
 def test_saved_factors_serve_the_first_order_and_do_not_spoil_the_second(framework, assume, n):
     problem = Problem(TABLE["solve"].sample(n=n, assume=assume, batches=((1,), (2,))))
-    assert _rules.worth_saving("solve", problem.primals[0], problem.sample.flags)
+    assert _derivatives.worth_saving("solve", problem.primals[0], problem.sample.flags)
     primals, gradients, directions = problem.primals, problem.gradients, problem.directions
     slope = inner(gradients, problem.difference(problem.oracle))
     assert inner(framework.vjp(problem, primals, gradients), directions) == pytest.approx(slope)
@@ -276,4 +277,4 @@ def test_rcond_says_that_it_has_no_derivative_but_may_guard_a_call_that_has(fram
 
 @each_row
 def test_the_table_knows_which_rows_have_derivatives(row):
-    assert row.differentiable == (_rules.has_fused_vjp(row.name))
+    assert row.differentiable == OPERATIONS[row.name].has_derivative

@@ -47,7 +47,7 @@ def test_check_grads_to_second_order_in_both_modes(row, dtype):
 @each_differentiable_row
 def test_a_gradient_is_two_kernels_with_or_without_vmap(row):
     problem = Problem(row.sample())
-    name = "matmul" if row.name == "matvec" else row.name
+    name = row.name
     gradient = jax.grad(total(problem), range(len(problem.primals)))
     if "pivots" not in problem.sample.operands:  # which are constants here, and so shared
         assert kernels(jax.vmap(gradient), *problem.primals) == [name, name + "_vjp"]

@@ -8,9 +8,9 @@ from problems import Problem, assert_all_close, each_row, hardest
 from torch.autograd import forward_ad
 
 import lanewise as lw
-from lanewise import _rules
+from lanewise._adapters import layout
 from lanewise._adapters.torch.kernels import Request
-from lanewise._rules import layout
+from lanewise._declarations import OPERATIONS
 from table import TABLE
 
 
@@ -26,13 +26,13 @@ def compiled(function, backend="aot_eager", **options):
 @each_row
 def test_opcheck(row):
     sample = hardest(row, np.float64).mapped(TORCH.array)
-    operands = tuple(sample.operands.get(name) for name in layout.INPUTS[row.name])
+    operands = tuple(sample.operands.get(x.name) for x in OPERATIONS[row.name].inputs)
     call = layout.lift(row.name, operands, sample.flags)
     tracked = [
         x.clone().requires_grad_(row.differentiable and x.is_floating_point())
         for x in call.operands
     ]
-    request = Request(call.name, call.flags, return_info=row.has_info)
+    request = Request(row.name, call.flags, return_info=row.has_info)
     assert set(torch.library.opcheck(*request.as_operator(tracked)).values()) == {"SUCCESS"}
 
 
@@ -58,7 +58,7 @@ def test_one_graph_serves_every_batch_size_forward_and_backward(row):
         torch.testing.assert_close(found, sample.run(), rtol=0, atol=0)
         if row.differentiable:
             leaves = [sample.operands[name] for name in problem.names]
-            outputs = found[: _rules.cotangent_count(row.name)]
+            outputs = found[: OPERATIONS[row.name].cotangents]
             gradients = TORCH.pull(outputs, leaves, map(TORCH.array, problem.gradients), False)
             expected = TORCH.vjp(problem, problem.primals, problem.gradients)
             assert_all_close(map(TORCH.numpy, gradients), expected, 1e-13)

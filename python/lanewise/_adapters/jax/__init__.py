@@ -6,12 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from lanewise._adapters.convert import Converter, infer, plain_flags, unwrapped
+from lanewise._adapters import layout
+from lanewise._adapters.convert import Converter, plain_flags, unwrapped
 from lanewise._adapters.jax import derivatives  # noqa: F401 - registers them
 from lanewise._adapters.jax.primitive import FrozenFlags, bind
-from lanewise._rules import layout
-from lanewise._rules.algebra import Arrays
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
 
 class _Converter(Converter):
@@ -44,7 +43,6 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
 def _call(name: str, flags: FrozenFlags, return_info: bool, *operands: Array) -> Any:
-    infer(name, operands, dict(flags))  # errors show the user's own shapes
     lifted = layout.lift(name, operands, dict(flags))
-    results = bind(lifted.name, lifted.operands, lifted.flags, return_info)
+    results = bind(name, lifted.operands, lifted.flags, return_info)
     return unwrapped(lifted.restore(jnp, results))

@@ -1,4 +1,4 @@
-"""Hands the shared rules to JAX, and makes first-order gradients run the fused kernels.
+"""Hands the derivatives to JAX, and makes first-order gradients run in C++.
 
 JAX gets reverse mode by transposing forward mode. So an operation's JVP is one linear primitive,
 `tangent_p`, whose transpose is `pullback_p`, the C++ VJP. Evaluating the first, or transforming
@@ -17,7 +17,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jax.sharding import PartitionSpec
 
-from lanewise import _rules
+from lanewise import _derivatives
 from lanewise._adapters.jax.primitive import (
     FrozenFlags,
     Request,
@@ -26,8 +26,10 @@ from lanewise._adapters.jax.primitive import (
     mapped_size,
     operation_p,
 )
-from lanewise._rules.algebra import Algebra, Arrays, Blank, Point
-from lanewise._types import Array, Flags
+from lanewise._declarations import OPERATIONS
+from lanewise._derivatives import Blank, Point
+from lanewise._derivatives.algebra import Algebra
+from lanewise._types import Array, Arrays, Flags
 
 
 class _Algebra(Algebra):
@@ -61,7 +63,9 @@ class _Site:
 
     @property
     def reads(self) -> tuple[bool, ...]:
-        return _rules.reads(self.name, self.needs, self.inputs[0].dtype.name)
+        read = _derivatives.reads(self.name, self.needs, self.inputs[0].dtype.name)
+        pairs = zip(read, self.inputs + self.results, strict=True)
+        return tuple(is_read and x is not None for is_read, x in pairs)
 
     @property
     def residuals(self) -> int:
@@ -69,10 +73,10 @@ class _Site:
 
     @property
     def tangent_avals(self) -> list[Any]:
-        return [x.to_tangent_aval() for x in self.results[: _rules.cotangent_count(self.name)]]
+        return [x.to_tangent_aval() for x in self.results[: OPERATIONS[self.name].cotangents]]
 
     def point(self, arrays: Arrays) -> Point:
-        kept = _rules.scatter(arrays, self.reads)
+        kept = _derivatives.scatter(arrays, self.reads)
         known = tuple(
             Blank(aval.shape, aval.dtype) if x is None and aval is not None else x
             for x, aval in zip(kept, self.inputs + self.results, strict=True)
@@ -80,9 +84,9 @@ class _Site:
         count = len(self.inputs)
         return Point(self.name, known[:count], known[count:], dict(self.flags))
 
-    def fused_request(self) -> Request:
-        given = _rules.fused_operands(self.name, self.reads, (True,) * self.saved, self.live)
-        flags = (*self.flags, ("needs", _rules.as_mask(self.needs)))
+    def row_request(self) -> Request:
+        given = _derivatives.row_operands(self.name, self.reads, (True,) * self.saved, self.live)
+        flags = (*self.flags, ("needs", _derivatives.as_mask(self.needs)))
         return Request(self.name + "_vjp", flags, tuple(map(bool, given)))
 
 
@@ -91,13 +95,13 @@ def _dense(found: Arrays, avals: Sequence[Any]) -> list[Array]:
 
 
 def _tangent_by_rule(*arrays: Array, site: _Site) -> list[Array]:
-    tangents = _rules.scatter(arrays[site.residuals :], site.needs)
-    return _dense(_rules.jvp(_ALGEBRA, site.point(arrays), tangents), site.tangent_avals)
+    tangents = _derivatives.scatter(arrays[site.residuals :], site.needs)
+    return _dense(_derivatives.jvp(_ALGEBRA, site.point(arrays), tangents), site.tangent_avals)
 
 
 def _pullback_by_rule(*arrays: Array, site: _Site) -> list[Array]:
-    gradients = _rules.scatter(arrays[site.residuals :], site.live)
-    found = _rules.vjp(_ALGEBRA, site.point(arrays), gradients, site.needs)
+    gradients = _derivatives.scatter(arrays[site.residuals :], site.live)
+    found = _derivatives.vjp(_ALGEBRA, site.point(arrays), gradients, site.needs)
     return _dense(tuple(itertools.compress(found, site.needs)), _gradient_avals(site=site))
 
 
@@ -107,10 +111,10 @@ def _gradient_avals(*_avals: Any, site: _Site) -> list[Any]:
 
 def _pull_back(site: _Site, residuals: Sequence[Array], cotangents: Arrays) -> Arrays:
     """JAX's cotangents are the conjugates of the rules' gradients."""
-    live = tuple(type(x) is not ad.Zero for x in cotangents[: _rules.cotangent_count(site.name)])
+    live = tuple(type(x) is not ad.Zero for x in cotangents[: OPERATIONS[site.name].cotangents])
     if not any(live):
         return (None,) * sum(site.needs)
-    run = pullback_p.bind if _rules.has_fused_vjp(site.name) else _pullback_by_rule
+    run = pullback_p.bind if OPERATIONS[site.name].has_derivative else _pullback_by_rule
     gradients = map(_ALGEBRA.conj, itertools.compress(cotangents, live))
     found = run(*residuals, *gradients, site=dataclasses.replace(site, live=live))
     return tuple(map(_ALGEBRA.conj, found))
@@ -121,16 +125,16 @@ def _site(request: Request, avals: Sequence[Any], moving: Sequence[bool]) -> _Si
     return _Site(
         request.name,
         tuple(flag for flag in request.flags if flag[0] != "save"),
-        _rules.scatter(avals, request.given),
-        tuple(results[: _rules.result_count(request.name)]),
-        tuple(map(bool, _rules.scatter(moving, request.given))),
+        _derivatives.scatter(avals, request.given),
+        tuple(results[: len(OPERATIONS[request.name].results)]),
+        tuple(map(bool, _derivatives.scatter(moving, request.given))),
     )
 
 
 def _operation_jvp(primals: Arrays, tangents: Arrays, *, request: Request) -> Any:
     moving = [type(x) is not ad.Zero for x in tangents]
     site = _site(request, [jax.typeof(x) for x in primals], moving)
-    adds_saved = _rules.worth_saving(site.name, primals[0], dict(site.flags))
+    adds_saved = _derivatives.worth_saving(site.name, primals[0], dict(site.flags))
     adds_saved &= site.flags == request.flags  # unless an inner derivative already has
     if adds_saved:
         request = dataclasses.replace(request, flags=(*site.flags, ("save", True)))
@@ -140,7 +144,7 @@ def _operation_jvp(primals: Arrays, tangents: Arrays, *, request: Request) -> An
     if adds_saved:
         outputs = [*results, *outputs[len(results) + len(saved) :]]
 
-    kept = itertools.compress((*_rules.scatter(primals, request.given), *results), site.reads)
+    kept = itertools.compress((*_derivatives.scatter(primals, request.given), *results), site.reads)
     site = dataclasses.replace(site, saved=len(saved))
     found = tangent_p.bind(*kept, *saved, *itertools.compress(tangents, moving), site=site)
     zeros = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in outputs[len(found) :]]
@@ -152,11 +156,11 @@ def _operation_transpose(cotangents: Arrays, *arrays: Array, request: Request) -
     unknown = [ad.is_undefined_primal(x) for x in arrays]
     avals = [x.aval if ad.is_undefined_primal(x) else jax.typeof(x) for x in arrays]
     site = _site(request, avals, unknown)
-    operands = _rules.scatter(arrays, request.given)
+    operands = _derivatives.scatter(arrays, request.given)
     if any(itertools.compress((*site.needs, *[True] * len(site.results)), site.reads)):
         raise NotImplementedError(f"{site.name}: it is not linear in the operands being transposed")
     found = _pull_back(site, list(itertools.compress(operands, site.reads)), cotangents)
-    return _rules.scatter(found, unknown)
+    return _derivatives.scatter(found, unknown)
 
 
 def _tangent_transpose(cotangents: Arrays, *arrays: Array, site: _Site) -> Arrays:
@@ -171,7 +175,7 @@ def _jvp_by_rule(
     moving = [type(x) is not ad.Zero for x in tangents]
 
     def function(*moved: Array) -> list[Array]:
-        pairs = zip(primals, _rules.scatter(moved, moving), strict=True)
+        pairs = zip(primals, _derivatives.scatter(moved, moving), strict=True)
         return rule(*(fixed if x is None else x for fixed, x in pairs), site=site)
 
     at, along = (tuple(itertools.compress(x, moving)) for x in (primals, tangents))
@@ -186,7 +190,7 @@ def _batch_by_rule(
 
 
 def _pullback_batch(arrays: Arrays, axes: Sequence[int | None], *, site: _Site) -> Any:
-    """Stays fused unless a matrix is shared, which the rules then factor only once."""
+    """Stays in C++ unless a matrix is shared, which the rules then factor only once."""
     if None in axes[: site.residuals]:
         return _batch_by_rule(_pullback_by_rule, arrays, axes, site=site)
     size = mapped_size(arrays, axes)
@@ -218,7 +222,7 @@ ad.primitive_jvps[tangent_p] = functools.partial(_jvp_by_rule, _tangent_by_rule)
 ad.primitive_transposes[tangent_p] = _tangent_transpose
 batching.primitive_batchers[tangent_p] = functools.partial(_batch_by_rule, _tangent_by_rule)
 
-pullback_p = kernel_primitive("lanewise_vjp", lambda site: site.fused_request())
+pullback_p = kernel_primitive("lanewise_vjp", lambda site: site.row_request())
 pullback_p.def_abstract_eval(_gradient_avals)
 ad.primitive_jvps[pullback_p] = functools.partial(_jvp_by_rule, _pullback_by_rule)
 batching.primitive_batchers[pullback_p] = _pullback_batch

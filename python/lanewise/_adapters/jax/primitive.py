@@ -12,11 +12,10 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir, xla
 from jax.sharding import PartitionSpec
 
-from lanewise import _core, _cuda, _rules
+from lanewise import _core, _cuda, _derivatives
+from lanewise._adapters import layout
 from lanewise._adapters.convert import infer
-from lanewise._rules import layout
-from lanewise._rules.algebra import Arrays
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
 FrozenFlags = tuple[tuple[str, Any], ...]
 
@@ -35,7 +34,7 @@ class Request:
 
     def attributes(self) -> dict[str, Any]:
         """As bindings/xla.cc reads them."""
-        absent = _rules.as_mask([not present for present in self.given])
+        absent = _derivatives.as_mask([not present for present in self.given])
         values = dict(self.flags, operation=self.name, absent=absent, return_info=self.return_info)
         return {
             key: x if isinstance(x, str) else np.array([x.real, x.imag], np.float64)
@@ -86,11 +85,11 @@ def _varying_alike(arrays: list[Array]) -> list[Array]:
 @operation_p.def_abstract_eval  # type: ignore[untyped-decorator]
 def _abstract_eval(*avals: Any, request: Request) -> list[Any]:
     """Results are sharded as the operands' batch axes are, and their matrices are whole."""
-    operands = _rules.scatter(avals, request.given)
+    operands = _derivatives.scatter(avals, request.given)
     like = next((x for x in avals if not x.sharding.mesh.empty), avals[0])
     batch = [
         next((x.sharding.spec[axis] for x in avals if x.sharding.spec[axis]), None)
-        for axis in range(avals[0].ndim - 2)
+        for axis in range(layout.batch_rank(request.name, operands))
     ]
     results = []
     for shape, dtype in infer(request.name, operands, dict(request.flags), request.return_info):
@@ -108,7 +107,7 @@ def mapped_size(arrays: Sequence[Array], axes: Sequence[int | None]) -> int:
 
 def _batch(arrays: Arrays, axes: Sequence[int | None], *, request: Request) -> Any:
     size = mapped_size(arrays, axes)
-    spread = _rules.scatter(arrays, request.given), _rules.scatter(axes, request.given)
+    spread = _derivatives.scatter(arrays, request.given), _derivatives.scatter(axes, request.given)
     operands = layout.mapped_operands(jnp, request.name, *spread, size)
     results = bind(request.name, operands, dict(request.flags), request.return_info)
     return layout.mapped_results(results, size)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from lanewise import _rules
-from lanewise._adapters.convert import Converter, infer, plain_flags, refuse_out, unwrapped
+from lanewise._adapters import layout
+from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
 from lanewise._adapters.torch import autograd, kernels
+from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
-from lanewise._rules import layout
-from lanewise._rules.algebra import Arrays
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
 
 class _Converter(Converter):
@@ -79,12 +78,11 @@ def _call(
         return unwrapped(request.run(operands) if out is None else _into(request, operands, out))
 
     if plain and layout.is_lifted(name, operands, flags):
-        lifted = layout.Lifted(name, operands, flags)
+        lifted = layout.Lifted(operands, flags)
     else:
         _check_dense(name, operands)
-        infer(name, operands, flags, extent=kernels.hint)  # errors show the user's own shapes
-        lifted = layout.lift(name, operands, flags)
-    request = kernels.Request(lifted.name, lifted.flags, return_info, silent=in_graph)
+        lifted = layout.lift(name, operands, flags, kernels.hint)
+    request = kernels.Request(name, lifted.flags, return_info, silent=in_graph)
     results = lifted.restore(torch, autograd.apply(request, lifted.operands))
     if out is None:
         return unwrapped(results)
@@ -96,10 +94,10 @@ def _call(
 
 
 def _check_dense(name: str, operands: Arrays) -> None:
-    for key, x in zip(layout.INPUTS[name], operands, strict=True):
+    for declared, x in zip(OPERATIONS[name].inputs, operands, strict=True):
         if x is not None and (x.layout != torch.strided or x.is_nested):
             kind = "a nested tensor" if x.is_nested else x.layout
-            raise TypeError(f"{name}: {key} must be dense, got {kind}")
+            raise TypeError(f"{name}: {declared.name} must be dense, got {kind}")
 
 
 def _autocast(name: str, operands: Arrays) -> Arrays:
@@ -108,7 +106,7 @@ def _autocast(name: str, operands: Arrays) -> Arrays:
     eligible = dtype in (torch.float32, torch.float16, torch.bfloat16)
     if not (eligible and kind != "meta" and torch.is_autocast_enabled(kind)):
         return operands
-    wanted = torch.get_autocast_dtype(kind) if name in _rules.PRODUCTS else torch.float32
+    wanted = torch.get_autocast_dtype(kind) if OPERATIONS[name].is_product else torch.float32
     return tuple(
         _CONVERTER.cast(x, wanted) if x is not None and x.dtype == dtype else x for x in operands
     )

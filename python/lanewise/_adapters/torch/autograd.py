@@ -1,4 +1,4 @@
-"""Hands the shared rules to autograd, forward mode and torch.func."""
+"""Hands the derivatives to autograd, forward mode and torch.func."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,11 +7,13 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from lanewise import _rules
+from lanewise import _derivatives
+from lanewise._adapters import layout
 from lanewise._adapters.torch.kernels import OPERATORS, Request
-from lanewise._rules import layout
-from lanewise._rules.algebra import Algebra, Arrays, Blank, Point, dtype_name
-from lanewise._types import Array, Flags
+from lanewise._declarations import OPERATIONS
+from lanewise._derivatives import Blank, Point
+from lanewise._derivatives.algebra import Algebra
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 _is_transformed = torch._C._are_functorch_transforms_active
 
@@ -31,6 +33,8 @@ class _Algebra(Algebra):
         return x.transpose(-1, -2)
 
     def conj(self, x: Array) -> Array:
+        if not x.is_complex():
+            return x
         return x.conj() if _is_transformed() else x.conj_physical()
 
     def is_finite(self, x: Array) -> Array:
@@ -74,7 +78,9 @@ def apply(request: Request, operands: Arrays) -> Arrays:
     elif _should_save(request, operands[0]):
         saving = dataclasses.replace(request, flags=request.flags | {"save": True})
         results = _Function.apply(saving, *operands)
-        results = results[: _rules.result_count(request.name)] + results[-1:] * request.return_info
+        results = (
+            results[: len(OPERATIONS[request.name].results)] + results[-1:] * request.return_info
+        )
     else:
         results = _Function.apply(request, *operands)
     return results
@@ -96,7 +102,9 @@ def _primal(x: Array) -> Array:
 
 def _should_save(request: Request, first: Array) -> bool:
     """Not for an expanded matrix, whose factors would be stored once for each copy."""
-    if not (torch.is_grad_enabled() and _rules.worth_saving(request.name, first, request.flags)):
+    if not (
+        torch.is_grad_enabled() and _derivatives.worth_saving(request.name, first, request.flags)
+    ):
         return False
     return all(
         stride or size == 1 for stride, size in zip(first.stride(), first.shape, strict=True)
@@ -105,7 +113,7 @@ def _should_save(request: Request, first: Array) -> bool:
 
 def _remember(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> None:
     """Keeps only what the derivatives read, so that the rest may be freed or changed in place."""
-    count = _rules.result_count(request.name)
+    count = len(OPERATIONS[request.name].results)
     arrays = (*operands, *outputs[:count])
     saved = outputs[count : len(outputs) - request.return_info]
     ctx.name, ctx.inputs = request.name, len(operands)
@@ -113,9 +121,9 @@ def _remember(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> 
     ctx.blanks = [None if x is None else Blank(x.shape, x.dtype) for x in arrays]
     ctx.needs = tuple([x is not None and x.requires_grad for x in operands])
     ctx.set_materialize_grads(False)
-    ctx.mark_non_differentiable(*outputs[_rules.cotangent_count(request.name) :])
+    ctx.mark_non_differentiable(*outputs[OPERATIONS[request.name].cotangents :])
     if any(ctx.needs):
-        reads = _rules.reads(request.name, ctx.needs, dtype_name(operands[0].dtype))
+        reads = _derivatives.reads(request.name, ctx.needs, dtype_name(operands[0].dtype))
         kept = [x if read else None for x, read in zip(arrays, reads, strict=True)]
         ctx.save_for_backward(*kept, *saved)
     ctx.save_for_forward(*arrays)  # only until the call returns
@@ -128,14 +136,14 @@ def _point(ctx: Any, arrays: Arrays) -> Point:
 
 
 def _pull_back(ctx: Any, outputs: Arrays) -> Arrays:
-    gradients = outputs[: _rules.cotangent_count(ctx.name)]
+    gradients = outputs[: OPERATIONS[ctx.name].cotangents]
     some = next((g for g in gradients if g is not None), None)
     if some is None:
         return (None,) * len(ctx.needs)
     kept = ctx.saved_tensors
     differentiable = torch.is_grad_enabled() or _is_transformed() or _in_forward_mode()
-    if differentiable or not _rules.has_fused_vjp(ctx.name):
-        return _rules.vjp(_ALGEBRA, _point(ctx, kept), gradients, ctx.needs)
+    if differentiable or not OPERATIONS[ctx.name].has_derivative:
+        return _derivatives.vjp(_ALGEBRA, _point(ctx, kept), gradients, ctx.needs)
 
     # The row takes each gradient's shape from its input, even one that it does not read.
     inputs = tuple(
@@ -143,9 +151,9 @@ def _pull_back(ctx: Any, outputs: Arrays) -> Arrays:
         for x, blank, need in zip(kept, ctx.blanks, ctx.needs, strict=False)
     )
     arrays, saved = inputs + kept[ctx.inputs : len(ctx.blanks)], kept[len(ctx.blanks) :]
-    request = Request(ctx.name + "_vjp", ctx.flags | {"needs": _rules.as_mask(ctx.needs)})
-    found = request.dispatch(_rules.fused_operands(ctx.name, arrays, saved, gradients))
-    return _rules.scatter(found, ctx.needs)
+    request = Request(ctx.name + "_vjp", ctx.flags | {"needs": _derivatives.as_mask(ctx.needs)})
+    found = request.dispatch(_derivatives.row_operands(ctx.name, arrays, saved, gradients))
+    return _derivatives.scatter(found, ctx.needs)
 
 
 class _Function(torch.autograd.Function):
@@ -168,7 +176,7 @@ class _Function(torch.autograd.Function):
         with forward_ad._set_fwd_grad_enabled(True):
             primals = map(_primal, ctx.saved_tensors)
             at = _point(ctx, tuple(primals))
-            found = _rules.jvp(_ALGEBRA, at, tangents)
+            found = _derivatives.jvp(_ALGEBRA, at, tangents)
             # Copied, since the tangent of a result must not be a view of another tensor.
             dense = [
                 torch.zeros_like(x) if tangent is None else tangent.clone()

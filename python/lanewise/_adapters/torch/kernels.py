@@ -9,14 +9,14 @@ import torch
 
 from lanewise import _core, _cuda
 from lanewise._adapters.convert import infer
-from lanewise._rules.algebra import Arrays, dtype_name
-from lanewise._rules.layout import INPUTS
-from lanewise._types import Array, Flags
+from lanewise._adapters.layout import batch_rank
+from lanewise._declarations import operand_count
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 _to_dlpack = torch._C._to_dlpack
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-_MOST_OPERANDS = max(len(names) for names in INPUTS.values())
-_MOST_RESULTS = 4
+# Exported programs hold the operators' schemas, so these are fixed.
+_MOST_OPERANDS, _MOST_RESULTS = 8, 4
 _OPENMP = _core.find_openmp(torch._C.__file__)
 
 
@@ -73,7 +73,7 @@ class Request:
     def from_operator(cls, name: str, text: str, *padded: Array) -> tuple["Request", Arrays]:
         flags, return_info, silent = json.loads(text)
         flags = {key: complex(*x) if isinstance(x, list) else x for key, x in flags.items()}
-        return cls(name, flags, return_info, silent), padded[: len(INPUTS[name])]
+        return cls(name, flags, return_info, silent), padded[: operand_count(name)]
 
 
 def _complex_parts(number: complex) -> list[float]:
@@ -141,7 +141,7 @@ def _fake(*arguments: Any) -> Any:
 
 def _infer_symbolic(request: Request, operands: Arrays) -> list[tuple[list[Any], str]]:
     """Infers with a distinct integer for each size, and maps the results' sizes back."""
-    rank = operands[0].ndim - 2
+    rank = batch_rank(request.name, operands)
     given = [x for x in operands if x is not None]
     matrix = [size for x in given for size in x.shape[rank:]]
     for first, second in itertools.combinations(matrix, 2):

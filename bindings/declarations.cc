@@ -1,0 +1,138 @@
+#include "declarations.h"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/message.h"
+#include "program/algebra.h"
+#include "program/derivative.h"
+#include "python_call.h"
+
+namespace lanewise::bindings {
+namespace {
+
+using Shapes = std::vector<std::optional<std::vector<Index>>>;
+
+nb::object spelled(bool flag) { return nb::cast(flag); }
+nb::object spelled(Triangle flag) { return nb::cast(flag == Triangle::upper); }
+nb::object spelled(Trans flag) { return nb::cast(kTransWords.at(static_cast<int>(flag))); }
+nb::object spelled(Assume flag) { return nb::cast(kAssumeWords.at(static_cast<int>(flag))); }
+nb::object spelled(std::complex<double> x) {
+  return x.imag() == 0 ? nb::cast(x.real()) : nb::cast(x);
+}
+
+/// Those that the operation declares.
+nb::dict spelled(const Operation& operation, const Flags& flags) {
+  const std::string declared = message(" ", operation.flags, " ");
+  nb::dict values;
+  for_each_flag(flags, [&](const char* name, const auto& flag) {
+    if (declared.find(message(" ", name, " ")) != std::string::npos) values[name] = spelled(flag);
+  });
+  return values;
+}
+
+nb::tuple spelled(const OperandList& operands) {
+  constexpr std::array kTypes{"same", "real", "compute", "int32"};
+  nb::list all;
+  for (const Operand& x : operands) {
+    all.append(nb::make_tuple(x.name, x.core, kTypes.at(static_cast<int>(x.type)), x.optional,
+                              x.broadcasts, x.saved));
+  }
+  return nb::tuple(all);
+}
+
+nb::list spelled(const Values& values) {
+  nb::list all;
+  for (const Value& x : values) {
+    all.append(x ? nb::object(nb::make_tuple(x.id, x.is_transposed, x.is_conjugated)) : nb::none());
+  }
+  return all;
+}
+
+nb::dict declarations() {
+  nb::dict all;
+  for (const Operation* x : operations()) {
+    all[x->name] = nb::make_tuple(spelled(x->inputs), spelled(x->results), spelled(*x, {}),
+                                  x->is_product, x->has_derivative());
+  }
+  return all;
+}
+
+Signature signature_of(const Row& row, const Shapes& given, const nb::dict& flags,
+                       Each<Shape>& shapes) {
+  row.check_count(given.size());
+  Each<Argument> arguments{};
+  for (int i = 0; i < row.operation.inputs.size(); ++i) {
+    if (const auto& shape = given[i]) {
+      shapes[i] = Shape(*shape);
+      arguments[i] = {row.operation.inputs[i].name, &shapes[i]};
+    }
+  }
+  return {row.operation, row.operation.name, read_flags(row, flags), arguments};
+}
+
+nb::tuple lift(std::string_view name, const Shapes& given, const nb::dict& flags) {
+  const Row row(name);
+  Each<Shape> shapes;
+  const Signature signature = signature_of(row, given, flags, shapes);
+  const auto letters = [&](const OperandList& operands) {
+    nb::list all;
+    for (const Operand& x : operands) all.append(std::string(signature.letters(x).data(), 2));
+    return all;
+  };
+  return nb::make_tuple(spelled(row.operation, signature.flags()), letters(row.operation.inputs),
+                        letters(row.operation.results));
+}
+
+nb::tuple record(std::string_view name, const Shapes& given, std::string_view dtype,
+                 const nb::dict& flags, const std::vector<bool>& moving,
+                 const std::optional<std::vector<bool>>& cotangents, bool kept) {
+  const Row row(name);
+  Each<Shape> shapes;
+  const Signature signature = signature_of(row, given, flags, shapes);
+  Site site{.signature = signature, .dtype = dtype_from(dtype), .kept = kept};
+  for (int i = 0; i < row.operation.inputs.size(); ++i) {
+    if (!given[i]) continue;
+    const ConstView input(nullptr, site.dtype, shapes[i], shapes[i]);
+    site.inputs[i] = signature.as_stack(row.operation.inputs[i], input).shape();
+    if (moving.at(i)) site.moving[i] = site.inputs[i];
+  }
+  Program program(axes_of(signature.batch()));
+  if (cotangents) {
+    for (std::size_t i = 0; i < cotangents->size(); ++i) site.cotangents.at(i) = (*cotangents)[i];
+    record_gradients(program, site);
+  } else {
+    record_tangents(program, site);
+  }
+
+  nb::list nodes;
+  for (const Node& x : program.nodes) {
+    nodes.append(nb::make_tuple(to_string(x.dtype), x.rows, x.cols, x.varies, x.slot));
+  }
+  nb::list listed;
+  for (const Step& step : program.steps) {
+    nb::dict values = spelled(*step.operation, step.flags);
+    if (step.operation == &steps::combine) {
+      const auto three = [](Weights w) { return std::array{w.below, w.diagonal, w.above}; };
+      values["weights"] = std::array{three(step.flags.weights[0]), three(step.flags.weights[1])};
+    }
+    listed.append(
+        nb::make_tuple(step.operation->name, spelled(step.inputs), values, spelled(step.results)));
+  }
+  return nb::make_tuple(nodes, listed, spelled(program.outputs));
+}
+
+}  // namespace
+
+void bind_declarations(nb::module_& module) {
+  using nb::arg;
+  module.def("declarations", declarations);
+  module.def("lift", lift);
+  module.def("record", record, arg(), arg(), arg(), arg(), arg(), arg().none(), arg());
+}
+
+}  // namespace lanewise::bindings

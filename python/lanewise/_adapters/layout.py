@@ -1,0 +1,82 @@
+"""The one layout that derivatives and batching see: no vectors, and batch axes of one count."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from lanewise import _core
+from lanewise._declarations import OPERATIONS, Operand
+from lanewise._types import Array, Arrays, Flags
+
+
+class Lifted(NamedTuple):
+    """A call in that layout, with the axes to drop from its first result, in order."""
+
+    operands: Arrays
+    flags: Flags
+    added_axes: tuple[int, ...] = ()
+
+    def restore(self, xp: Any, results: Sequence[Array]) -> Arrays:
+        first = results[0]
+        for axis in self.added_axes:
+            first = xp.squeeze(first, axis)
+        return first, *results[1:]
+
+
+def batch_rank(name: str, operands: Arrays) -> int:
+    return int(operands[0].ndim) - OPERATIONS[name].inputs[0].rank
+
+
+def is_lifted(name: str, operands: Arrays, flags: Flags) -> bool:
+    """Whether `lift` has nothing to do."""
+    rank = batch_rank(name, operands)
+    for declared, x in zip(OPERATIONS[name].inputs, operands, strict=True):
+        if x is not None and x.ndim - declared.rank != rank:
+            return False
+    return rank >= 0 and not flags.get("vector")
+
+
+def lift(name: str, operands: Arrays, flags: Flags, extent: Callable[[Any], int] = int) -> Lifted:
+    """Checks the user's own shapes, and inserts axes of length 1."""
+    operation = OPERATIONS[name]
+    shapes = [None if x is None else [extent(size) for size in x.shape] for x in operands]
+    flags, letters, result_letters = _core.lift(name, shapes, flags)
+    rank = max(
+        len(shape) - 2 + core.count(".")
+        for shape, core in zip(shapes, letters, strict=True)
+        if shape is not None
+    )
+
+    def lifted(x: Array, declared: Operand, core: str) -> Array:
+        for axis in reversed(_vector_axes(declared, core)):
+            x = x if x.ndim == 0 else x[..., None] if axis == -1 else x[..., None, :]
+        missing = rank + declared.rank - x.ndim
+        return x[(None,) * missing] if missing else x
+
+    described = zip(operands, operation.inputs, letters, strict=True)
+    operands = tuple(None if x is None else lifted(x, y, z) for x, y, z in described)
+    return Lifted(operands, flags, _vector_axes(operation.results[0], result_letters[0]))
+
+
+def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
+    """Those that the declaration has, and this call lacks."""
+    return tuple(axis for axis in (-2, -1) if core[axis] == "." and declared.rank == 2)
+
+
+def mapped_operands(
+    xp: Any, name: str, operands: Sequence[Array], axes: Sequence[int | None], size: int
+) -> Arrays:
+    """For vmap: each operand with the mapped axis in front, of length 1 if it is shared."""
+    moved: list[Array] = [
+        x if x is None else x[None] if axis is None else xp.moveaxis(x, axis, 0)
+        for x, axis in zip(operands, axes, strict=True)
+    ]
+    pairs = zip(OPERATIONS[name].inputs, axes, strict=True)
+    if all(x.broadcasts or axis is None for x, axis in pairs):  # which cannot widen a result
+        moved[0] = xp.broadcast_to(moved[0], (size, *moved[0].shape[1:]))
+    return tuple(moved)
+
+
+def mapped_results(results: Sequence[Array], size: int) -> tuple[Arrays, tuple[int | None, ...]]:
+    """The results and their mapped axes. The saved factors of a shared matrix have none."""
+    axes = tuple(0 if x.shape[0] == size else None for x in results)
+    return tuple(x if x.shape[0] == size else x[0] for x in results), axes

@@ -1,0 +1,50 @@
+"""What each operation declares in C++. The adapters know no more of them than this."""
+
+from typing import NamedTuple
+
+from lanewise import _core
+from lanewise._types import Flags
+
+
+class Operand(NamedTuple):
+    name: str
+    #: A letter for its rows and one for its columns, or "." for an axis that it lacks.
+    core: str
+    type: str
+    optional: bool
+    #: It broadcasts to the first result, matrix axes included.
+    broadcasts: bool
+    saved: bool
+
+    @property
+    def rank(self) -> int:
+        return 2 - self.core.count(".")
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type == "int32"
+
+
+class Operation:
+    def __init__(self, name: str) -> None:
+        inputs, outputs, flags, is_product, has_derivative = _DECLARED[name]
+        self.inputs = tuple(map(Operand._make, inputs))
+        self.results = tuple(x for x in map(Operand._make, outputs) if not x.saved)
+        #: How many arrays the flag `save` appends to the results.
+        self.saved = len(outputs) - len(self.results)
+        #: How many of the results are floating-point. They come first.
+        self.cotangents = sum(not x.is_integer for x in self.results)
+        #: With their defaults.
+        self.flags: Flags = flags
+        self.is_product: bool = is_product
+        self.has_derivative: bool = has_derivative
+
+
+_DECLARED = _core.declarations()
+OPERATIONS = {name: Operation(name) for name in _DECLARED}
+
+
+def operand_count(row: str) -> int:
+    """For an operation, or for its `_vjp` row as bindings/operations.h describes that."""
+    x = OPERATIONS[row.removesuffix("_vjp")]
+    return len(x.inputs) + row.endswith("_vjp") * (len(x.results) + x.saved + x.cotangents)

@@ -1,0 +1,155 @@
+#include "ops/common/system.h"
+
+namespace lanewise {
+namespace {
+
+using Form = SolveTask::Form;
+
+/// Uninitialised factors and, if it needs them, n x 1 pivots for the matrices of a task.
+SavedFactors<Array> room_for_factors(const Call& call, const SolveTask& task) {
+  const Shape pivots = task.a.batch_shape().followed_by({task.a.rows(), 1});
+  return {call.temporary(compute_type(task.a.dtype()), task.a.shape()),
+          task.form == Form::general ? call.temporary(DType::int32, pivots) : Array()};
+}
+
+/// Returns the task that solves from the factors. Only Cholesky reports to `status`: an LU shows
+/// its own zero pivots.
+SolveTask factor_into(const Call& call, SolveTask task, const SavedFactors<View>& room,
+                      const Status& status = {}) {
+  if (task.form == Form::general) {
+    call.run(LuTask{.a = task.a, .lu = room.factors, .pivots = room.pivots});
+    task.form = Form::lu;
+    task.pivots = room.pivots;
+  } else {
+    call.run(CholeskyTask{task.a, room.factors, status});
+    task.form = Form::cholesky;
+  }
+  task.a = room.factors;
+  return task;
+}
+
+/// Factors each of the `distinct` matrices once, a slab at a time, and solves from the factors.
+void solve_factored(const Call& call, const SolveTask& task, const ConstView& distinct,
+                    const SavedFactors<View>& saved) {
+  const Index n = distinct.rows();
+  const Index limit = call.slab_limit(n * n * size_of(compute_type(distinct.dtype())));
+  const bool in_place = saved.factors && saved.factors.shape() == distinct.shape();
+  for_each_slab(distinct.batch_shape(), limit, [&](const Slab& slab) {
+    SolveTask part = task;
+    part.a = distinct;
+    for_each_operand(part, [&](auto& operand) { operand = slab.of(operand); });
+    const SavedFactors<View> kept{slab.of(saved.factors), slab.of(saved.pivots)};
+    const auto own = in_place ? SavedFactors<Array>() : room_for_factors(call, part);
+    const auto room = in_place ? kept : SavedFactors<View>{own.factors, own.pivots};
+    if (task.form == Form::general) {
+      call.run(factor_into(call, part, room));
+    } else {
+      // A failed factor is NaN, and so are its solutions; only the factorisation knows why.
+      const Array minors = call.temporary(DType::int32, slab.shape().followed_by({1, 1}));
+      const Status status = std::exchange(part.status, {});
+      call.run(factor_into(call, part, room, {minors, status.flags}));
+      if (status.info) call.run(CopyTask{.from = minors, .to = status.info});
+    }
+    if (kept.factors && !in_place) call.run(CopyTask{room.factors, kept.factors});
+    if (kept.pivots && !in_place) call.run(CopyTask{room.pivots, kept.pivots});
+  });
+}
+
+/// With no right-hand side there is no result, but the matrix still fails or not.
+void report_only(const Call& call, const SolveTask& task) {
+  const Index n = task.a.rows();
+  const Index limit = call.slab_limit(n * size_of(task.x.dtype()));
+  for_each_slab(task.x.batch_shape(), limit, [&](const Slab& slab) {
+    const Array zeros = call.temporary(task.x.dtype(), {n, 1});
+    const Array unused = call.temporary(task.x.dtype(), slab.shape().followed_by({n, 1}));
+    call.run(CopyTask{.to = zeros});
+    SolveTask probe = task;
+    for_each_operand(probe, [&](auto& operand) { operand = slab.of(operand); });
+    probe.b = zeros;
+    probe.x = unused;
+    run_solve(call, probe);
+  });
+}
+
+}  // namespace
+
+SolveTask oriented(SolveTask matrix, const Flags& flags) {
+  if (flags.trans == Trans::adjoint) matrix.a = matrix.a.conjugated();
+  if (!solves_transpose(flags)) return matrix;
+  switch (matrix.form) {
+    case Form::general:
+    case Form::lu: matrix.transposed = !matrix.transposed; break;
+    case Form::positive_definite:
+    case Form::cholesky: matrix.a = matrix.a.conjugated(); break;  // Hermitian: aᵀ = conj(a)
+    case Form::lower:
+    case Form::upper:
+      matrix.a = matrix.a.transposed();
+      matrix.form = matrix.form == Form::lower ? Form::upper : Form::lower;
+      break;
+  }
+  return matrix;
+}
+
+void run_solve(const Call& call, const SolveTask& task, const SavedFactors<View>& saved) {
+  if (task.x.rows() == 0) return;
+  if (task.x.cols() == 0) {
+    report_only(call, task);
+    return;
+  }
+  if (task.b && (task.form == Form::general || task.form == Form::positive_definite)) {
+    const ConstView distinct = distinct_matrices(task.a);
+    if (saved.factors ||
+        element_count(distinct.batch_shape()) < element_count(task.x.batch_shape())) {
+      solve_factored(call, task, distinct, saved);
+      return;
+    }
+  }
+  call.run(task);
+}
+
+void run_solver(const Call& call, const SolveTask& matrix, const ConstView& b, const Job& job) {
+  SolveTask task = oriented(matrix, job.flags);
+  task.b = as_columns(b, job.flags);
+  task.x = as_columns(job.results[0], job.flags);
+  task.status = job.status;
+  run_solve(call, task, {job.results[1], job.results[2]});
+}
+
+bool try_solver_backward(const Call& call, const SolveTask& system, const Pullback& stacks,
+                         const Flags& flags) {
+  const ConstView& x = stacks.results[0];
+  const View& ga = stacks.gradients[0];
+  if (!system.a || !x || !ga) return false;
+  if (element_count(distinct_matrices(system.a).batch_shape()) < element_count(x.batch_shape())) {
+    return false;
+  }
+  const bool flipped = solves_transpose(flags) && !system.transposed;
+  if (!call.try_run(SolveVjpTask{
+          system.form, system.a, system.pivots, as_columns(x, flags),
+          as_columns(stacks.cotangents[0], flags), flipped ? ga.transposed() : ga,
+          as_columns(stacks.gradients[1], flags), system.transposed, system.unit_diagonal})) {
+    return false;
+  }
+  if (flags.trans == Trans::adjoint && is_complex(ga.dtype())) {
+    call.run(CombineTask{.first = ConstView(ga).conjugated(), .to = ga});
+  }
+  return true;
+}
+
+Value residual(const Value& da, const Value& x, const Value& db, const Flags& flags) {
+  return db - (flags.left ? apply(flags.trans, da) * x : x * apply(flags.trans, da));
+}
+
+Values transpose_solver(const Step& step, const Values& g) {
+  const int b = step.operation->inputs.size() - 1;
+  Values operands = step.inputs;
+  operands[b] = g[0];
+  if (step.flags.trans == Trans::transpose) operands[0] = operands[0].conjugated();
+  Flags flags = step.flags;
+  flags.trans = flags.trans == Trans::none ? Trans::adjoint : Trans::none;
+  Values found{};
+  found[b] = muted((*step.operation)(operands, flags)[0]);
+  return found;
+}
+
+}  // namespace lanewise

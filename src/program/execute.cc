@@ -1,0 +1,104 @@
+#include "program/execute.h"
+
+#include "core/message.h"
+#include "lanewise/error.h"
+#include "program/replay.h"
+
+namespace lanewise {
+namespace {
+
+void execute(const Signature& signature, const Each<ConstView>& inputs, const Each<View>& results,
+             const View& info, const Context& context) {
+  const Operation& operation = signature.operation();
+  Call call(operation.name, context, operation.inputs[0].name, inputs[0]);
+  check_inputs(call, signature, inputs);
+  Job job{{}, {}, signature.flags()};
+  const ConstView* in_place = nullptr;
+  for (int i = 0; i < operation.inputs.size(); ++i) {
+    job.inputs[i] = signature.as_stack(operation.inputs[i], inputs[i]);
+    if (operation.inputs[i].broadcasts) in_place = &inputs[i];
+  }
+  for (int i = 0; i < operation.results.size(); ++i) {
+    const Operand& result = operation.results[i];
+    if (result.saved ? !job.flags.save : result.optional && !results[i]) continue;
+    const Shape shape = signature.shape(result);
+    const bool is_idle = result.saved && element_count(shape) == 0;
+    if (is_idle && operation.results[i - 1].saved) continue;
+    const char* name = i == 0 && operation.results.floating() == 1 ? "out" : result.name;
+    const View out = call.output(name, results[i], result.dtype(call.dtype()), shape, in_place);
+    if (!is_idle) job.results[i] = signature.as_stack(result, out);
+  }
+
+  const auto tasks = [&](const Status& status) {
+    job.status = status;
+    if (status.info && job.inputs[0].size() == 0) call.run(CopyTask{.to = status.info});
+    run_job(call, operation, job, signature.batch());
+  };
+  const Call::Failure failure =
+      operation.failure != nullptr && results[0] ? operation.failure(job.flags) : nullptr;
+  if (failure != nullptr || info) {
+    call.finish_checked(signature.batch(), info, failure, tasks);
+  } else {  // so a GPU need not be waited for
+    tasks({});
+    call.finish();
+  }
+}
+
+}  // namespace
+
+Signature signature_of(const Operation& operation, std::span<const ConstView, kEach> inputs,
+                       const Flags& flags) {
+  Each<Argument> arguments{};
+  for (int i = 0; i < operation.inputs.size(); ++i) {
+    const Operand& operand = operation.inputs[i];
+    if (inputs[i] || !operand.optional) arguments[i] = {operand.name, &inputs[i].shape()};
+  }
+  return {operation, operation.name, flags, arguments};
+}
+
+void check_inputs(Call& call, const Signature& signature, const Each<ConstView>& inputs) {
+  if (call.dtype() == DType::int32) {
+    throw TypeError(message(call.function(), ": ", call.first(),
+                            " must be real or complex floating point, got int32"));
+  }
+  const OperandList& declared = signature.operation().inputs;
+  for (int i = 0; i < declared.size(); ++i) {
+    call.operand(declared[i].name, inputs[i], declared[i].type == Type::int32);
+  }
+  if (signature.flags().alpha.imag() != 0 && !is_complex(call.dtype())) {
+    throw TypeError(message(call.function(), ": alpha must be real for ", call.dtype()));
+  }
+}
+
+Each<Shape> infer(const Operation& operation, const Each<const Shape*>& inputs,
+                  const Settings& settings) {
+  Each<Argument> arguments{};
+  for (int i = 0; i < kEach; ++i) arguments[i] = {operation.inputs[i].name, inputs[i]};
+  const Signature signature(operation, operation.name, settings.flags, arguments);
+  Each<Shape> shapes;
+  for (int i = 0; i < operation.results.size(); ++i) {
+    shapes[i] = signature.shape(operation.results[i]);
+  }
+  return shapes;
+}
+
+void execute(const Operation& operation, const Each<ConstView>& inputs, const Each<View>& results,
+             const Settings& settings, const Context& context) {
+  execute(signature_of(operation, inputs, settings.flags), inputs, results, settings.info, context);
+}
+
+Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
+                     const Settings& settings, const Context& context, Each<View> given) {
+  const Signature signature = signature_of(operation, inputs, settings.flags);
+  Each<Array> results;
+  for (int i = 0; i < operation.results.size() && !operation.results[i].saved; ++i) {
+    const Operand& result = operation.results[i];
+    results[i] = {result.dtype(inputs[0].dtype()), signature.shape(result), inputs[0].device(),
+                  context};
+    given[i] = results[i];
+  }
+  execute(signature, inputs, given, settings.info, context);
+  return results;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,31 @@
+// The public forms of every operation, derived from its declaration.
+#pragma once
+
+#include "program/signature.h"
+
+namespace lanewise {
+
+/// An optional input is left out if it is absent.
+Signature signature_of(const Operation& operation, std::span<const ConstView, kEach> inputs,
+                       const Flags& flags);
+
+/// The shape of each result.
+Each<Shape> infer(const Operation& operation, const Each<const Shape*>& inputs,
+                  const Settings& settings = {});
+
+/// Checks a call, and runs it.
+void execute(const Operation& operation, const Each<ConstView>& inputs, const Each<View>& results,
+             const Settings& settings, const Context& context);
+
+/// The same into new arrays. Saved results go to those of `given`.
+Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
+                     const Settings& settings, const Context& context, Each<View> given = {});
+
+/// Checks a VJP, and runs it. See lanewise.h.
+void pull_back(const Operation& operation, const Pullback& arguments, const Settings& settings,
+               const Context& context);
+
+/// Checks what an operation and its VJP have alike.
+void check_inputs(Call& call, const Signature& signature, const Each<ConstView>& inputs);
+
+}  // namespace lanewise

@@ -1,0 +1,56 @@
+// The flags of every operation in one bag.
+#pragma once
+
+#include <array>
+#include <complex>
+
+#include "lanewise/tasks.h"
+
+namespace lanewise {
+
+using Weights = CombineTask::Weights;
+
+struct Flags {
+  Trans trans = Trans::none;  ///< also `trans_a`
+  Trans trans_b = Trans::none;
+  Assume assume = Assume::general;
+  Triangle triangle = Triangle::lower;
+  bool unit_diagonal = false;
+  bool left = true;
+  bool vector = false;
+  bool pivot = true;
+  bool save = false;  ///< also write the results that only speed up the VJP
+  std::complex<double> alpha = 1;
+  std::array<Weights, 2> weights = {};  ///< of the step `combine`
+
+  friend bool operator==(const Flags&, const Flags&) = default;
+};
+
+/// What a public options struct holds, member by member.
+struct Settings {
+  Flags flags;
+  View info;
+
+  Settings(const Flags& all = {}, const View& positions = {})  // NOLINT(*-explicit-*)
+      : flags(all), info(positions) {}
+
+  template <class Options>
+  Settings(const Options& options) {  // NOLINT(*-explicit-*)
+#define LANEWISE_TAKE(target, member) \
+  if constexpr (requires { options.member; }) (target) = options.member
+    LANEWISE_TAKE(flags.trans, trans);
+    LANEWISE_TAKE(flags.trans, trans_a);
+    LANEWISE_TAKE(flags.trans_b, trans_b);
+    LANEWISE_TAKE(flags.assume, assume);
+    LANEWISE_TAKE(flags.triangle, triangle);
+    LANEWISE_TAKE(flags.unit_diagonal, unit_diagonal);
+    LANEWISE_TAKE(flags.left, left);
+    LANEWISE_TAKE(flags.vector, vector);
+    LANEWISE_TAKE(flags.pivot, pivot);
+    LANEWISE_TAKE(flags.alpha, alpha);
+    LANEWISE_TAKE(info, info);
+#undef LANEWISE_TAKE
+  }
+};
+
+}  // namespace lanewise

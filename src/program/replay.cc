@@ -1,0 +1,242 @@
+#include "program/replay.h"
+
+#include "program/algebra.h"
+
+namespace lanewise {
+namespace {
+
+/// Steps on what items share run before the steps on each item, and steps on their sums after.
+enum class Phase : std::uint8_t { before, each, after };
+
+/// `box`, with a length of 1 along all but these axes.
+Shape only(Axes axes, Shape box) {
+  for (int axis = box.size() - 1; axis >= 0; --axis, axes >>= 1U) {
+    if ((axes & 1U) == 0) box[axis] = 1;
+  }
+  return box;
+}
+
+Shape shape_of(const Node& node, const Shape& box) {
+  return only(node.varies, box).followed_by({node.rows, node.cols});
+}
+
+View writable(const ConstView& x) {
+  return {const_cast<void*>(x.data()), x.dtype(), x.shape(), x.strides(), x.device()};  // NOLINT
+}
+
+/// Where and for how long a node lives.
+struct Place {
+  Phase ready = Phase::before;  ///< from when on it can be read
+  bool is_sum = false;          ///< it grows while the items are visited
+  int owner = -1;               ///< the node whose memory it views, if not its own
+  int last_read = -1;           ///< a step, for an owner
+  int output = -1;              ///< the one in which it is computed
+  ConstView view;
+  Array memory;
+
+  /// It exists for one slab at a time.
+  [[nodiscard]] bool is_local() const { return ready == Phase::each && output < 0; }
+};
+
+class Replay {
+ public:
+  Replay(const Call& call, const Program& program, const Each<View>& outputs)
+      : call_(call), program_(program), outputs_(outputs), places_(program.nodes.size()) {
+    phases_.reserve(program.steps.size());
+    for (const Step& step : program.steps) plan(step);
+    for (int i = 0; i < kEach; ++i) place_output(i);
+  }
+
+  /// An outer slab has whole shared matrices and whole sums, and the inner slabs visit its items.
+  void run(const Shape& batch, std::span<const ConstView> arguments) {
+    const Index inner_limit = call_.slab_limit(bytes_for_each_item());
+    const Shape rest = only(~common_, batch);
+    for_each_slab(only(common_, batch), call_.slab_limit(shared_bytes(rest)),
+                  [&](const Slab& outer) {
+                    Shape box = outer.shape();
+                    broadcast_into(box, rest);
+                    accumulates_ = element_count(box) > inner_limit;
+                    enter(outer, box, arguments);
+                    run(Phase::before, outer, Slab(box));
+                    for_each_slab(box, inner_limit,
+                                  [&](const Slab& inner) { run(Phase::each, outer, inner); });
+                    run(Phase::after, outer, Slab(box));
+                  });
+  }
+
+ private:
+  [[nodiscard]] int owner_of(const Value& x) const {
+    return places_[x.id].owner < 0 ? x.id : places_[x.id].owner;
+  }
+
+  void plan(const Step& step) {
+    Axes reads = 0;
+    Phase phase = Phase::before;
+    for (const Value& x : step.inputs) {
+      if (!x) continue;
+      reads |= x.node().varies;
+      phase = std::max(phase, places_[x.id].ready);
+      places_[owner_of(x)].last_read = static_cast<int>(phases_.size());
+    }
+    if (reads == program_.batch) phase = std::max(phase, Phase::each);
+    phases_.push_back(phase);
+    for (const Value& x : step.results) {
+      if (!x) continue;
+      Place& place = places_[x.id];
+      place.is_sum = phase == Phase::each && x.node().varies != reads;
+      place.ready = place.is_sum ? Phase::after : phase;
+      if (step.operation->view != nullptr) place.owner = owner_of(step.inputs[0]);
+      if (place.ready != Phase::each) common_ &= x.node().varies;
+    }
+  }
+
+  /// Has an output computed where it belongs, unless that would round a value that is still needed.
+  void place_output(int i) {
+    const Value& x = program_.outputs[i];
+    if (!x) {
+      if (outputs_[i]) call_.run(CopyTask{.to = outputs_[i]});
+      return;
+    }
+    const Node node = x.node();
+    Place& place = places_[x.id];
+    const bool is_fresh = node.step >= 0 && place.owner < 0 && !x.is_conjugated &&
+                          std::ranges::count(program_.outputs, x.id, &Value::id) == 1 &&
+                          node.varies == axes_of(outputs_[i].batch_shape());
+    const bool is_final = place.last_read < 0 && !place.is_sum && !x.made_by(steps::sum);
+    if (is_fresh && (is_final || !is_half(outputs_[i].dtype()))) place.output = i;
+    places_[owner_of(x)].last_read = static_cast<int>(phases_.size());
+  }
+
+  [[nodiscard]] Index bytes_of(int id, const Shape& box = {}) const {
+    const Node& node = program_.nodes[id];
+    const bool is_stored = node.step >= 0 && places_[id].owner < 0 && places_[id].output < 0;
+    return is_stored ? element_count(shape_of(node, box)) * size_of(node.dtype) : 0;
+  }
+
+  /// The most that is held at once, and room for a step's own temporary.
+  [[nodiscard]] Index bytes_for_each_item() const {
+    Index most = 0;
+    for (int step = 0; std::cmp_less(step, phases_.size()); ++step) {
+      Index held = 0;
+      Index largest = 0;
+      for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
+        const int made = program_.nodes[id].step;
+        const bool lives = made == step || (made < step && step <= places_[id].last_read);
+        if (!lives || !places_[id].is_local()) continue;
+        held += bytes_of(id);
+        largest = std::max(largest, bytes_of(id));
+      }
+      most = std::max(most, held + largest);
+    }
+    return most;
+  }
+
+  [[nodiscard]] Index shared_bytes(const Shape& box) const {
+    Index bytes = 0;
+    for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
+      if (places_[id].ready != Phase::each) bytes += bytes_of(id, box);
+    }
+    return bytes;
+  }
+
+  void allocate(int id, const Shape& box) {
+    const Node& node = program_.nodes[id];
+    Place& place = places_[id];
+    place.memory = {};
+    place.memory = call_.temporary(node.dtype, shape_of(node, box));
+    place.view = place.memory;
+  }
+
+  /// Gives its memory to each node that outlives the inner slabs.
+  void enter(const Slab& outer, const Shape& box, std::span<const ConstView> arguments) {
+    for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
+      const Node& node = program_.nodes[id];
+      Place& place = places_[id];
+      if (node.slot >= 0) {
+        place.view = outer.of(arguments[node.slot]);
+      } else if (place.output >= 0) {
+        const View out = outer.of(outputs_[place.output]);
+        place.view = program_.outputs[place.output].is_transposed ? out.transposed() : out;
+      } else if (node.step >= 0 && place.owner < 0 && !place.is_local()) {
+        allocate(id, box);
+      }
+      if (place.is_sum && accumulates_) call_.run(CopyTask{.to = writable(place.view)});
+    }
+  }
+
+  [[nodiscard]] ConstView read(const Value& x, const Slab& slab) const {
+    if (!x) return {};
+    const Place& place = places_[x.id];
+    ConstView view = place.is_local() ? place.view : slab.of(place.view);
+    if (x.is_transposed) view = view.transposed();
+    return x.is_conjugated ? view.conjugated() : view;
+  }
+
+  void run(int index, const Slab& slab) {
+    const Step& step = program_.steps[index];
+    const Operation& operation = *step.operation;
+    Job job{{}, {}, step.flags};
+    for (int i = 0; i < kEach; ++i) job.inputs[i] = read(step.inputs[i], slab);
+    for (int i = 0; i < kEach && step.results[i]; ++i) {
+      const Value& x = step.results[i];
+      Place& place = places_[x.id];
+      if (operation.view != nullptr) {
+        place.view = operation.view(job.inputs[0], i, x.node());
+        continue;
+      }
+      if (place.is_local()) allocate(x.id, slab.shape());
+      job.results[i] = writable(read(x, slab));
+      job.accumulates = place.is_sum && accumulates_;
+    }
+    if (operation.view == nullptr) run_job(call_, operation, job, job.results[0].batch_shape());
+    for (Place& place : places_) {
+      if (place.memory && place.is_local() && place.last_read <= index) place.memory = {};
+    }
+  }
+
+  void run(Phase phase, const Slab& outer, const Slab& slab) {
+    for (int index = 0; std::cmp_less(index, phases_.size()); ++index) {
+      if (phases_[index] == phase) run(index, slab);
+    }
+    for (int i = 0; i < kEach; ++i) {
+      const Value& x = program_.outputs[i];
+      if (!x || places_[x.id].output == i || places_[x.id].ready != phase) continue;
+      call_.run(CopyTask{read(x, slab), slab.of(outer.of(outputs_[i]))});
+    }
+  }
+
+  const Call& call_;
+  const Program& program_;
+  const Each<View>& outputs_;
+  std::vector<Place> places_;  // by node
+  std::vector<Phase> phases_;  // by step
+  Axes common_ = kAllAxes;     // along which nothing is shared or summed
+  bool accumulates_ = false;
+};
+
+}  // namespace
+
+void replay(const Call& call, const Program& program, const Shape& batch,
+            std::span<const ConstView> arguments, const Each<View>& outputs) {
+  Replay(call, program, outputs).run(batch, arguments);
+}
+
+void run_job(const Call& call, const Operation& operation, const Job& job, const Shape& batch) {
+  if (operation.run != nullptr) {
+    operation.run(call, job);
+    return;
+  }
+  if (element_count(batch) == 0) return;
+  Program program(axes_of(batch));
+  Values arguments{};
+  for (int i = 0; i < kEach; ++i) {
+    if (const ConstView& x = job.inputs[i])
+      arguments[i] = program.argument(i, x.dtype(), x.shape());
+  }
+  Values results = operation.body(arguments, job.flags);
+  for (int i = 0; i < kEach; ++i) results[i] = job.results[i] ? results[i] : Value();
+  program.finish(results);
+  replay(call, program, batch, job.inputs, job.results);
+}
+
+}  // namespace lanewise
