@@ -13,7 +13,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE lanewise lanewise_internal Python::NumPy ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(_core PRIVATE LINKER:--as-needed)  # it has SciPy's BLAS, not the system's
+  # It has SciPy's BLAS, not the system's, and calls its own functions without a detour.
+  target_link_options(_core PRIVATE LINKER:--as-needed,-Bsymbolic-functions)
 endif()
 target_include_directories(_core SYSTEM PRIVATE "${jaxlib_path}/include")
 lanewise_precompile(_core <nanobind/nanobind.h>)

@@ -1,5 +1,4 @@
-#include "backend_module.h"
-
+// Back ends that live in a shared library of their own.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include "core/message.h"
 #include "lanewise/backend.h"
 #include "lanewise/error.h"
+#include "module.h"
 
 namespace lanewise::bindings {
 

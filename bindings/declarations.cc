@@ -1,13 +1,14 @@
-#include "declarations.h"
-
+// Shows Python what needs no data: declarations, shapes, and the records of derivatives.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/complex.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/message.h"
+#include "module.h"
 #include "program/algebra.h"
 #include "program/derivative.h"
 #include "python_call.h"
@@ -15,7 +16,25 @@
 namespace lanewise::bindings {
 namespace {
 
-using Shapes = std::vector<std::optional<std::vector<Index>>>;
+/// The shape and type of each operand that is given.
+using Descriptions = std::vector<std::optional<std::pair<std::vector<Index>, std::string_view>>>;
+
+DType dtype_from(std::string_view name) {
+  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  throw TypeError(message("lanewise: no kernel takes ", name));
+}
+
+Inputs stand_ins(const Row& row, const Descriptions& operands) {
+  row.check_count(operands.size());
+  Inputs inputs;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (const auto& x = operands[i])
+      inputs[i] = {nullptr, dtype_from(x->second), Shape(x->first), Shape(x->first)};
+  }
+  return inputs;
+}
 
 nb::object spelled(bool flag) { return nb::cast(flag); }
 nb::object spelled(Triangle flag) { return nb::cast(flag == Triangle::upper); }
@@ -62,43 +81,37 @@ nb::dict declarations() {
   return all;
 }
 
-Signature signature_of(const Row& row, const Shapes& given, const nb::dict& flags,
-                       Each<Shape>& shapes) {
-  row.check_count(given.size());
-  Each<Argument> arguments{};
-  for (int i = 0; i < row.operation.inputs.size(); ++i) {
-    if (const auto& shape = given[i]) {
-      shapes[i] = Shape(*shape);
-      arguments[i] = {row.operation.inputs[i].name, &shapes[i]};
-    }
+nb::list infer(std::string_view name, const Descriptions& operands, const nb::dict& flags,
+               bool return_info) {
+  Row row(name);
+  nb::list results;
+  for (const auto& x : row.results(stand_ins(row, operands), read_flags(row, flags), return_info)) {
+    results.append(nb::make_tuple(as_tuple(x.shape), to_string(x.dtype)));
   }
-  return {row.operation, row.operation.name, read_flags(row, flags), arguments};
+  return results;
 }
 
-nb::tuple lift(std::string_view name, const Shapes& given, const nb::dict& flags) {
+nb::tuple lift(std::string_view name, const Descriptions& operands, const nb::dict& flags) {
   const Row row(name);
-  Each<Shape> shapes;
-  const Signature signature = signature_of(row, given, flags, shapes);
-  const auto letters = [&](const OperandList& operands) {
+  const Signature signature(row.operation, stand_ins(row, operands), read_flags(row, flags));
+  const auto letters = [&](const OperandList& list) {
     nb::list all;
-    for (const Operand& x : operands) all.append(std::string(signature.letters(x).data(), 2));
+    for (const Operand& x : list) all.append(std::string(signature.letters(x).data(), 2));
     return all;
   };
   return nb::make_tuple(spelled(row.operation, signature.flags()), letters(row.operation.inputs),
                         letters(row.operation.results));
 }
 
-nb::tuple record(std::string_view name, const Shapes& given, std::string_view dtype,
-                 const nb::dict& flags, const std::vector<bool>& moving,
+nb::tuple record(std::string_view name, const Descriptions& operands, const nb::dict& flags,
+                 const std::vector<bool>& moving,
                  const std::optional<std::vector<bool>>& cotangents, bool kept) {
   const Row row(name);
-  Each<Shape> shapes;
-  const Signature signature = signature_of(row, given, flags, shapes);
-  Site site{.signature = signature, .dtype = dtype_from(dtype), .kept = kept};
+  const Inputs inputs = stand_ins(row, operands);
+  const Signature signature(row.operation, inputs, read_flags(row, flags));
+  Site site{.signature = signature, .dtype = inputs[0].dtype(), .kept = kept};
   for (int i = 0; i < row.operation.inputs.size(); ++i) {
-    if (!given[i]) continue;
-    const ConstView input(nullptr, site.dtype, shapes[i], shapes[i]);
-    site.inputs[i] = signature.as_stack(row.operation.inputs[i], input).shape();
+    site.inputs[i] = signature.as_stack(row.operation.inputs[i], inputs[i]).shape();
     if (moving.at(i)) site.moving[i] = site.inputs[i];
   }
   Program program(axes_of(signature.batch()));
@@ -131,8 +144,9 @@ nb::tuple record(std::string_view name, const Shapes& given, std::string_view dt
 void bind_declarations(nb::module_& module) {
   using nb::arg;
   module.def("declarations", declarations);
+  module.def("infer", infer);
   module.def("lift", lift);
-  module.def("record", record, arg(), arg(), arg(), arg(), arg(), arg().none(), arg());
+  module.def("record", record, arg(), arg(), arg(), arg(), arg().none(), arg());
 }
 
 }  // namespace lanewise::bindings

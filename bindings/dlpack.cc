@@ -1,13 +1,10 @@
-#include "dlpack.h"
-
+// Calls on any framework's arrays, through DLPack.
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
 
 #include "core/message.h"
 #include "core/openmp.h"
+#include "module.h"
 #include "python_call.h"
 
 namespace lanewise::bindings {
@@ -56,33 +53,6 @@ View view_of(const Tensor& tensor) {
   return {const_cast<void*>(tensor.data()), dtype, shape, strides, device_of(tensor)};
 }
 
-nb::tuple as_tuple(const Shape& shape) {
-  nb::list extents;
-  for (const Index extent : shape) extents.append(extent);
-  return nb::tuple(extents);
-}
-
-using Description = std::pair<std::vector<Index>, std::string_view>;
-
-nb::list infer(std::string_view name, const std::vector<std::optional<Description>>& operands,
-               const nb::dict& flag_values, bool return_info) {
-  const Row row(name);
-  row.check_count(operands.size());
-  Inputs inputs;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (const auto& operand = operands[i]) {
-      const Shape shape(operand->first);
-      inputs[i] = {nullptr, dtype_from(operand->second), shape, contiguous_strides(shape)};
-    }
-  }
-  const ResultSpecs specs = row.results(inputs, read_flags(row, flag_values), return_info);
-  nb::list results;
-  for (const auto& [shape, dtype] : specs) {
-    results.append(nb::make_tuple(as_tuple(shape), to_string(dtype)));
-  }
-  return results;
-}
-
 /// The two functions by which a framework hands over its arrays and its memory.
 struct Framework {
   nb::handle to_dlpack, empty;
@@ -103,7 +73,7 @@ struct Framework {
 nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info, bool silent, nb::handle to_dlpack,
                      nb::handle empty, std::uintptr_t stream, unsigned conjugated, bool openmp) {
-  const Row row(name);
+  Row row(name);
   row.check_count(operands.size());
   const Framework framework{to_dlpack, empty};
   std::array<Tensor, kMaxOperands> read;
@@ -145,7 +115,6 @@ nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb:
 
 void bind_dlpack(nb::module_& module) {
   using nb::arg;
-  module.def("infer", infer);
   module.def("run_dlpack", run_dlpack, arg("name"), arg("operands"), arg("flags"),
              arg("out").none(), arg("return_info"), arg("silent"), arg("to_dlpack"), arg("empty"),
              arg("stream") = 0, arg("conjugated") = 0, arg("openmp") = false);

@@ -1,17 +1,13 @@
 // The private extension module, lanewise._core.
-#include <nanobind/nanobind.h>
+#include "module.h"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "backend_module.h"
 #include "backends/cpu/blas.h"
-#include "declarations.h"
-#include "dlpack.h"
-#include "numpy.h"
 #include "program/derivative.h"
 #include "python_call.h"
-#include "xla.h"
 
 namespace lanewise::bindings {
 namespace {

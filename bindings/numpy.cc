@@ -1,5 +1,4 @@
-#include "numpy.h"
-
+// Calls on NumPy arrays, through NumPy's C API: the cheapest way in for one tiny matrix.
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #include <nanobind/stl/string_view.h>
 #include <numpy/arrayobject.h>
@@ -7,6 +6,7 @@
 #include <optional>
 
 #include "core/message.h"
+#include "module.h"
 #include "python_call.h"
 
 namespace lanewise::bindings {
@@ -40,12 +40,13 @@ View view_of(nb::handle object) {
   Shape shape;
   Strides strides;
   const Index size = size_of(*dtype);
+  const int shift = std::countr_zero(static_cast<std::uint64_t>(size));  // a division is slow
   for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
     const Index extent = PyArray_DIM(array, axis);
     const Index stride = PyArray_STRIDE(array, axis);
-    if (extent > 1 && stride % size != 0) return {};
+    if (extent > 1 && (stride & (size - 1)) != 0) return {};
     shape.push_back(extent);
-    strides.push_back(stride / size);
+    strides.push_back(stride >> shift);
   }
   return {PyArray_DATA(array), *dtype, shape, strides};
 }
@@ -71,7 +72,7 @@ nb::object new_array(const Row& row, const ResultSpec& spec, PyArrayObject* like
 
 nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info) {
-  const Row row(name);
+  Row row(name);
   row.check_count(operands.size());
   Inputs inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {

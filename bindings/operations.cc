@@ -11,9 +11,10 @@ namespace {
 constexpr std::string_view kVjp = "_vjp";
 
 const Operation& find_operation(std::string_view name) {
-  const std::string_view stem = name.substr(0, name.rfind(kVjp));
+  const std::size_t stem = name.size() - (name.ends_with(kVjp) ? kVjp.size() : 0);
   for (const Operation* operation : operations()) {
-    if (operation->name == stem && (stem == name || operation->has_derivative())) return *operation;
+    if (!name.starts_with(operation->name[0]) || operation->name != name.substr(0, stem)) continue;
+    if (stem == name.size() || operation->has_derivative()) return *operation;
   }
   throw ValueError(message("lanewise: there is no operation ", name));
 }
@@ -50,7 +51,7 @@ void Row::check_count(std::size_t count) const {
   }
 }
 
-ResultSpecs Row::results(const Inputs& inputs, const CallFlags& flags, bool return_info) const {
+ResultSpecs Row::results(const Inputs& inputs, const CallFlags& flags, bool return_info) {
   ResultSpecs specs;
   if (is_vjp) {
     for (const int i : needed(*this, flags.needs)) {
@@ -60,31 +61,30 @@ ResultSpecs Row::results(const Inputs& inputs, const CallFlags& flags, bool retu
     }
     return specs;
   }
-  const Signature signature = signature_of(operation, std::span(inputs).first<kEach>(), flags);
-  specs.reserve(kEach);
+  const Signature& sizes = signature.emplace<Signature>(operation, inputs, flags);
   for (const Operand& result : operation.results) {
     if (result.saved && !flags.save) break;
-    specs.push_back({signature.shape(result), result.dtype(inputs[0].dtype())});
+    specs.push_back({sizes.shape(result), result.dtype(inputs[0].dtype())});
   }
-  if (return_info) specs.push_back({signature.batch(), DType::int32});
+  if (return_info) specs.push_back({sizes.batch(), DType::int32});
   return specs;
 }
 
 void Row::run(const Inputs& inputs, const Outputs& outputs, const View& info,
-              const CallFlags& flags, const Context& context) const {
-  const int count = operation.inputs.size();
-  const OperandList& results = operation.results;
-  const Settings settings(flags, info);
+              const CallFlags& flags, const Context& context) {
   if (!is_vjp) {
-    execute(operation, part(inputs, 0, count), part(outputs, 0, results.size()), settings, context);
+    if (signature.index() == 0) signature.emplace<Signature>(operation, inputs, flags);
+    execute(std::get<Signature>(signature), inputs, outputs, info, context);
     return;
   }
+  const int count = operation.inputs.size();
+  const OperandList& results = operation.results;
   Pullback arguments{part(inputs, 0, count), part(inputs, count, results.size()),
                      part(inputs, count + results.size(), results.floating())};
   const auto* output = outputs.begin();
   for (const int i : needed(*this, flags.needs)) arguments.gradients[i] = *output++;
   if (results.floating() > 1 || arguments.cotangents[0]) {
-    pull_back(operation, arguments, settings, context);
+    pull_back(operation, arguments, static_cast<const Flags&>(flags), context);
     return;
   }
   for (const View& gradient : std::span(outputs.begin(), output)) {

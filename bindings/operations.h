@@ -12,8 +12,10 @@
 // batch is the first input's, so they are not worth saving if that repeats one matrix.
 #pragma once
 
+#include <variant>
+
 #include "flags.h"
-#include "program/operation.h"
+#include "program/signature.h"
 
 namespace lanewise::bindings {
 
@@ -29,6 +31,7 @@ struct ResultSpec {
 };
 using ResultSpecs = std::vector<ResultSpec>;
 
+/// For one call.
 struct Row {
   /// Throws `ValueError` for an unknown name.
   explicit Row(std::string_view row_name);
@@ -36,14 +39,15 @@ struct Row {
   /// Throws `TypeError` unless it takes so many inputs.
   void check_count(std::size_t count) const;
   /// Reads only the inputs' shapes and types. `info` comes last.
-  [[nodiscard]] ResultSpecs results(const Inputs& inputs, const CallFlags& flags,
-                                    bool return_info) const;
+  [[nodiscard]] ResultSpecs results(const Inputs& inputs, const CallFlags& flags, bool return_info);
   void run(const Inputs& inputs, const Outputs& outputs, const View& info, const CallFlags& flags,
-           const Context& context) const;
+           const Context& context);
 
   std::string_view name;
   bool is_vjp;
   const Operation& operation;
+  /// From `results`, for the `run` on the same inputs. GCC would fill an `optional` with zeros.
+  std::variant<bool, Signature> signature;
 };
 
 /// For a contiguous result that a framework has just allocated. NumPy does this by itself.

@@ -55,11 +55,10 @@ void take_gil(PyThreadState* state) {
 
 }  // namespace
 
-DType dtype_from(std::string_view name) {
-  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
-    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
-  }
-  throw TypeError(message("lanewise: no kernel takes ", name));
+nb::tuple as_tuple(const Shape& shape) {
+  nb::list extents;
+  for (const Index extent : shape) extents.append(extent);
+  return nb::tuple(extents);
 }
 
 CallFlags read_flags(const Row& row, const nb::dict& flags) {
@@ -71,7 +70,7 @@ CallFlags read_flags(const Row& row, const nb::dict& flags) {
   return result;
 }
 
-void run_without_gil(const Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
+void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context) {
   context.threads = flags.threads;
   PyThreadState* state = PyEval_SaveThread();

@@ -10,12 +10,12 @@ namespace lanewise::bindings {
 
 namespace nb = nanobind;
 
-DType dtype_from(std::string_view name);
+nb::tuple as_tuple(const Shape& shape);
 
 CallFlags read_flags(const Row& row, const nb::dict& flags);
 
 /// Releases the GIL for the call, taking it back now and then to see whether Ctrl-C was pressed.
-void run_without_gil(const Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
+void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context = {});
 
 }  // namespace lanewise::bindings

@@ -1,11 +1,11 @@
-// On XLA's C interface. Its C++ wrapper would tie the handler to the version of jaxlib that built
-// the package, which an older jaxlib refuses to load.
-#include "xla.h"
-
+// The handler through which XLA runs any operation, without Python. It is on XLA's C interface: the
+// C++ wrapper would tie it to the jaxlib that built the package, which an older one refuses to
+// load.
 #include <xla/ffi/api/c_api.h>
 
 #include "core/message.h"
 #include "lanewise/error.h"
+#include "module.h"
 #include "operations.h"
 
 namespace lanewise::bindings {

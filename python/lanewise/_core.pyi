@@ -1,5 +1,7 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
+
+_Descriptions: TypeAlias = Sequence[tuple[Sequence[int], str] | None]
 
 version: str
 
@@ -12,15 +14,19 @@ def load_backend(path: str, /) -> None: ...
 def get_backend() -> str: ...
 def set_backend(name: str, /) -> None: ...
 def declarations() -> dict[str, tuple[Any, ...]]: ...
+def infer(
+    name: str, operands: _Descriptions, flags: dict[str, Any], return_info: bool, /
+) -> list[tuple[tuple[int, ...], str]]:
+    """The shapes and types of the results, from those of the operands."""
+
 def lift(
-    name: str, shapes: Sequence[Sequence[int] | None], flags: dict[str, Any], /
+    name: str, operands: _Descriptions, flags: dict[str, Any], /
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """The flags once vectors are matrices, and the letters of each input's and result's axes."""
 
 def record(
     name: str,
-    shapes: Sequence[Sequence[int] | None],
-    dtype: str,
+    operands: _Descriptions,
     flags: dict[str, Any],
     moving: Sequence[bool],
     cotangents: Sequence[bool] | None,
@@ -48,14 +54,5 @@ def run_dlpack(
     openmp: bool = False,
 ) -> tuple[Any, ...]:
     """The results, from `empty`. `conjugated` is a mask of the operands to read as conjugates."""
-
-def infer(
-    name: str,
-    operands: Sequence[tuple[Sequence[int], str] | None],
-    flags: dict[str, Any],
-    return_info: bool,
-    /,
-) -> list[tuple[tuple[int, ...], str]]:
-    """The shapes and types of the results, from those of the operands."""
 
 def xla_handler(cuda: bool, /) -> Any: ...

@@ -5,6 +5,12 @@ namespace lanewise {
 bool plan_batch(const Operands& operands) {
   const View& result = operands.result();
   if (result.size() == 0) return false;
+  if (result.rank() == 2) {  // a lone matrix, for which planning would cost more than its kernel
+    operands.for_each([](auto& x) {
+      x = x.restrided({1, x.rows(), x.cols()}, {0, x.row_stride(), x.col_stride()});
+    });
+    return true;
+  }
   bool planned = true;
   operands.for_each([&](const auto& operand) {
     planned = planned && operand.rank() == 3 && operand.shape()[0] == result.shape()[0];

@@ -11,7 +11,7 @@ Value solved(const Point& at, const Value& b) {
   const Value& a = at.inputs[0];
   Flags flags = at.flags;
   Values factors{at.results[1], at.results[2]};
-  if (factors[0]) {  // they are those of the matrix that `oriented` gave
+  if (factors[0]) {  // they are those of the matrix as its task saw it
     const bool hermitian_transpose = !is_general(flags) && solves_transpose(flags);
     factors[0] = factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose);
   } else if (at.first_order && (!at.kept || a.node().varies != a.program->batch)) {
@@ -59,13 +59,7 @@ constinit const Operation ops::solve{
     .transpose = transpose_solver,
     .backward =
         [](const Call& call, const Pullback& x, const Flags& flags) {
-          SolveTask system = oriented({.form = form_of(flags), .a = x.inputs[0]}, flags);
-          if (x.results[1]) {
-            system.form = is_general(flags) ? SolveTask::Form::lu : SolveTask::Form::cholesky;
-            system.a = x.results[1];
-            system.pivots = x.results[2];
-          }
-          return try_solver_backward(call, system, x, flags);
+          return try_solver_backward(call, {.form = form_of(flags), .a = x.inputs[0]}, x, flags);
         },
 };
 

@@ -33,8 +33,7 @@ constinit const Operation ops::solve_triangular{
     .transpose = transpose_solver,
     .backward =
         [](const Call& call, const Pullback& x, const Flags& flags) {
-          return try_solver_backward(call, oriented(matrix_of(x.inputs[0], flags), flags), x,
-                                     flags);
+          return try_solver_backward(call, matrix_of(x.inputs[0], flags), x, flags);
         },
 };
 

@@ -66,7 +66,9 @@ Combination flattened(const Combination& outer) {
 
 Value combine(const Term& first, const Term& second, const Value& scale, const Value& gate) {
   if (!first.value) return second.value ? combine(second, {}, scale, gate) : Value();
-  const Combination all = flattened({{first, second.value ? second : Term()}, scale, gate});
+  // Twice, since a term may be a multiple of a muted value.
+  const Combination all =
+      flattened(flattened({{first, second.value ? second : Term()}, scale, gate}));
   const auto& [x, y] = all.terms;
   if (all.is_multiple() && x.weights == Weights{}) return x.value;
   return record(steps::combine, {x.value, y.value, all.scale, all.gate},
@@ -75,8 +77,9 @@ Value combine(const Term& first, const Term& second, const Value& scale, const V
 }
 
 Value projected(const Value& x, Structure structure) {
+  constexpr Weights kHalf{0.5F, 0.5F, 0.5F};
   switch (structure) {
-    case Structure::hermitian: return 0.5F * (x + x.adjoint());
+    case Structure::hermitian: return combine({x, kHalf}, {x.adjoint(), kHalf});
     case Structure::lower: return masked(x, kLower);
     case Structure::upper: return masked(x, kUpper);
     case Structure::unit_lower: return masked(x, kStrictlyLower);

@@ -5,17 +5,17 @@
 #include "program/replay.h"
 
 namespace lanewise {
-namespace {
 
-void execute(const Signature& signature, const Each<ConstView>& inputs, const Each<View>& results,
-             const View& info, const Context& context) {
+void execute(const Signature& signature, std::span<const ConstView> inputs,
+             std::span<const View> results, const View& info, const Context& context) {
   const Operation& operation = signature.operation();
   Call call(operation.name, context, operation.inputs[0].name, inputs[0]);
   check_inputs(call, signature, inputs);
-  Job job{{}, {}, signature.flags()};
+  Job job(signature.flags());
   const ConstView* in_place = nullptr;
   for (int i = 0; i < operation.inputs.size(); ++i) {
-    job.inputs[i] = signature.as_stack(operation.inputs[i], inputs[i]);
+    job.inputs[i] = inputs[i];
+    signature.make_stack(operation.inputs[i], job.inputs[i]);
     if (operation.inputs[i].broadcasts) in_place = &inputs[i];
   }
   for (int i = 0; i < operation.results.size(); ++i) {
@@ -25,8 +25,9 @@ void execute(const Signature& signature, const Each<ConstView>& inputs, const Ea
     const bool is_idle = result.saved && element_count(shape) == 0;
     if (is_idle && operation.results[i - 1].saved) continue;
     const char* name = i == 0 && operation.results.floating() == 1 ? "out" : result.name;
-    const View out = call.output(name, results[i], result.dtype(call.dtype()), shape, in_place);
-    if (!is_idle) job.results[i] = signature.as_stack(result, out);
+    job.results[i] = call.output(name, results[i], result.dtype(call.dtype()), shape, in_place);
+    if (is_idle) job.results[i] = {};
+    signature.make_stack(result, job.results[i]);
   }
 
   const auto tasks = [&](const Status& status) {
@@ -44,19 +45,7 @@ void execute(const Signature& signature, const Each<ConstView>& inputs, const Ea
   }
 }
 
-}  // namespace
-
-Signature signature_of(const Operation& operation, std::span<const ConstView, kEach> inputs,
-                       const Flags& flags) {
-  Each<Argument> arguments{};
-  for (int i = 0; i < operation.inputs.size(); ++i) {
-    const Operand& operand = operation.inputs[i];
-    if (inputs[i] || !operand.optional) arguments[i] = {operand.name, &inputs[i].shape()};
-  }
-  return {operation, operation.name, flags, arguments};
-}
-
-void check_inputs(Call& call, const Signature& signature, const Each<ConstView>& inputs) {
+void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs) {
   if (call.dtype() == DType::int32) {
     throw TypeError(message(call.function(), ": ", call.first(),
                             " must be real or complex floating point, got int32"));
@@ -70,11 +59,8 @@ void check_inputs(Call& call, const Signature& signature, const Each<ConstView>&
   }
 }
 
-Each<Shape> infer(const Operation& operation, const Each<const Shape*>& inputs,
-                  const Settings& settings) {
-  Each<Argument> arguments{};
-  for (int i = 0; i < kEach; ++i) arguments[i] = {operation.inputs[i].name, inputs[i]};
-  const Signature signature(operation, operation.name, settings.flags, arguments);
+Each<Shape> infer(const Operation& operation, const Shapes& inputs, const Settings& settings) {
+  const Signature signature(operation, inputs, settings.flags);
   Each<Shape> shapes;
   for (int i = 0; i < operation.results.size(); ++i) {
     shapes[i] = signature.shape(operation.results[i]);
@@ -82,14 +68,9 @@ Each<Shape> infer(const Operation& operation, const Each<const Shape*>& inputs,
   return shapes;
 }
 
-void execute(const Operation& operation, const Each<ConstView>& inputs, const Each<View>& results,
-             const Settings& settings, const Context& context) {
-  execute(signature_of(operation, inputs, settings.flags), inputs, results, settings.info, context);
-}
-
 Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
                      const Settings& settings, const Context& context, Each<View> given) {
-  const Signature signature = signature_of(operation, inputs, settings.flags);
+  const Signature signature(operation, inputs, settings.flags);
   Each<Array> results;
   for (int i = 0; i < operation.results.size() && !operation.results[i].saved; ++i) {
     const Operand& result = operation.results[i];

@@ -5,17 +5,16 @@
 
 namespace lanewise {
 
-/// An optional input is left out if it is absent.
-Signature signature_of(const Operation& operation, std::span<const ConstView, kEach> inputs,
-                       const Flags& flags);
-
 /// The shape of each result.
-Each<Shape> infer(const Operation& operation, const Each<const Shape*>& inputs,
-                  const Settings& settings = {});
+Each<Shape> infer(const Operation& operation, const Shapes& inputs, const Settings& settings = {});
 
 /// Checks a call, and runs it.
-void execute(const Operation& operation, const Each<ConstView>& inputs, const Each<View>& results,
-             const Settings& settings, const Context& context);
+void execute(const Signature& signature, std::span<const ConstView> inputs,
+             std::span<const View> results, const View& info, const Context& context);
+inline void execute(const Operation& operation, const Each<ConstView>& inputs,
+                    const Each<View>& results, const Settings& settings, const Context& context) {
+  execute(Signature(operation, inputs, settings.flags), inputs, results, settings.info, context);
+}
 
 /// The same into new arrays. Saved results go to those of `given`.
 Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
@@ -26,6 +25,6 @@ void pull_back(const Operation& operation, const Pullback& arguments, const Sett
                const Context& context);
 
 /// Checks what an operation and its VJP have alike.
-void check_inputs(Call& call, const Signature& signature, const Each<ConstView>& inputs);
+void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs);
 
 }  // namespace lanewise

@@ -10,26 +10,20 @@ DType Operand::dtype(DType of_call) const {
   return type == Type::compute ? compute_type(of_call) : of_call;
 }
 
-int OperandList::floating() const {
-  return static_cast<int>(std::count_if(begin(), end(), std::mem_fn(&Operand::is_floating)));
-}
-
 Values Operation::operator()(const Values& operands, const Flags& settings) const {
   Each<Shape> shapes;
-  Each<Argument> arguments{};
-  DType dtype = operands[0].dtype();
+  Shapes given{};
   for (int i = 0; i < inputs.size(); ++i) {
     if (!operands[i]) continue;
-    if (inputs[i].type == Type::same) dtype = operands[i].dtype();
     if (inputs[i].core[0] != '.') shapes[i].push_back(operands[i].rows());
     if (inputs[i].core[1] != '.') shapes[i].push_back(operands[i].cols());
-    arguments[i] = {inputs[i].name, &shapes[i]};
+    given[i] = &shapes[i];
   }
-  const Signature signature(*this, name, settings, arguments);
+  const Signature signature(*this, given, settings);
   Each<Node> nodes{};
   for (int i = 0; i < results.size() && !results[i].saved; ++i) {
     const Shape shape = signature.stack_shape(results[i]);
-    nodes[i] = {results[i].dtype(dtype), shape[-2], shape[-1]};
+    nodes[i] = {results[i].dtype(operands[0].dtype()), shape[-2], shape[-1]};
   }
   return operands[0].program->record(*this, operands, settings, nodes);
 }

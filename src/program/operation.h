@@ -31,29 +31,34 @@ struct Operand {
   bool saved = false;       ///< a result for `Flags::save`, with the batch of the first input
 
   /// Whether it has a tangent and a gradient.
-  [[nodiscard]] bool is_floating() const { return type != Type::int32 && !saved; }
+  [[nodiscard]] constexpr bool is_floating() const { return type != Type::int32 && !saved; }
   [[nodiscard]] DType dtype(DType of_call) const;
 };
 
 class OperandList {
  public:
   constexpr OperandList(std::initializer_list<Operand> operands = {}) {
-    for (const Operand& operand : operands) operands_.at(size_++) = operand;
+    for (const Operand& operand : operands) {
+      operands_.at(size_++) = operand;
+      floating_ += operand.is_floating() ? 1 : 0;
+    }
   }
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] const Operand* begin() const { return operands_.data(); }
   [[nodiscard]] const Operand* end() const { return begin() + size_; }
   const Operand& operator[](int i) const { return operands_[i]; }
-  [[nodiscard]] int floating() const;
+  [[nodiscard]] int floating() const { return floating_; }
 
  private:
   Each<Operand> operands_{};
-  int size_ = 0;
+  int size_ = 0, floating_ = 0;
 };
 
 /// A checked call. Every operand is a stack of matrices: an axis that it lacks has length 1.
 struct Job {
+  explicit Job(const Flags& settings) : flags(settings) {}  // `{}` would zero 5 KB of views
+
   Each<ConstView> inputs;
   Each<View> results;
   const Flags& flags;

@@ -34,16 +34,19 @@ struct Names {
 /// An input that is not read may be left out. Its gradient then has its shape.
 Signature signature_of(const Operation& operation, const Names& names, const Pullback& given,
                        const Flags& flags) {
-  Each<Argument> inputs{};
-  Each<const Shape*> cotangents{};
+  Shapes inputs{};
+  Shapes cotangents{};
+  Each<const char*> aliases{};
   for (int i = 0; i < kEach; ++i) {
-    if (given.gradients[i]) inputs[i] = {names.gradients[i].c_str(), &given.gradients[i].shape()};
     if (given.inputs[i] && !operation.inputs[i].broadcasts) {
-      inputs[i] = {operation.inputs[i].name, &given.inputs[i].shape()};
+      inputs[i] = &given.inputs[i].shape();
+    } else if (given.gradients[i]) {
+      inputs[i] = &given.gradients[i].shape();
+      aliases[i] = names.gradients[i].c_str();
     }
     if (given.cotangents[i]) cotangents[i] = &given.cotangents[i].shape();
   }
-  return {operation, names.function.c_str(), flags, inputs, cotangents};
+  return {operation, inputs, flags, names.function.c_str(), aliases, cotangents};
 }
 
 /// The argument that the call takes its type and device from.

@@ -45,6 +45,7 @@ class Replay {
     phases_.reserve(program.steps.size());
     for (const Step& step : program.steps) plan(step);
     for (int i = 0; i < kEach; ++i) place_output(i);
+    for (const Step& step : program.steps) reuse_memory(step);
   }
 
   /// An outer slab has whole shared matrices and whole sums, and the inner slabs visit its items.
@@ -105,6 +106,19 @@ class Replay {
     const bool is_final = place.last_read < 0 && !place.is_sum && !x.made_by(steps::sum);
     if (is_fresh && (is_final || !is_half(outputs_[i].dtype()))) place.output = i;
     places_[owner_of(x)].last_read = static_cast<int>(phases_.size());
+  }
+
+  /// Has a pass over a dying temporary work in place, where muting costs next to nothing.
+  void reuse_memory(const Step& step) {
+    const Value& x = step.inputs[0];
+    if (step.operation != &steps::combine || step.inputs[1] || x.is_transposed) return;
+    const Node node = step.results[0].node();
+    Place& from = places_[x.id];
+    Place& to = places_[step.results[0].id];
+    if (from.is_local() && to.is_local() && from.owner < 0 && from.last_read == node.step) {
+      from.last_read = std::max(from.last_read, to.last_read);
+      to.owner = x.id;
+    }
   }
 
   [[nodiscard]] Index bytes_of(int id, const Shape& box = {}) const {
@@ -175,7 +189,7 @@ class Replay {
   void run(int index, const Slab& slab) {
     const Step& step = program_.steps[index];
     const Operation& operation = *step.operation;
-    Job job{{}, {}, step.flags};
+    Job job(step.flags);
     for (int i = 0; i < kEach; ++i) job.inputs[i] = read(step.inputs[i], slab);
     for (int i = 0; i < kEach && step.results[i]; ++i) {
       const Value& x = step.results[i];
@@ -184,7 +198,11 @@ class Replay {
         place.view = operation.view(job.inputs[0], i, x.node());
         continue;
       }
-      if (place.is_local()) allocate(x.id, slab.shape());
+      if (place.owner >= 0) {
+        place.view = places_[place.owner].view;
+      } else if (place.is_local()) {
+        allocate(x.id, slab.shape());
+      }
       job.results[i] = writable(read(x, slab));
       job.accumulates = place.is_sum && accumulates_;
     }

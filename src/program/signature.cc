@@ -6,21 +6,33 @@
 namespace lanewise {
 namespace {
 
-constexpr std::uint32_t bit(char letter) { return letter == '.' ? 0 : 1U << (letter - 'a'); }
-
-std::string described(const Argument& x) { return message(x.name, " of shape ", *x.shape); }
+Shapes shapes_of(const Operation& operation, std::span<const ConstView> inputs) {
+  Shapes shapes{};
+  for (int i = 0; i < operation.inputs.size(); ++i) {
+    if (inputs[i] || !operation.inputs[i].optional) shapes[i] = &inputs[i].shape();
+  }
+  return shapes;
+}
 
 }  // namespace
 
-Signature::Signature(const Operation& operation, const char* function, const Flags& flags,
-                     const Each<Argument>& inputs, const Each<const Shape*>& cotangents)
-    : operation_(operation), function_(function), flags_(flags) {
+Signature::Signature(const Operation& operation, std::span<const ConstView> inputs,
+                     const Flags& flags)
+    : Signature(operation, shapes_of(operation, inputs), flags) {}
+
+Signature::Signature(const Operation& operation, const Shapes& inputs, const Flags& flags,
+                     const char* function, const Each<const char*>& names, const Shapes& cotangents)
+    : operation_(operation),
+      function_(function != nullptr ? function : operation.name),
+      names_(names),
+      flags_(flags) {
   bool complete = true;
   bool fits = true;
   for (int i = 0; i < operation.inputs.size(); ++i) {
     const Operand& operand = operation.inputs[i];
-    const Shape* given = inputs[i].shape;
-    complete = complete && (given != nullptr || operand.optional);
+    const Shape* given = inputs[i];
+    if (names_[i] == nullptr) names_[i] = operand.name;
+    complete = complete && (given != nullptr || operand.broadcasts);  // which widens nothing
     if (flags.vector || (given != nullptr && given->size() < 2)) make_vector(operand);
     if (given == nullptr || operand.broadcasts) continue;
     check(inputs, i);
@@ -32,24 +44,28 @@ Signature::Signature(const Operation& operation, const char* function, const Fla
   if (!fits) {
     std::string text;
     for (int i = 0; i < operation.inputs.size(); ++i) {
-      if (inputs[i].shape == nullptr || operation.inputs[i].broadcasts) continue;
-      text += message(text.empty() ? "" : " and ", described(inputs[i]));
+      if (inputs[i] == nullptr || operation.inputs[i].broadcasts) continue;
+      text += message(text.empty() ? "" : " and ", described(inputs, i));
     }
-    throw ValueError(message(function, ": the batch axes must broadcast, got ", text));
+    throw ValueError(message(function_, ": the batch axes must broadcast, got ", text));
   }
   for (int i = 0; i < kEach; ++i) {
     if (complete || cotangents[i] == nullptr) continue;
     learn_from_cotangent(inputs, operation.results[i], *cotangents[i]);
   }
   for (int i = 0; i < operation.inputs.size(); ++i) {
-    const auto [name, given] = inputs[i];
+    const Shape* given = inputs[i];
     if (given == nullptr || !operation.inputs[i].broadcasts) continue;
     const Shape result = shape(operation.results[0]);
     if (broadcasts_to(*given, result)) continue;
-    throw ValueError(message(function, ": ", name, " must broadcast to the result's shape ", result,
-                             ", got shape ", *given));
+    throw ValueError(message(function_, ": ", names_[i], " must broadcast to the result's shape ",
+                             result, ", got shape ", *given));
   }
   flags_.vector = false;
+}
+
+std::string Signature::described(const Shapes& inputs, int i) const {
+  return message(names_[i], " of shape ", *inputs[i]);
 }
 
 void Signature::set(char letter, Index value) {
@@ -61,18 +77,6 @@ void Signature::make_vector(const Operand& operand) {
   if (operand.vector_lacks == 0) return;
   lacking_ |= bit(operand.vector_lacks);
   if (operand.trans != nullptr) flags_.*operand.trans = Trans::none;
-}
-
-std::array<char, 2> Signature::letters(const Operand& operand) const {
-  std::array<char, 2> pair{operand.core[0], operand.core[1]};
-  for (char& letter : pair) letter = (lacking_ & bit(letter)) != 0 ? '.' : letter;
-  const bool transposed = operand.trans != nullptr && flags_.*operand.trans != Trans::none;
-  if (transposed || (operand.sided && !flags_.left)) std::swap(pair[0], pair[1]);
-  return pair;
-}
-
-int Signature::core_rank(const Operand& operand) const {
-  return 2 - static_cast<int>(std::ranges::count(letters(operand), '.'));
 }
 
 Shape Signature::shape(const Operand& operand) const {
@@ -89,11 +93,11 @@ Shape Signature::stack_shape(const Operand& operand) const {
   return whole;
 }
 
-void Signature::check(const Each<Argument>& inputs, int i) const {
+void Signature::check(const Shapes& inputs, int i) const {
   const Operand& operand = operation_.inputs[i];
-  const Shape& given = *inputs[i].shape;
+  const Shape& given = *inputs[i];
   const auto refuse = [&](const auto&... words) {
-    throw ValueError(message(function_, ": ", inputs[i].name, words...));
+    throw ValueError(message(function_, ": ", names_[i], words...));
   };
   const int rank = core_rank(operand);
   if (rank == 2 && operand.core[0] == operand.core[1] &&
@@ -108,12 +112,13 @@ void Signature::check(const Each<Argument>& inputs, int i) const {
     if (letter == '.') continue;
     const Index found = given[axis++];
     if ((known_ & bit(letter)) == 0 || found == length(letter)) continue;
-    const Argument& first = *std::ranges::find_if(inputs, &Argument::shape);
+    const int first = inputs[0] != nullptr ? 0 : 1;
     if (operation_.is_product) {
       const auto note = [](Trans trans) { return trans == Trans::none ? "" : ", transposed,"; };
-      throw ValueError(message(function_, ": the inner lengths must agree, but ", described(first),
-                               note(flags_.trans), " has ", length(letter), " and ",
-                               described(inputs[i]), note(flags_.trans_b), " has ", found));
+      throw ValueError(message(function_, ": the inner lengths must agree, but ",
+                               described(inputs, first), note(flags_.trans), " has ",
+                               length(letter), " and ", described(inputs, i), note(flags_.trans_b),
+                               " has ", found));
     }
     std::string wanted;
     for (const char each : letters(operand)) {
@@ -121,8 +126,8 @@ void Signature::check(const Each<Argument>& inputs, int i) const {
       wanted += (known_ & bit(each)) != 0 ? message(", ", length(each)) : message(", ", each);
     }
     const bool could_be_vectors = operand.sided && rank == 2 && given[-1] == length(letter);
-    refuse(" must have shape (...", wanted, ") to match ", described(first), ", got shape ", given,
-           could_be_vectors ? "; for a stack of vectors, set `vector`" : "");
+    refuse(" must have shape (...", wanted, ") to match ", described(inputs, first), ", got shape ",
+           given, could_be_vectors ? "; for a stack of vectors, set `vector`" : "");
   }
 }
 
@@ -139,11 +144,10 @@ bool Signature::learn(const Operand& operand, const Shape& given) {
 }
 
 /// If `g` is an axis short, an input that was left out was a vector. The caller checks `g` after.
-void Signature::learn_from_cotangent(const Each<Argument>& inputs, const Operand& result,
-                                     const Shape& g) {
+void Signature::learn_from_cotangent(const Shapes& inputs, const Operand& result, const Shape& g) {
   for (int i = 0; i < operation_.inputs.size(); ++i) {
     const bool is_short = g.size() < batch_.size() + core_rank(result);
-    if (is_short && inputs[i].shape == nullptr) make_vector(operation_.inputs[i]);
+    if (is_short && inputs[i] == nullptr) make_vector(operation_.inputs[i]);
   }
   if (g.size() >= core_rank(result)) std::ignore = learn(result, g);
 }

@@ -5,17 +5,18 @@
 
 namespace lanewise {
 
-struct Argument {
-  const char* name = nullptr;
-  const Shape* shape = nullptr;  ///< null if it is left out
-};
+/// Null for one that is left out.
+using Shapes = Each<const Shape*>;
 
 class Signature {
  public:
-  /// Throws a `ValueError` that starts with `function`. A VJP may lack inputs that it does not
-  /// read: their lengths then come from the shapes of its `cotangents`.
-  Signature(const Operation& operation, const char* function, const Flags& flags,
-            const Each<Argument>& inputs, const Each<const Shape*>& cotangents = {});
+  /// Throws `ValueError`. A VJP has other `names` for itself and for inputs that it knows by their
+  /// gradients. Of those that it lacks altogether, its `cotangents` give the lengths.
+  Signature(const Operation& operation, const Shapes& inputs, const Flags& flags,
+            const char* function = nullptr, const Each<const char*>& names = {},
+            const Shapes& cotangents = {});
+  /// An optional input is left out if it is absent.
+  Signature(const Operation& operation, std::span<const ConstView> inputs, const Flags& flags);
 
   [[nodiscard]] const Operation& operation() const { return operation_; }
   /// As they are once vectors have become matrices.
@@ -25,31 +26,46 @@ class Signature {
   void set(char letter, Index value);
 
   /// The letters of its rows and columns as they lie in memory, with '.' for those that it lacks.
-  [[nodiscard]] std::array<char, 2> letters(const Operand& operand) const;
+  [[nodiscard]] std::array<char, 2> letters(const Operand& operand) const {
+    const auto kept = [this](char letter) { return (lacking_ & bit(letter)) != 0 ? '.' : letter; };
+    const bool transposed = operand.trans != nullptr && flags_.*operand.trans != Trans::none;
+    const std::size_t first = transposed || (operand.sided && !flags_.left) ? 1 : 0;
+    return {kept(operand.core[first]), kept(operand.core[1 - first])};
+  }
   /// That of a result, or of an input with the whole batch.
   [[nodiscard]] Shape shape(const Operand& operand) const;
   /// The same with a length of 1 for each axis that it lacks.
   [[nodiscard]] Shape stack_shape(const Operand& operand) const;
 
+  /// Gives an array those axes.
+  template <class Byte>
+  void make_stack(const Operand& operand, BasicView<Byte>& array) const {
+    const auto [rows, cols] = letters(operand);
+    if (cols == '.') array = array.with_axis(-1);
+    if (rows == '.') array = array.with_axis(array.rank() > 0 ? -2 : 0);
+    while (array && array.rank() < 2) array = array.with_axis(0);  // one that `broadcasts`
+  }
   template <class Byte>
   [[nodiscard]] BasicView<Byte> as_stack(const Operand& operand, BasicView<Byte> array) const {
-    const auto [rows, cols] = letters(operand);
-    const int rank = int{rows != '.'} + int{cols != '.'};
-    while (array && array.rank() < rank) array = array.with_axis(0);  // one that `broadcasts`
-    if (cols == '.') array = array.with_axis(-1);
-    if (rows == '.') array = array.with_axis(-2);
+    make_stack(operand, array);
     return array;
   }
 
  private:
-  [[nodiscard]] int core_rank(const Operand& operand) const;
+  static std::uint32_t bit(char letter) { return letter == '.' ? 0 : 1U << (letter - 'a'); }
+  [[nodiscard]] int core_rank(const Operand& operand) const {
+    const auto [rows, cols] = letters(operand);
+    return int{rows != '.'} + int{cols != '.'};
+  }
+  [[nodiscard]] std::string described(const Shapes& inputs, int i) const;
   void make_vector(const Operand& operand);
-  void check(const Each<Argument>& inputs, int i) const;
+  void check(const Shapes& inputs, int i) const;
   [[nodiscard]] bool learn(const Operand& operand, const Shape& given);
-  void learn_from_cotangent(const Each<Argument>& inputs, const Operand& result, const Shape& g);
+  void learn_from_cotangent(const Shapes& inputs, const Operand& result, const Shape& g);
 
   const Operation& operation_;
   const char* function_;
+  Each<const char*> names_;
   Flags flags_;
   Shape batch_, first_batch_;
   std::array<Index, 26> lengths_{};

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from lanewise import _core
 from lanewise._adapters.numpy import FLOATING, distinct, numeric
 from lanewise._declarations import OPERATIONS
 from lanewise._types import Array, Arrays, Flags, dtype_name
@@ -14,7 +13,7 @@ _SCALARS = (bool, int, float, complex)
 
 
 class Converter:
-    """Each adapter has a subclass, which says how its framework converts and promotes."""
+    """Each adapter has a subclass, which says where its framework differs from NumPy."""
 
     xp: Any
     array_type: type[Any]
@@ -31,7 +30,8 @@ class Converter:
 
     def promote(self, arrays: list[Array]) -> Any:
         """The common type, which is the default floating-point one if all are integers."""
-        raise NotImplementedError
+        dtype = np.result_type(*(x.dtype for x in arrays))
+        return np.dtype(np.float64) if dtype.kind in "biu" else dtype
 
     def device(self, x: Array) -> Any:
         return x.device
@@ -147,19 +147,14 @@ def plain_flags(function: str, flags: Flags) -> Flags:
     return flags
 
 
-def infer(
-    name: str,
-    operands: Arrays,
-    flags: Flags,
-    return_info: bool = False,
-    extent: Callable[[Any], int] = int,
-) -> list[tuple[tuple[int, ...], str]]:
-    """Checks shapes and flags, and returns the shape and type of each result."""
-    described = [
+def described(
+    operands: Arrays, extent: Callable[[Any], int] = int
+) -> list[tuple[list[int], str] | None]:
+    """Their shapes and types, as `_core.infer` takes them."""
+    return [
         None if x is None else ([extent(size) for size in x.shape], dtype_name(x.dtype))
         for x in operands
     ]
-    return _core.infer(name, described, flags, return_info)
 
 
 def refuse_out(function: str) -> ValueError:

@@ -20,10 +20,6 @@ class _Converter(Converter):
     def constant(self, value: Any, like: Array, dtype: Any = None) -> Array:
         return cupy.asarray(value, dtype)
 
-    def promote(self, arrays: list[Array]) -> Any:
-        dtype = np.result_type(*(x.dtype for x in arrays))
-        return np.dtype(np.float64) if dtype.kind in "biu" else dtype
-
 
 _CONVERTER = _Converter()
 

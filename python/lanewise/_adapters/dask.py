@@ -7,8 +7,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from lanewise import _core
 from lanewise._adapters import numpy
-from lanewise._adapters.convert import Converter, infer, plain_flags, unwrapped
+from lanewise._adapters.convert import Converter, described, plain_flags, unwrapped
 from lanewise._adapters.layout import Lifted, batch_rank, lift
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Arrays, Flags
@@ -23,10 +24,6 @@ class _Converter(Converter):
 
     def constant(self, value: Any, like: Array, dtype: Any = None) -> Array:
         return da.from_array(np.asarray(value, dtype), chunks=-1)
-
-    def promote(self, arrays: list[Array]) -> Any:
-        dtype = np.result_type(*(x.dtype for x in arrays))
-        return np.dtype(np.float64) if dtype.kind in "biu" else dtype
 
     def device(self, x: Array) -> Any:
         return "cpu"
@@ -48,7 +45,7 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
 
 def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
     rank = batch_rank(name, call.operands)
-    results = infer(name, call.operands, call.flags, return_info)
+    results = _core.infer(name, described(call.operands), call.flags, return_info)
     if 0 in results[0][0][:rank]:  # Dask cannot broadcast a length of 1 against 0
         return tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
     present = [x for x in call.operands if x is not None]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from lanewise import _core
+from lanewise._adapters.convert import described
 from lanewise._declarations import OPERATIONS, Operand
 from lanewise._types import Array, Arrays, Flags
 
@@ -38,13 +39,9 @@ def is_lifted(name: str, operands: Arrays, flags: Flags) -> bool:
 def lift(name: str, operands: Arrays, flags: Flags, extent: Callable[[Any], int] = int) -> Lifted:
     """Checks the user's own shapes, and inserts axes of length 1."""
     operation = OPERATIONS[name]
-    shapes = [None if x is None else [extent(size) for size in x.shape] for x in operands]
-    flags, letters, result_letters = _core.lift(name, shapes, flags)
-    rank = max(
-        len(shape) - 2 + core.count(".")
-        for shape, core in zip(shapes, letters, strict=True)
-        if shape is not None
-    )
+    flags, letters, result_letters = _core.lift(name, described(operands, extent), flags)
+    pairs = zip(operands, letters, strict=True)
+    rank = max(x.ndim - 2 + core.count(".") for x, core in pairs if x is not None)
 
     def lifted(x: Array, declared: Operand, core: str) -> Array:
         for axis in reversed(_vector_axes(declared, core)):
@@ -52,8 +49,8 @@ def lift(name: str, operands: Arrays, flags: Flags, extent: Callable[[Any], int]
         missing = rank + declared.rank - x.ndim
         return x[(None,) * missing] if missing else x
 
-    described = zip(operands, operation.inputs, letters, strict=True)
-    operands = tuple(None if x is None else lifted(x, y, z) for x, y, z in described)
+    triples = zip(operands, operation.inputs, letters, strict=True)
+    operands = tuple(None if x is None else lifted(x, y, z) for x, y, z in triples)
     return Lifted(operands, flags, _vector_axes(operation.results[0], result_letters[0]))
 
 

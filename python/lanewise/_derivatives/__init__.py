@@ -117,7 +117,8 @@ def _record(
     kept: bool,
 ) -> Record:
     kept = kept and dtype not in _HALVES  # whose results are rounded
-    nodes, steps, outputs = _core.record(name, shapes, dtype, dict(flags), moving, cotangents, kept)
+    operands = [None if shape is None else (shape, dtype) for shape in shapes]
+    nodes, steps, outputs = _core.record(name, operands, dict(flags), moving, cotangents, kept)
     return Record(list(map(Node._make, nodes)), steps, outputs)
 
 

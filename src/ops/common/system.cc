@@ -67,15 +67,14 @@ void report_only(const Call& call, const SolveTask& task) {
     for_each_operand(probe, [&](auto& operand) { operand = slab.of(operand); });
     probe.b = zeros;
     probe.x = unused;
-    run_solve(call, probe);
+    call.run(probe);
   });
 }
 
-}  // namespace
-
-SolveTask oriented(SolveTask matrix, const Flags& flags) {
+/// Turns a task that describes `a` alone into one for the systems that the flags ask for.
+void orient(SolveTask& matrix, const Flags& flags) {
   if (flags.trans == Trans::adjoint) matrix.a = matrix.a.conjugated();
-  if (!solves_transpose(flags)) return matrix;
+  if (!solves_transpose(flags)) return;
   switch (matrix.form) {
     case Form::general:
     case Form::lu: matrix.transposed = !matrix.transposed; break;
@@ -87,36 +86,36 @@ SolveTask oriented(SolveTask matrix, const Flags& flags) {
       matrix.form = matrix.form == Form::lower ? Form::upper : Form::lower;
       break;
   }
-  return matrix;
 }
 
-void run_solve(const Call& call, const SolveTask& task, const SavedFactors<View>& saved) {
+}  // namespace
+
+void run_solver(const Call& call, SolveTask task, const ConstView& b, const Job& job) {
+  orient(task, job.flags);
+  task.b = as_columns(b, job.flags);
+  task.x = as_columns(job.results[0], job.flags);
+  task.status = job.status;
   if (task.x.rows() == 0) return;
-  if (task.x.cols() == 0) {
-    report_only(call, task);
-    return;
-  }
-  if (task.b && (task.form == Form::general || task.form == Form::positive_definite)) {
+  if (task.x.cols() == 0) return report_only(call, task);
+  if (task.form == Form::general || task.form == Form::positive_definite) {
     const ConstView distinct = distinct_matrices(task.a);
-    if (saved.factors ||
-        element_count(distinct.batch_shape()) < element_count(task.x.batch_shape())) {
-      solve_factored(call, task, distinct, saved);
-      return;
+    const bool is_shared =
+        element_count(distinct.batch_shape()) < element_count(task.x.batch_shape());
+    if (is_shared || job.results[1]) {
+      return solve_factored(call, task, distinct, {job.results[1], job.results[2]});
     }
   }
   call.run(task);
 }
 
-void run_solver(const Call& call, const SolveTask& matrix, const ConstView& b, const Job& job) {
-  SolveTask task = oriented(matrix, job.flags);
-  task.b = as_columns(b, job.flags);
-  task.x = as_columns(job.results[0], job.flags);
-  task.status = job.status;
-  run_solve(call, task, {job.results[1], job.results[2]});
-}
-
-bool try_solver_backward(const Call& call, const SolveTask& system, const Pullback& stacks,
+bool try_solver_backward(const Call& call, SolveTask system, const Pullback& stacks,
                          const Flags& flags) {
+  orient(system, flags);
+  if (stacks.results[1]) {
+    system.form = is_general(flags) ? Form::lu : Form::cholesky;
+    system.a = stacks.results[1];
+    system.pivots = stacks.results[2];
+  }
   const ConstView& x = stacks.results[0];
   const View& ga = stacks.gradients[0];
   if (!system.a || !x || !ga) return false;

@@ -28,18 +28,11 @@ Stack as_columns(const Stack& stack, const Flags& flags) {
   return flags.left ? stack : stack.transposed();
 }
 
-/// Turns a task that describes `a` alone into one for the systems that the flags ask for.
-SolveTask oriented(SolveTask matrix, const Flags& flags);
-
-/// Runs a task in which any axis may be empty, factoring a shared matrix once. `saved`, if present,
-/// receives the factors.
-void run_solve(const Call& call, const SolveTask& task, const SavedFactors<View>& saved = {});
-
 /// The whole `run` of a solver, given the task that describes its matrix.
-void run_solver(const Call& call, const SolveTask& matrix, const ConstView& b, const Job& job);
+void run_solver(const Call& call, SolveTask task, const ConstView& b, const Job& job);
 
-/// The whole `backward` of a solver, given that task after `oriented`.
-bool try_solver_backward(const Call& call, const SolveTask& system, const Pullback& stacks,
+/// The whole `backward` of a solver, given the same. Saved factors stand in for the matrix.
+bool try_solver_backward(const Call& call, SolveTask system, const Pullback& stacks,
                          const Flags& flags);
 
 /// db - op(da) x, or db - x op(da): the right-hand side whose solution is dx.

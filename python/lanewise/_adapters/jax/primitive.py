@@ -14,7 +14,7 @@ from jax.sharding import PartitionSpec
 
 from lanewise import _core, _cuda, _derivatives
 from lanewise._adapters import layout
-from lanewise._adapters.convert import infer
+from lanewise._adapters.convert import described
 from lanewise._types import Array, Arrays, Flags
 
 FrozenFlags = tuple[tuple[str, Any], ...]
@@ -92,7 +92,8 @@ def _abstract_eval(*avals: Any, request: Request) -> list[Any]:
         for axis in range(layout.batch_rank(request.name, operands))
     ]
     results = []
-    for shape, dtype in infer(request.name, operands, dict(request.flags), request.return_info):
+    specs = _core.infer(request.name, described(operands), dict(request.flags), request.return_info)
+    for shape, dtype in specs:
         spec = [None if size == 1 else axes for size, axes in zip(shape, batch, strict=False)]
         sharding = like.sharding.update(spec=PartitionSpec(*spec))
         results.append(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from lanewise import _core, _cuda
-from lanewise._adapters.convert import infer
+from lanewise._adapters.convert import described
 from lanewise._adapters.layout import batch_rank
 from lanewise._declarations import operand_count
 from lanewise._types import Array, Arrays, Flags, dtype_name
@@ -64,7 +64,7 @@ class Request:
         return results if isinstance(results, tuple) else (results,)
 
     def as_operator(self, operands: Arrays) -> tuple[Any, tuple[Any, ...]]:
-        count = len(infer(self.name, operands, self.flags, self.return_info, hint))
+        count = len(_core.infer(self.name, described(operands, hint), self.flags, self.return_info))
         text = json.dumps([self.flags, self.return_info, self.silent], default=_complex_parts)
         padding = (None,) * (_MOST_OPERANDS - len(operands))
         return OPERATORS[count], (self.name, text, *operands, *padding)
@@ -153,11 +153,11 @@ def _infer_symbolic(request: Request, operands: Arrays) -> list[tuple[list[Any],
         batch.append(next(unused))
         sizes[batch[-1]] = size
 
-    def described(x: Array) -> tuple[list[int], str]:
+    def stand_in(x: Array) -> tuple[list[int], str]:
         leading = [1 if hint(size) == 1 else batch[i] for i, size in enumerate(x.shape[:rank])]
         return leading + [hint(size) for size in x.shape[rank:]], dtype_name(x.dtype)
 
-    stand_ins = [None if x is None else described(x) for x in operands]
+    stand_ins = [None if x is None else stand_in(x) for x in operands]
     specs = _core.infer(request.name, stand_ins, request.flags, request.return_info)
     return [([sizes.get(size, size) for size in shape], dtype) for shape, dtype in specs]
 
