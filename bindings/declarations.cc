@@ -56,10 +56,13 @@ nb::dict spelled(const Operation& operation, const Flags& flags) {
 
 nb::tuple spelled(const OperandList& operands) {
   constexpr std::array kTypes{"same", "real", "compute", "int32"};
+  constexpr std::array kStructures{"general", "hermitian", "lower"};  // under the default flags
   nb::list all;
   for (const Operand& x : operands) {
+    const Structure structure = x.structure != nullptr ? x.structure({}) : Structure::general;
     all.append(nb::make_tuple(x.name, x.core, kTypes.at(static_cast<int>(x.type)), x.optional,
-                              x.broadcasts, x.saved));
+                              x.broadcasts, x.saved, kStructures.at(static_cast<int>(structure)),
+                              x.vector_lacks != 0));
   }
   return nb::tuple(all);
 }

@@ -15,6 +15,9 @@ class Operand(NamedTuple):
     #: It broadcasts to the first result, matrix axes included.
     broadcasts: bool
     saved: bool
+    #: "general", "hermitian" or "lower", under the default flags.
+    structure: str
+    may_be_1d: bool
 
     @property
     def rank(self) -> int:

@@ -16,6 +16,8 @@ add_executable(lanewise_tests cpu_platform.cc ${sources})
 target_link_libraries(lanewise_tests PRIVATE lanewise_suites GTest::gmock_main)
 set_source_files_properties(vendor_test.cc PROPERTIES
   COMPILE_DEFINITIONS LANEWISE_SYSTEM_BLAS=$<BOOL:${LANEWISE_SYSTEM_BLAS}>)
+set_source_files_properties(table_test.cc PROPERTIES
+  COMPILE_DEFINITIONS LANEWISE_PUBLIC_HEADERS="${PROJECT_SOURCE_DIR}/include/lanewise")
 
 # For ThreadSanitizer, which has nothing to find in the rest.
 add_executable(lanewise_thread_tests EXCLUDE_FROM_ALL cpu_platform.cc threads_test.cc)

@@ -117,14 +117,13 @@ class HostileFloatMode {
 
 TEST(Threads, TheCallersFloatingPointModeNeitherMattersNorChanges) {
   Random random;
+  const auto hostile = [](const std::function<void()>& call) {
+    const HostileFloatMode mode;
+    const std::uint64_t before = HostileFloatMode::state();
+    call();
+    EXPECT_EQ(HostileFloatMode::state(), before);
+  };
   for (const Operation& operation : operations()) {
-    Operation hostile = operation;
-    hostile.run = [&](const Arguments& arguments) {
-      const HostileFloatMode mode;
-      const std::uint64_t before = HostileFloatMode::state();
-      operation.run(arguments);
-      EXPECT_EQ(HostileFloatMode::state(), before);
-    };
     for (const Index n : {3, 12, 40}) {
       // Subnormal numbers in one matrix, and zeros in another.
       Problem few = Problem::sample(operation, {DType::float32, {}, {n, 2}}, 3, random);
@@ -132,13 +131,11 @@ TEST(Threads, TheCallersFloatingPointModeNeitherMattersNorChanges) {
       first[0] = rounded(DType::float32, 0x1p-130 * first[0]);
       first[1] = 0 * first[1];
       const Outcome expected = run(default_backend(), few, {.silent = true, .threads = 1});
-      Problem many = few.cycled(0, 60'000 / (n * n + 16));
-      many.operation = &hostile;
+      const Problem many = few.cycled(0, 60'000 / (n * n + 16));
       // Workers that are born during this call inherit the mode.
       const int threads = 1 + static_cast<int>(n / 4);
-      EXPECT_TRUE(
-          has_bits_of(run(default_backend(), many, {.silent = true, .threads = threads}), expected))
-          << many;
+      const Setting setting{.silent = true, .threads = threads, .around = hostile};
+      EXPECT_TRUE(has_bits_of(run(default_backend(), many, setting), expected)) << many;
     }
   }
 }

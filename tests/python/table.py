@@ -4,18 +4,22 @@
         found = lw.solve(**sample.operands, **sample.flags)
         assert_close(found, sample.expected(), sample)
 
-Matrices are well conditioned and their pivots well separated, so finite differences work on them.
+There is a row for each public operation, derived from its declaration and its signature. Matrices
+are well conditioned, and their pivots and eigenvalues well separated, so finite differences work.
 """
 
+import inspect
 import itertools
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import typing
+from dataclasses import dataclass, replace
 
 import ml_dtypes
 import numpy as np
 
 import lanewise as lw
 import oracles
+from lanewise import _core
+from lanewise._declarations import OPERATIONS
 
 FULL_DTYPES = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 HALF_DTYPES = [np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)]
@@ -48,9 +52,16 @@ class Sample:
         return self.operands[self.first].dtype
 
     @property
-    def hermitian(self):
-        """Whether the first operand is a Hermitian matrix of which one triangle is read."""
-        return self.row.name == "cholesky" or self.flags.get("assume") == "positive_definite"
+    def batch(self):
+        """The shape that the operands' batch axes broadcast to."""
+        letters = self.row.letters(self.flags, {k: x.ndim for k, x in self.operands.items()})
+        return np.broadcast_shapes(
+            *(x.shape[: max(x.ndim - len(letters[name]), 0)] for name, x in self.operands.items())
+        )
+
+    def is_hermitian(self, name):
+        """Whether an operand holds Hermitian matrices, of which one triangle is read."""
+        return self.row.structure(name, self.flags) == "hermitian"
 
     def run(self, **extra):
         """Always a tuple of results."""
@@ -59,7 +70,7 @@ class Sample:
     def expected(self):
         """The oracle's results, in double precision."""
         wide = {name: widened(array) for name, array in self.operands.items()}
-        return as_tuple(getattr(oracles, self.row.name)(**wide, **self.flags))
+        return as_tuple(self.row.oracle(**wide, **self.flags))
 
     def with_operands(self, **operands):
         return replace(self, operands=self.operands | operands)
@@ -68,66 +79,90 @@ class Sample:
         """With `convert` applied to each operand."""
         return replace(self, operands={name: convert(x) for name, x in self.operands.items()})
 
-    def unread(self):
-        """A mask of the entries of the first operand's matrices that must not be read."""
-        shape = self.operands[self.first].shape[-2:]
-        if not self.hermitian and "upper" not in self.flags:
-            return np.zeros(shape, bool)
-        mask = np.triu(np.ones(shape, bool), 0 if self.flags.get("unit_diagonal") else 1)
-        return mask.T if self.flags.get("upper") else mask
+    def with_nan_where_unread(self):
+        """With NaN in each entry that must not be read."""
+        is_unit = self.flags.get("unit_diagonal")
+
+        def spoiled(x):
+            unread = np.triu(np.ones(x.shape[-2:], bool), 0 if is_unit else 1)
+            return np.where(unread.T if self.flags.get("upper") else unread, np.nan, x)
+
+        return self.with_operands(
+            **{
+                name: spoiled(x)
+                for name, x in self.operands.items()
+                if self.row.structure(name, self.flags) != "general"
+            }
+        )
 
 
 @dataclass(frozen=True)
 class Draw:
-    """Makes operands in double precision. `a` is m x n where it may be rectangular."""
+    """Makes arrays in double precision."""
 
     rng: np.random.Generator
     is_complex: bool
-    m: int
-    n: int
-    k: int
-    first: tuple
-    rest: tuple
 
-    def uniform(self, *shape):
+    def uniform(self, shape):
         values = self.rng.uniform(-1, 1, shape)
         return values + 1j * self.rng.uniform(-1, 1, shape) if self.is_complex else values
 
-    def dominant(self, rows, cols, *, positive=False):
+    def dominant(self, shape):
         """A diagonal near 1 in modulus, with much smaller entries beside it."""
-        a = self.uniform(*self.first, rows, cols) * 0.3 / np.sqrt(max(rows, cols, 1))
-        steps = np.arange(min(rows, cols))
+        a = self.uniform(shape) * 0.3 / np.sqrt(max(*shape[-2:], 1))
+        steps = np.arange(min(shape[-2:]))
         diagonal = a[..., steps, steps]
-        direction = 1 if positive else diagonal / abs(diagonal)
-        a[..., steps, steps] = direction * self.rng.uniform(0.9, 1.25, diagonal.shape)
+        a[..., steps, steps] = (
+            diagonal / abs(diagonal) * self.rng.uniform(0.9, 1.25, diagonal.shape)
+        )
         return a
 
-    def general(self, rows, cols):
-        order = self.rng.random((*self.first, rows, 1)).argsort(axis=-2)
-        return np.take_along_axis(self.dominant(rows, cols), order, axis=-2)
+    def general(self, shape):
+        order = self.rng.random((*shape[:-1], 1)).argsort(axis=-2)
+        return np.take_along_axis(self.dominant(shape), order, axis=-2)
 
-    def square(self, assume="general"):
-        if assume == "general":
-            return self.general(self.n, self.n)
-        return oracles.hermitian(self.dominant(self.n, self.n, positive=True))
+    def positive_definite(self, shape):
+        """Eigenvalues apart between 1/2 and 2, and one entry that dominates each eigenvector."""
+        places = np.arange(shape[-1]) + self.rng.uniform(0.4, 0.6, shape[:-1])
+        w = np.exp2(2 * places / shape[-1] - 1)
+        v = np.linalg.qr(self.general(shape)).Q
+        return oracles.hermitian(v * w[..., None, :] @ oracles.op(v, "C"))
 
-    def b(self, left, vector):
-        core = (self.n,) if vector else (self.n, self.k) if left else (self.k, self.n)
-        return self.uniform(*self.rest, *core)
+    def nearly_scalar(self, shape):
+        """So near a multiple of the identity that it keeps another matrix's eigenvalues apart."""
+        a = np.tril(self.uniform(shape), -1) * 0.3 / max(shape[-1], 1) + np.eye(shape[-1])
+        return oracles.hermitian(a) * self.rng.uniform(0.9, 1.25, (*shape[:-2], 1, 1))
 
 
-@dataclass(frozen=True)
+def _values_of(annotation, default):
+    """Those to try for a flag, the default first."""
+    numbers = {float: (0.75, -1.5), complex: (1, -0.75 + 0.5j), bool: (False, True)}
+    values = numbers.get(annotation) or typing.get_args(annotation)
+    return tuple(sorted(values, key=lambda value: value != default))
+
+
 class Row:
-    name: str
-    #: From a `Draw` and the flags, the operands by name.
-    build: Callable
-    #: The values of each flag, the default first. "add" says how much of the result it spans.
-    choices: dict = field(default_factory=dict)
-    #: Operands that may be 1-D, and are then taken for one vector.
-    may_be_1d: tuple = ()
-    has_out: bool = True
-    has_info: bool = True
-    differentiable: bool = True
+    def __init__(self, name):
+        self.name = name
+        self.declaration = OPERATIONS[name]
+        self.inputs = {x.name: x for x in self.declaration.inputs}
+        self.parameters = inspect.signature(self.function, eval_str=True).parameters
+        self.has_out = "out" in self.parameters
+        self.has_info = "return_info" in self.parameters
+        self.differentiable = self.declaration.has_derivative
+        self.has_own_oracle = hasattr(oracles, name)
+        #: The values of each flag. For an optional operand, how much of it there is.
+        self.choices = {}
+        for key, parameter in self.parameters.items():
+            if key in self.declaration.flags:
+                self.choices[key] = _values_of(parameter.annotation, parameter.default)
+            elif key in self.inputs and self.inputs[key].optional:
+                self.choices[key] = (None, "whole", *["row"] * self.inputs[key].broadcasts)
+        #: Each set of operands that may be 1-D, and are then taken for one vector.
+        vectors = [key for key, x in self.inputs.items() if x.may_be_1d]
+        self.may_be_1d = [
+            names for i in range(len(vectors)) for names in itertools.combinations(vectors, i + 1)
+        ]
 
     def __repr__(self):
         return self.name
@@ -136,24 +171,76 @@ class Row:
     def function(self):
         return getattr(lw, self.name)
 
+    def oracle(self, **arguments):
+        """NumPy's or SciPy's, or else the reference back end."""
+        if self.has_own_oracle:
+            return getattr(oracles, self.name)(**arguments)
+        before = lw.get_backend()
+        lw.set_backend("reference")
+        try:
+            return self.function(**arguments)
+        finally:
+            lw.set_backend(before)
+
+    def structure(self, name, flags):
+        is_first = name == self.declaration.inputs[0].name
+        is_assumed = is_first and flags.get("assume") == "positive_definite"
+        return "hermitian" if is_assumed else self.inputs[name].structure
+
+    def letters(self, flags, ranks=None):
+        """Of each operand's axes after the batch, as they lie in memory."""
+        given = [
+            None if x.optional else ((1,) * (ranks or {}).get(name, x.rank), "float64")
+            for name, x in self.inputs.items()
+        ]
+        cores = _core.lift(self.name, given, flags)[1]
+        return {name: core.replace(".", "") for name, core in zip(self.inputs, cores, strict=True)}
+
+    def _first_operands(self, draw, shape, flags):
+        """The first operand, and any that goes with it."""
+        name = self.declaration.inputs[0].name
+        if name == "lu":
+            return dict(zip(("lu", "pivots"), oracles.lu_factor(draw.general(shape)), strict=True))
+        if name == "factor":
+            return {name: oracles.cholesky(draw.positive_definite(shape), flags["upper"])}
+        if self.declaration.is_product:
+            return {name: draw.uniform(shape)}
+        structure = self.structure(name, flags)
+        if structure == "hermitian":
+            return {name: draw.positive_definite(shape)}
+        is_pivoted = structure == "general" and flags.get("pivot", True)
+        return {name: draw.general(shape) if is_pivoted else draw.dominant(shape)}
+
     def variants(self):
         """Every combination of the flags."""
         combinations = itertools.product(*self.choices.values())
         return [dict(zip(self.choices, values, strict=True)) for values in combinations]
 
     def sample(self, dtype=np.float64, *, n=3, m=None, k=2, batches=((2,), (2,)), seed=0, **flags):
-        """One sample, with k right-hand sides or columns of a product."""
+        """One sample: m x n where it may be rectangular, and k for any other length."""
         dtype = np.dtype(dtype)
         flags = self.variants()[0] | flags
-        rng = np.random.default_rng(seed)
-        draw = Draw(rng, dtype.kind == "c", n if m is None else m, n, k, *batches)
-        operands = {
-            name: np.ascontiguousarray(array, np.int32 if name == "pivots" else dtype)
-            for name, array in self.build(draw, **flags).items()
-        }
-        flags.pop("add", None)
+        extents = {name: flags.pop(name, "whole") for name in self.inputs}
         if "alpha" in flags and dtype.kind != "c":
             flags["alpha"] = flags["alpha"].real
+        first, *rest = self.declaration.inputs
+        lengths = dict(zip(first.core, (n if m is None else m, n), strict=True))
+        cores = {
+            name: [lengths.get(letter, k) for letter in letters]
+            for name, letters in self.letters(flags).items()
+        }
+        draw = Draw(np.random.default_rng(seed), dtype.kind == "c")
+        operands = self._first_operands(draw, (*batches[0], *cores[first.name]), flags)
+        for x in rest:
+            if x.name in operands or extents[x.name] is None:
+                continue
+            shape = (*batches[1], *cores[x.name])
+            make = draw.nearly_scalar if x.structure == "hermitian" else draw.uniform
+            operands[x.name] = make(shape[-1:] if extents[x.name] == "row" else shape)
+        for name, x in operands.items():
+            operands[name] = np.ascontiguousarray(
+                x, np.int32 if self.inputs[name].is_integer else dtype
+            )
         return Sample(self, operands, flags)
 
     def samples(self, dtype=np.float64, *, n=3):
@@ -176,102 +263,12 @@ class Row:
                 yield sample.with_operands(**{name: sample.operands[name][0, 0] for name in names})
 
 
-def _stored(matrix, trans):
-    return matrix if trans == "N" else np.swapaxes(matrix, -1, -2)
-
-
-def _addend(draw, add, *core):
-    if add is None:
-        return {}
-    return {"add": draw.uniform(*draw.rest, *core) if add == "whole" else draw.uniform(core[-1])}
-
-
-def _matmul(draw, trans_a, trans_b, add, **_):
-    a = _stored(draw.uniform(*draw.first, draw.m, draw.n), trans_a)
-    b = _stored(draw.uniform(*draw.rest, draw.n, draw.k), trans_b)
-    return {"a": a, "b": b, **_addend(draw, add, draw.m, draw.k)}
-
-
-def _matvec(draw, trans, add, **_):
-    a = _stored(draw.uniform(*draw.first, draw.m, draw.n), trans)
-    return {"a": a, "x": draw.uniform(*draw.rest, draw.n), **_addend(draw, add, draw.m)}
-
-
-def _square(draw, assume="general"):
-    return {"a": draw.square(assume)}
-
-
-def _solve(draw, assume, left, vector, **_):
-    return {"a": draw.square(assume), "b": draw.b(left, vector)}
-
-
-def _solve_triangular(draw, left, vector, **_):
-    return {"a": draw.dominant(draw.n, draw.n), "b": draw.b(left, vector)}
-
-
-def _lu_factor(draw, pivot):
-    return {"a": (draw.general if pivot else draw.dominant)(draw.m, draw.n)}
-
-
-def _factored(a):
-    return dict(zip(("lu", "pivots"), oracles.lu_factor(a), strict=True))
-
-
-def _lu_unpack(draw):
-    return _factored(draw.general(draw.m, draw.n))
-
-
-def _lu_solve(draw, left, vector, **_):
-    return {**_factored(draw.square()), "b": draw.b(left, vector)}
-
-
-def _cholesky(draw, **_):
-    return {"a": draw.square("positive_definite")}
-
-
-def _cholesky_solve(draw, upper, left, vector):
-    factor = oracles.cholesky(draw.square("positive_definite"), upper)
-    return {"factor": factor, "b": draw.b(left, vector)}
-
-
-_TRANS = ("N", "T", "C")
-_ASSUME = {"assume": ("general", "positive_definite")}
-_UPPER = {"upper": (False, True)}
-_SIDE = {"left": (True, False), "vector": (False, True)}
-_SCALING = {"alpha": (1, -0.75 + 0.5j), "add": (None, "whole", "row")}
-_VECTOR_B = (("b",),)
-
-ROWS = [
-    Row(
-        "matmul",
-        _matmul,
-        {"trans_a": _TRANS, "trans_b": _TRANS, **_SCALING},
-        may_be_1d=(("a",), ("b",), ("a", "b")),
-        has_info=False,
-    ),
-    Row("matvec", _matvec, {"trans": _TRANS, **_SCALING}, has_info=False),
-    Row("inv", _square, _ASSUME),
-    Row("solve", _solve, {**_ASSUME, "trans": _TRANS, **_SIDE}, _VECTOR_B),
-    Row(
-        "solve_triangular",
-        _solve_triangular,
-        {**_UPPER, "unit_diagonal": (False, True), "trans": _TRANS, **_SIDE},
-        _VECTOR_B,
-    ),
-    Row("lu_factor", _lu_factor, {"pivot": (True, False)}),
-    Row("lu_unpack", _lu_unpack, has_out=False, has_info=False),
-    Row("lu_solve", _lu_solve, {"trans": _TRANS, **_SIDE}, _VECTOR_B),
-    Row("cholesky", _cholesky, _UPPER),
-    Row("cholesky_solve", _cholesky_solve, {**_UPPER, **_SIDE}, _VECTOR_B),
-    Row("det", _square, _ASSUME, has_out=False, has_info=False),
-    Row("slogdet", _square, _ASSUME, has_out=False, has_info=False),
-    Row("rcond", _square, has_out=False, has_info=False, differentiable=False),
-]
+ROWS = [Row(name) for name in OPERATIONS if name in lw.__all__]
 TABLE = {row.name: row for row in ROWS}
 
 
 def as_tuple(results):
-    return results if isinstance(results, tuple) else (results,)
+    return tuple(results) if isinstance(results, tuple) else (results,)
 
 
 def widened(array):

@@ -59,7 +59,7 @@ def test_none_and_ragged_lists(row):
 def test_flags_with_no_meaning(row, value):
     sample = row.sample()
     for flag in sample.flags:
-        error = TypeError if flag == "alpha" else ValueError
+        error = TypeError if row.parameters[flag].annotation in (float, complex) else ValueError
         assert_refused(sample, error, flag, **{flag: value})
 
 

@@ -10,19 +10,30 @@ from table import ROWS, TABLE, assert_close
 
 N = 780
 UNBATCHED = ((), ())
+#: Their `info` is the step that failed.
+ELIMINATIONS = [
+    "inv",
+    "solve",
+    "solve_triangular",
+    "lu_factor",
+    "lu_solve",
+    "cholesky",
+    "cholesky_solve",
+]
 
 
 @pytest.mark.parametrize("row", [row for row in ROWS if row.name != "rcond"], ids=repr)
 def test_every_orientation_in_both_orders(row):
+    n = N if row.has_own_oracle else 130  # the reference back end has plain loops
     variants = [flags for flags in row.variants() if not flags.get("vector")]
     if "add" in row.choices:
         variants = variants[::5]
     for turn in range(max(len(variants), 4)):
         flags = variants[turn % len(variants)]
         dtype = "complex64" if "C" in flags.values() or turn % 3 == 1 else "float64"
-        k = N if row.name == "matmul" or turn == 0 else 3
-        sample = row.sample(dtype, n=N, m=N + turn % 3, k=k, batches=UNBATCHED, **flags)
-        a = np.where(sample.unread(), np.nan, sample.operands[sample.first])
+        k = n if row.name == "matmul" or turn == 0 else 3
+        sample = row.sample(dtype, n=n, m=n + turn % 3, k=k, batches=UNBATCHED, **flags)
+        a = sample.with_nan_where_unread().operands[sample.first]
         a = np.asarray(a, order="CF"[(turn + turn // 2) % 2])
         assert_close(sample.with_operands(**{sample.first: a}).run(), sample.expected(), sample)
 
@@ -49,22 +60,24 @@ def test_rcond_is_exact_or_a_fair_estimate():
     assert 1 - 1e-9 < sample.run()[0] / sample.expected()[0] < 3
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if row.has_info], ids=repr)
+@pytest.mark.parametrize("name", ELIMINATIONS)
 @pytest.mark.parametrize("column", [0, 400, N - 1])
-def test_info_is_exact(row, column):
-    sample = row.sample("float32", n=N, batches=UNBATCHED)
+def test_info_is_exact(name, column):
+    sample = TABLE[name].sample("float32", n=N, batches=UNBATCHED)
     sample.operands[sample.first][:, column] = 0
     result, *_, info = sample.run(return_info=True)
     assert info == column + 1
-    assert (np.isfinite if row.name == "lu_factor" else np.isnan)(result).all()
+    assert (np.isfinite if name == "lu_factor" else np.isnan)(result).all()
 
 
 @pytest.mark.parametrize("row", ROWS, ids=repr)
 def test_nan_shows_and_is_no_zero_pivot(row):
     sample = row.sample("float32", n=N, batches=UNBATCHED)
     sample.operands[sample.first][500, 400] = np.nan
-    if sample.hermitian:
-        with pytest.raises(lw.LinAlgError, match="minor 501"):
+    if sample.is_hermitian(sample.first):
+        with pytest.raises(
+            lw.LinAlgError, match="minor 501" if row.name in ELIMINATIONS else "NaN"
+        ):
             sample.run()
     else:
         assert any(np.isnan(result).any() for result in sample.run())

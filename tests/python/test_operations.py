@@ -1,12 +1,9 @@
 """What holds for every row of the table."""
 
-import inspect
-
 import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise._declarations import OPERATIONS
 from table import DTYPES, FULL_DTYPES, ROWS, TABLE, assert_close
 
 SETTINGS = {
@@ -25,7 +22,6 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 
 def test_every_operation_has_a_row():
     assert set(lw.__all__) - SETTINGS == set(TABLE)
-    assert set(OPERATIONS) & set(lw.__all__) == set(TABLE)
 
 
 def test_each_public_name_is_documented():
@@ -33,10 +29,13 @@ def test_each_public_name_is_documented():
 
 
 @each_row
-def test_the_row_covers_every_argument(row):
-    parameters = set(inspect.signature(row.function).parameters)
-    assert ("out" in parameters, "return_info" in parameters) == (row.has_out, row.has_info)
-    assert parameters - {"out", "return_info"} == {*row.sample().operands, *row.choices}
+def test_the_signature_and_the_declaration_agree(row):
+    arguments = set(row.parameters) - {"out", "return_info"}
+    assert arguments == {*row.inputs, *row.declaration.flags}
+    assert arguments == {*row.sample().operands, *row.choices}
+    assert all(len(values) > 1 for values in row.choices.values())
+    for name, default in row.declaration.flags.items():
+        assert row.parameters[name].default in (default, row.parameters[name].empty)
 
 
 @each_row
@@ -53,10 +52,11 @@ def test_results_match_the_oracle(row, dtype):
 @each_row
 @each_dtype
 def test_result_types(row, dtype):
-    real = np.empty(0, dtype).real.dtype
-    special = {"lu_factor": [dtype, np.int32], "slogdet": [dtype, real], "rcond": [real]}
-    found = [result.dtype for result in row.sample(dtype).run()]
-    assert found == special.get(row.name, [dtype] * len(found))
+    types = {"same": dtype, "real": np.empty(0, dtype).real.dtype, "int32": np.int32}
+    sample = row.sample(dtype)
+    found = [result.dtype for result in sample.run()]
+    assert found == [types[result.type] for result in row.declaration.results]
+    assert [x.kind == "c" for x in found] == [np.iscomplexobj(x) for x in sample.expected()]
 
 
 @each_row
@@ -73,8 +73,7 @@ def test_every_back_end_agrees_with_lapack(row, dtype):
 @each_row
 def test_unread_entries_may_hold_nan(row):
     for sample in row.samples(np.complex64, n=5):
-        spoiled = np.where(sample.unread(), np.nan, sample.operands[sample.first])
-        np.testing.assert_equal(sample.with_operands(**{sample.first: spoiled}).run(), sample.run())
+        np.testing.assert_equal(sample.with_nan_where_unread().run(), sample.run())
 
 
 @pytest.mark.parametrize("row", [row for row in ROWS if row.has_out], ids=repr)
@@ -91,10 +90,7 @@ def test_out_receives_the_first_result_and_is_returned(row):
 def test_info_comes_last_with_the_shape_of_the_batch(row):
     for sample in row.samples():
         *results, info = sample.run(return_info=True)
-        b = sample.operands.get("b")
-        is_vector = b is not None and (b.ndim == 1 or sample.flags["vector"])
-        batch = results[0].shape[: -1 if is_vector else -2]
-        np.testing.assert_array_equal(info, np.zeros(batch, np.int32), strict=True)
+        np.testing.assert_array_equal(info, np.zeros(sample.batch, np.int32), strict=True)
         np.testing.assert_equal(tuple(results), sample.run())
 
 

@@ -60,7 +60,7 @@ def test_gradients_agree_with_differences(row):
         for place, gradient in zip(call.places, gradients, strict=True):
             x = call.inputs[place]
             v = random_like(rng, x)
-            if place == 0 and sample.hermitian:
+            if sample.is_hermitian(row.declaration.inputs[place].name):
                 v = v + np.swapaxes(v, -1, -2).conj()
             slope = (call.loss(place, x + 1e-6 * v) - call.loss(place, x - 1e-6 * v)) / 2e-6
             assert gradient.shape == x.shape, sample

@@ -43,7 +43,7 @@ TEST_P(Widths, AnyNumberOfColumnsIsRight) {
   }
 }
 
-LANEWISE_INSTANTIATE(Widths, [](const Operation& operation) { return operation.has_width; });
+LANEWISE_INSTANTIATE(Widths, [](const Operation& operation) { return operation.has_width(); });
 
 using Rectangles = TargetTest;
 
@@ -64,17 +64,15 @@ TEST_P(Rectangles, LongAndThinIsRight) {
       ASSERT_TRUE(solves(sample(next_flags(), {length, thin, thin + 1}, 2)));
       if (operation().name.starts_with("lu") && length > 300) continue;  // p is length x length
       ASSERT_TRUE(solves(sample(next_flags(), {thin, thin + 2, length}, 1)));
-      if (operation().has_width) {
+      if (operation().has_width()) {
         ASSERT_TRUE(solves(sample(next_flags(), {thin, length, thin + 2}, 2)));
       }
     }
   }
 }
 
-LANEWISE_INSTANTIATE(Rectangles, [](const Operation& operation) {
-  return operation.name.starts_with("mat") || operation.name == "lu_factor" ||
-         operation.name == "lu_unpack";
-});
+LANEWISE_INSTANTIATE(Rectangles,
+                     [](const Operation& operation) { return operation.is_rectangular(); });
 
 using LargeMatrices = TargetTest;
 

@@ -96,7 +96,7 @@ Case draw_case(Random& random) {
     setting.layouts.push_back(plain ? Layout::contiguous : odd);
   }
   const std::size_t input = random.below(std::ssize(problem.inputs));
-  const auto [dtype, rows, cols] = operation.outputs(recipe).front();
+  const auto [dtype, rows, cols] = problem.outputs().front();
   if (problem.inputs[input].dtype == dtype && random.below(3) == 0 &&
       problem.inputs[input].shape == batch.followed_by({rows, cols}) &&
       setting.layouts[input] != Layout::conjugated) {
@@ -139,7 +139,7 @@ std::string disagreement(const Problem& problem, const Outcome& found, const Out
   const Matrices in = problem.at(position);
   const Matrices out = found.at(position);
   const Matrices wanted = expected.at(position);
-  const bool is_product = operation.name.starts_with("mat");
+  const bool is_product = operation.is_product();
   const auto alike = [](Value x, Value y) { return is_finite(x) == is_finite(y); };
   if (is_product && !std::ranges::equal(out[0].values(), wanted[0].values(), alike)) {
     return "other entries are finite";

@@ -11,8 +11,7 @@ using testing::StartsWith;
 
 /// Makes the matrix fail first at step k: a zero column, or a diagonal that is not positive.
 void make_singular(const Problem& problem, Matrix& a, Index k, bool negative) {
-  const bool hermitian =
-      problem.operation->name == "cholesky" || problem.recipe.flags.assume != Assume::general;
+  const bool hermitian = problem.operation->is_hermitian(0, problem.recipe.flags);
   for (Index i = 0; i < a.rows(); ++i) {
     if (!is_nan(a(i, k))) a(i, k) = 0;
   }
@@ -79,9 +78,9 @@ TEST_P(Singular, MatricesHaveTheirExactInfoAndLeaveTheRestAlone) {
       const Problem healthy = sample(next_affected_flags(), next_extents(n), n <= 18 ? 19 : 5);
       const auto [problem, positions, info] = spoiled(healthy);
       SCOPED_TRACE(problem);
-      const Outcome outcome = run(problem, {.silent = !operation().has_info});
+      const Outcome outcome = run(problem, {.silent = !operation().has_info()});
       ASSERT_FALSE(outcome.error);
-      if (operation().has_info) {
+      if (operation().has_info()) {
         ASSERT_EQ(outcome.info, info);
       }
       ASSERT_TRUE(has_bits_of(outcome, run(healthy), 0, positions));
@@ -131,7 +130,7 @@ TEST_P(Singular, ASharedMatrixFailsEverySystemThatUsesIt) {
       }
       const Outcome outcome = run(problem, {.silent = true});
       const auto last = static_cast<std::int32_t>(n);
-      if (operation().has_info) {
+      if (operation().has_info()) {
         ASSERT_THAT(outcome.info, testing::ElementsAre(0, 0, 0, last, last, last)) << problem;
       }
       EXPECT_EQ(count_nan(outcome.at(2).front()), 0) << problem;
@@ -172,10 +171,9 @@ TEST_P(NotFinite, EntriesShowInTheirOwnResultAndNoOther) {
       Index shown = 0;
       for (const Matrix& output : outcome.at(positions[0])) shown += count_nan(output);
       EXPECT_GT(shown, 0);
-      if (!operation().has_info) continue;
+      if (!operation().has_info()) continue;
       const bool factored_by_cholesky =
-          &input == &problem.inputs.front() &&
-          (operation().name == "cholesky" || flags.assume != Assume::general);
+          &input == &problem.inputs.front() && operation().is_hermitian(0, flags);
       EXPECT_EQ(outcome.info[positions[0]], factored_by_cholesky ? std::max(i, j) + 1 : 0);
     }
   }
@@ -200,12 +198,12 @@ TEST_P(BadPivots, AreRefusedOrGiveNanAndNeverAWildAccess) {
       const Outcome outcome = run(problem, {.silent = true});
       EXPECT_TRUE(has_bits_of(outcome, expected, 0, positions));
       EXPECT_TRUE(is_all_nan(outcome.at(positions[0]).front()));
-      EXPECT_TRUE(!operation().has_info || outcome.info[positions[0]] == -1);
+      EXPECT_TRUE(!operation().has_info() || outcome.info[positions[0]] == -1);
     }
   }
 }
 
-LANEWISE_INSTANTIATE(BadPivots, [](const Operation& operation) { return operation.has_pivots; });
+LANEWISE_INSTANTIATE(BadPivots, [](const Operation& operation) { return operation.has_pivots(); });
 
 }  // namespace
 }  // namespace lanewise::test

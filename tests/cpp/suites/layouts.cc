@@ -64,7 +64,7 @@ TEST_P(Layouts, OneSharedOperandServesALongBatch) {
 TEST_P(Layouts, TheOutputMayBeAnInput) {
   for (const Index n : platform().tier_sizes) {
     const Problem problem = sample(next_flags(), {n, n}, batch_for(n));
-    const OutputSpec output = operation().outputs(problem.recipe).front();
+    const OutputSpec output = problem.outputs().front();
     for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
       const Stack& input = problem.inputs[i];
       if (input.dtype == output.dtype && input.shape[-2] == output.rows &&

@@ -1,7 +1,5 @@
 #include "support/derivatives.h"
 
-#include "support/derivative_rows.h"
-
 namespace lanewise::test {
 namespace {
 
@@ -13,7 +11,7 @@ DType wide(DType dtype) {
 template <class Make>
 Pullback with_cotangents(const Problem& problem, Make make) {
   Pullback pullback{problem, {}};
-  for (const OutputSpec& output : problem.operation->outputs(problem.recipe)) {
+  for (const OutputSpec& output : problem.outputs()) {
     Stack stack{output.dtype, problem.batch.followed_by({output.rows, output.cols}), {}};
     for (Index i = 0; i < problem.count(); ++i) stack.matrices.push_back(make(output));
     pullback.cotangents.push_back(std::move(stack));
@@ -50,8 +48,6 @@ double loss(Pullback pullback, std::size_t input, const Stack& direction, double
 }
 
 }  // namespace
-
-bool has_derivative(const Operation& operation) { return vjp_of(operation) != nullptr; }
 
 Pullback Pullback::sample(const Problem& problem, Random& random) {
   return with_cotangents(problem, [&](const OutputSpec& output) {
@@ -103,7 +99,7 @@ Stacks gradients(const Backend& backend, const Pullback& pullback, const VjpSett
     outputs.emplace_back(backend, input.dtype, input.shape, next_layout());
     arguments.gradients.push_back(needed ? outputs.back().view() : View());
   }
-  vjp_of (*problem.operation)(arguments);
+  problem.operation->pull_back(arguments);
 
   for (const Operand& input : inputs) EXPECT_TRUE(input.is_unchanged());
   Stacks found;
@@ -150,8 +146,7 @@ testing::AssertionResult match_differences(const Pullback& pullback, const Stack
   const Problem& problem = pullback.problem;
   for (std::size_t input = 0; input < found.size(); ++input) {
     if (found[input].matrices.empty()) continue;
-    const bool is_hermitian = input == 0 && (problem.operation->name == "cholesky" ||
-                                             problem.recipe.flags.assume != Assume::general);
+    const bool is_hermitian = problem.operation->is_hermitian(input, problem.recipe.flags);
     // The direction moves unread entries too, so a gradient that is not zero there is caught.
     Stack direction = problem.inputs[input];
     for (Matrix& v : direction.matrices) {

@@ -7,8 +7,6 @@ namespace lanewise::test {
 
 using Stacks = std::vector<Stack>;
 
-bool has_derivative(const Operation& operation);
-
 /// A problem, with a gradient for each of its outputs. Those of pivots are not used.
 struct Pullback {
   Problem problem;
@@ -24,7 +22,7 @@ struct Pullback {
 struct VjpSetting {
   std::vector<Layout> layouts = {Layout::contiguous};  ///< of all the arrays, taken in turn
   unsigned needs = ~0U;                                ///< bit i asks for the gradient of input i
-  bool saves = true;                                   ///< `solve` keeps its factors
+  bool saves = true;     ///< the forward call keeps what speeds up the VJP
   bool repeats = false;  ///< each cotangent is its first entry, with strides of zero
 };
 

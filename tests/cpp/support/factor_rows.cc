@@ -13,26 +13,19 @@ Matrix sample_hermitian(const Recipe& recipe, Kind kind, Random& random) {
   return triangle_of(a, recipe.flags.triangle, kNan);
 }
 
-Outputs square_output(const Recipe& r) { return {{r.dtype, r.extents.n, r.extents.n}}; }
-
 Singularity zero_unless_assumed(const Flags& flags) {
   return flags.assume == Assume::general ? Singularity::gives_zero : Singularity::fails;
 }
 
 Operation inv_row() {
-  return {
-      .name = "inv",
-      .variants = each_assumption(),
-      .sample = sample_square,
-      .outputs = square_output,
-      .run =
-          [](const Arguments& c) { inv(c.in[0], c.out[0], {c.flags.assume, c.info}, c.context); },
-      .ratio =
-          [](const Recipe& r, const Matrices& in, const Matrices& out) {
-            return inverse_ratio(as_assumed(r, in[0]), out[0], r.dtype);
-          },
-      .singularity = always_fails,
-      .has_info = true};
+  return {.name = "inv",
+          .variants = each_assumption(),
+          .sample = sample_square,
+          .ratio =
+              [](const Recipe& r, const Matrices& in, const Matrices& out) {
+                return inverse_ratio(as_assumed(r, in[0]), out[0], r.dtype);
+              },
+          .singularity = always_fails};
 }
 
 Operation cholesky_row() {
@@ -41,11 +34,6 @@ Operation cholesky_row() {
           .sample = [](const Recipe& r, Kind kind, Random& random) -> Matrices {
             return {sample_hermitian(r, kind, random)};
           },
-          .outputs = square_output,
-          .run =
-              [](const Arguments& c) {
-                cholesky(c.in[0], c.out[0], {c.flags.triangle, c.info}, c.context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 const Matrix l = r.flags.triangle == Triangle::lower ? out[0] : adjoint(out[0]);
@@ -54,19 +42,13 @@ Operation cholesky_row() {
                 if (!well_formed) return kNan;
                 return factor_ratio(hermitian(in[0], r.flags.triangle), l * adjoint(l), r.dtype);
               },
-          .singularity = always_fails,
-          .has_info = true};
+          .singularity = always_fails};
 }
 
 Operation det_row() {
   return {.name = "det",
           .variants = each_assumption(),
           .sample = sample_square,
-          .outputs = [](const Recipe& r) -> Outputs { return {{r.dtype, 1, 1}}; },
-          .run =
-              [](const Arguments& c) {
-                det(c.in[0], as_scalars(c.out[0]), {c.flags.assume}, c.context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 return det_ratio(as_assumed(r, in[0]), out[0](0, 0), r.dtype);
@@ -78,14 +60,6 @@ Operation slogdet_row() {
   return {.name = "slogdet",
           .variants = each_assumption(),
           .sample = sample_square,
-          .outputs = [](const Recipe& r) -> Outputs {
-            return {{r.dtype, 1, 1}, {real_type(r.dtype), 1, 1}};
-          },
-          .run =
-              [](const Arguments& c) {
-                slogdet(c.in[0], as_scalars(c.out[0]), as_scalars(c.out[1]), {c.flags.assume},
-                        c.context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 return slogdet_ratio(as_assumed(r, in[0]), out[0](0, 0), out[1](0, 0).real(),
@@ -99,8 +73,6 @@ Operation rcond_row() {
       .name = "rcond",
       .variants = Variants(1),
       .sample = sample_square,
-      .outputs = [](const Recipe& r) -> Outputs { return {{real_type(r.dtype), 1, 1}}; },
-      .run = [](const Arguments& c) { rcond(c.in[0], as_scalars(c.out[0]), c.context); },
       .ratio = [](const Recipe& r, const Matrices& in,
                   const Matrices& out) { return rcond_ratio(in[0], out[0](0, 0).real(), r.dtype); },
       .singularity = zero_unless_assumed};
@@ -132,19 +104,9 @@ Operation lu_factor_row() {
             const auto [lu, pivots] = lu_of(a);
             return {transpose(unpacked(lu, pivots).p) * a};
           },
-          .outputs = [](const Recipe& r) -> Outputs {
-            const auto [n, width, rows] = r.extents;
-            return {{r.dtype, rows, n}, {DType::int32, std::min(rows, n), 1}};
-          },
-          .run =
-              [](const Arguments& c) {
-                lu_factor(c.in[0], c.out[0], squeezed(c.out[1]), {c.flags.pivot, c.info},
-                          c.context);
-              },
           .ratio = ratio_of_lu,
           .singularity =
-              [](const Flags& f) { return f.pivot ? Singularity::reported : Singularity::fails; },
-          .has_info = true};
+              [](const Flags& f) { return f.pivot ? Singularity::reported : Singularity::fails; }};
 }
 
 Operation lu_unpack_row() {
@@ -154,21 +116,11 @@ Operation lu_unpack_row() {
               [](const Recipe& r, Kind kind, Random& random) {
                 return factored(sample_rectangular(r, kind, random), r.dtype);
               },
-          .outputs = [](const Recipe& r) -> Outputs {
-            const auto [n, width, rows] = r.extents;
-            const Index k = std::min(rows, n);
-            return {{r.dtype, rows, rows}, {r.dtype, rows, k}, {r.dtype, k, n}};
-          },
-          .run =
-              [](const Arguments& c) {
-                lu_unpack(c.in[0], squeezed(c.in[1]), c.out[0], c.out[1], c.out[2], c.context);
-              },
           .ratio =
               [](const Recipe&, const Matrices& in, const Matrices& out) {
                 const auto [p, l, u] = unpacked(in[0], in[1]);
                 return out == Matrices{p, l, u} ? 0 : kNan;
-              },
-          .has_pivots = true};
+              }};
 }
 
 }  // namespace

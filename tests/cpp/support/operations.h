@@ -1,12 +1,15 @@
 // The table of operations that drives the suites.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 
 #include "support/operand.h"
 #include "support/samples.h"
+
+namespace lanewise {
+struct Operation;
+}
 
 namespace lanewise::test {
 
@@ -59,23 +62,43 @@ struct Arguments {
   Context context;
 };
 
+/// The arguments of a VJP, each a stack of matrices.
+struct VjpArguments {
+  std::vector<ConstView> in, out, g;
+  std::vector<View> gradients;  ///< one for each input, and absent if it is not needed
+  Flags flags;
+  Context context;
+  bool saves;  ///< the forward call is made again, for the results that speed up the VJP
+};
+
+/// A row holds what the operation's declaration cannot say. Its functions read that declaration.
 struct Operation {
   std::string name;
   std::vector<Flags> variants;  ///< every combination of its flags
 
   /// Inputs of full rank, with NaN in every entry that must not be read.
   Matrices (*sample)(const Recipe&, Kind, Random&);
-  std::vector<OutputSpec> (*outputs)(const Recipe&);
-  std::function<void(const Arguments&)> run;
   /// The test ratio of the outputs, from the inputs alone.
   double (*ratio)(const Recipe&, const Matrices& in, const Matrices& out);
   double threshold = 30;
-
   Singularity (*singularity)(const Flags&) = [](const Flags&) { return Singularity::no_effect; };
-  bool has_info = false;
-  bool has_width = false;
-  bool has_pivots = false;  ///< as its second input
+
+  [[nodiscard]] const lanewise::Operation& declaration() const;
+  [[nodiscard]] std::vector<OutputSpec> outputs(const Recipe& recipe,
+                                                const std::vector<Stack>& inputs) const;
+  void run(const Arguments& arguments) const;
+  void pull_back(const VjpArguments& arguments) const;
+
+  [[nodiscard]] bool has_info() const;
+  /// An input after the first brings a length of its own.
+  [[nodiscard]] bool has_width() const;
+  [[nodiscard]] bool has_pivots() const;  ///< as its second input
+  [[nodiscard]] bool is_rectangular() const;
+  [[nodiscard]] bool is_product() const;
+  [[nodiscard]] bool is_hermitian(std::size_t input, const Flags& flags) const;
 };
+
+bool has_derivative(const Operation& operation);
 
 std::span<const Operation> operations();
 const Operation& operation_named(std::string_view name);

@@ -6,7 +6,7 @@ namespace lanewise::test {
 namespace {
 
 DType input_type(const Operation& operation, const Recipe& recipe, std::size_t input) {
-  return operation.has_pivots && input == 1 ? DType::int32 : recipe.dtype;
+  return operation.has_pivots() && input == 1 ? DType::int32 : recipe.dtype;
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ Outcome run(const Backend& backend, const Problem& problem, const Setting& setti
   std::vector<Operand> outputs;
   inputs.reserve(problem.inputs.size());
   for (const Stack& stack : problem.inputs) inputs.emplace_back(backend, stack, next_layout());
-  for (const auto [dtype, rows, cols] : operation.outputs(problem.recipe)) {
+  for (const auto [dtype, rows, cols] : problem.outputs()) {
     outputs.emplace_back(backend, dtype, problem.batch.followed_by({rows, cols}), next_layout());
   }
   if (setting.overwrite) outputs.front() = inputs.at(*setting.overwrite);
@@ -82,13 +82,13 @@ Outcome run(const Backend& backend, const Problem& problem, const Setting& setti
   Arguments arguments;
   for (const Operand& input : inputs) arguments.in.push_back(input.input());
   for (const Operand& output : outputs) arguments.out.push_back(output.view());
-  if (setting.with_info && operation.has_info) arguments.info = as_scalars(info.view());
+  if (setting.with_info && operation.has_info()) arguments.info = as_scalars(info.view());
   arguments.flags = problem.recipe.flags;
   arguments.context = {.backend = &backend, .threads = setting.threads, .silent = setting.silent};
 
   Outcome outcome;
   try {
-    operation.run(arguments);
+    setting.around([&] { operation.run(arguments); });
   } catch (const LinAlgError& error) {
     outcome.error = error;
   }

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <optional>
 
 #include "support/operations.h"
@@ -26,6 +27,9 @@ struct Problem {
   [[nodiscard]] Problem cycled(Index first, Index count) const;
   /// The inputs for one position in the batch.
   [[nodiscard]] Matrices at(Index position) const;
+  [[nodiscard]] std::vector<OutputSpec> outputs() const {
+    return operation->outputs(recipe, inputs);
+  }
   [[nodiscard]] Index count() const { return element_count(batch); }
 };
 
@@ -39,6 +43,8 @@ struct Setting {
   bool silent = false;
   int threads = 0;
   std::optional<std::size_t> overwrite = {};  ///< the input that is also the first output
+  /// Makes the call that it is given, and none of the preparation.
+  std::function<void(const std::function<void()>&)> around = [](const auto& call) { call(); };
 };
 
 struct Outcome {

@@ -26,19 +26,8 @@ Operation matmul_row() {
               each(&Flags::trans, each(&Flags::trans_b, each(&Flags::add, each(&Flags::scaled)))),
           .sample = [](const Recipe& r, Kind kind,
                        Random& random) { return sample_product(r, kind, random, r.extents.width); },
-          .outputs = [](const Recipe& r) -> Outputs {
-            return {{r.dtype, r.extents.rows, r.extents.width}};
-          },
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                const ConstView add = f.add ? in[2] : ConstView();
-                matmul(in[0], in[1], out[0], {f.trans, f.trans_b, alpha_of(f, in[0].dtype()), add},
-                       context);
-              },
           .ratio = ratio_of_product,
-          .threshold = 16,
-          .has_width = true};
+          .threshold = 16};
 }
 
 Operation matvec_row() {
@@ -46,14 +35,6 @@ Operation matvec_row() {
           .variants = each(&Flags::trans, each(&Flags::add, each(&Flags::scaled))),
           .sample = [](const Recipe& r, Kind kind,
                        Random& random) { return sample_product(r, kind, random, 1); },
-          .outputs = [](const Recipe& r) -> Outputs { return {{r.dtype, r.extents.rows, 1}}; },
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                const ConstView add = f.add ? squeezed(in[2]) : ConstView();
-                matvec(in[0], squeezed(in[1]), squeezed(out[0]),
-                       {f.trans, alpha_of(f, in[0].dtype()), add}, context);
-              },
           .ratio = ratio_of_product,
           .threshold = 16};
 }

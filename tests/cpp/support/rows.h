@@ -10,7 +10,6 @@ std::vector<Operation> factor_rows();
 std::vector<Operation> solver_rows();
 
 using Variants = std::vector<Flags>;
-using Outputs = std::vector<OutputSpec>;
 
 /// Each of `variants` with each value of one more flag.
 template <class T>
@@ -40,12 +39,6 @@ inline Variants each_triangle(const Variants& variants = Variants(1)) {
 
 inline Value alpha_of(const Flags& flags, DType dtype) {
   return flags.scaled ? Value(-0.75, is_complex(dtype) ? 0.5 : 0) : 1;
-}
-
-/// b or x in the shape that the `vector` flag asks for.
-template <class Byte>
-BasicView<Byte> side(const BasicView<Byte>& stack, const Flags& flags) {
-  return flags.vector ? squeezed(stack, flags.left ? -1 : -2) : stack;
 }
 
 inline Singularity always_fails(const Flags& /*flags*/) { return Singularity::fails; }

@@ -6,14 +6,11 @@ namespace {
 
 Variants each_side() { return each(&Flags::left, each(&Flags::vector)); }
 
-Outputs solution_output(const Recipe& recipe) {
-  const auto& [dtype, flags, extents] = recipe;
-  const Index width = flags.vector ? 1 : extents.width;
-  return {flags.left ? OutputSpec{dtype, extents.n, width} : OutputSpec{dtype, width, extents.n}};
-}
-
 Matrices with_b(Matrices in, const Recipe& recipe, Kind kind, Random& random) {
-  const auto [dtype, rows, cols] = solution_output(recipe).front();
+  const auto& [dtype, flags, extents] = recipe;
+  Index rows = extents.n;
+  Index cols = flags.vector ? 1 : extents.width;
+  if (!flags.left) std::swap(rows, cols);
   in.push_back(uniform_matrix(rows, cols, dtype, random, scale_of(kind, dtype)));
   return in;
 }
@@ -51,31 +48,15 @@ Operation solve_row() {
               [](const Recipe& r, Kind kind, Random& random) {
                 return with_b(sample_square(r, kind, random), r, kind, random);
               },
-          .outputs = solution_output,
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                solve(in[0], side(in[1], f), side(out[0], f),
-                      {f.assume, f.trans, f.left, f.vector, info}, context);
-              },
           .ratio = [](const Recipe& r, const Matrices& in,
                       const Matrices& out) { return ratio_for(as_assumed(r, in[0]), r, in, out); },
-          .singularity = always_fails,
-          .has_info = true,
-          .has_width = true};
+          .singularity = always_fails};
 }
 
 Operation solve_triangular_row() {
   return {.name = "solve_triangular",
           .variants = each_triangle(each(&Flags::unit_diagonal, each(&Flags::trans, each_side()))),
           .sample = sample_triangular,
-          .outputs = solution_output,
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                solve_triangular(in[0], f.triangle, side(in[1], f), side(out[0], f),
-                                 {f.unit_diagonal, f.trans, f.left, f.vector, info}, context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 const Matrix a = triangle_of(in[0], r.flags.triangle);
@@ -84,9 +65,7 @@ Operation solve_triangular_row() {
           .singularity =
               [](const Flags& f) {
                 return f.unit_diagonal ? Singularity::no_effect : Singularity::fails;
-              },
-          .has_info = true,
-          .has_width = true};
+              }};
 }
 
 Operation lu_solve_row() {
@@ -96,43 +75,24 @@ Operation lu_solve_row() {
               [](const Recipe& r, Kind kind, Random& random) {
                 return with_b(factored(sample_general(r, kind, random), r.dtype), r, kind, random);
               },
-          .outputs = solution_output,
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                lu_solve(in[0], squeezed(in[1]), side(in[2], f), side(out[0], f),
-                         {f.trans, f.left, f.vector, info}, context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 return ratio_for(product_of(unpacked(in[0], in[1])), r, in, out);
               },
-          .singularity = always_fails,
-          .has_info = true,
-          .has_width = true,
-          .has_pivots = true};
+          .singularity = always_fails};
 }
 
 Operation cholesky_solve_row() {
   return {.name = "cholesky_solve",
           .variants = each_triangle(each_side()),
           .sample = sample_cholesky_factor,
-          .outputs = solution_output,
-          .run =
-              [](const Arguments& call) {
-                const auto& [in, out, info, f, context] = call;
-                cholesky_solve(in[0], side(in[1], f), side(out[0], f),
-                               {f.triangle, f.left, f.vector, info}, context);
-              },
           .ratio =
               [](const Recipe& r, const Matrices& in, const Matrices& out) {
                 const Matrix factor = triangle_of(in[0], r.flags.triangle);
                 const Matrix l = r.flags.triangle == Triangle::lower ? factor : adjoint(factor);
                 return ratio_for(l * adjoint(l), r, in, out);
               },
-          .singularity = always_fails,
-          .has_info = true,
-          .has_width = true};
+          .singularity = always_fails};
 }
 
 }  // namespace

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-import oracles
 from table import ROWS, Sample, widened
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
@@ -43,11 +42,16 @@ class Problem:
         sample = self.sample.with_operands(**dict(zip(self.names, primals, strict=True)))
         return tuple(filter(is_floating, sample.run()))
 
-    def symmetrized(self, first, *rest):
+    def hermitian_parts(self, primals):
+        """Of those that stand for Hermitian matrices, and the others as they are."""
+        return [
+            (x + x.conj().mT) / 2 if self.sample.is_hermitian(name) else x
+            for name, x in zip(self.names, primals, strict=True)
+        ]
+
+    def symmetrized(self, *primals):
         """The function whose derivative lanewise gives, where it reads just one triangle."""
-        if self.sample.hermitian:
-            first = (first + first.conj().mT) / 2
-        return self(first, *rest)
+        return self(*self.hermitian_parts(primals))
 
     def random_like(self, arrays, seed):
         rng = np.random.default_rng(seed)
@@ -66,10 +70,8 @@ class Problem:
         return self.random_like(self.primals, seed=2)
 
     def oracle(self, *primals):
-        first, *rest = primals
-        if self.sample.hermitian:
-            first = (first + oracles.op(first, "C")) / 2
-        sample = self.sample.with_operands(**dict(zip(self.names, (first, *rest), strict=True)))
+        operands = dict(zip(self.names, self.hermitian_parts(primals), strict=True))
+        sample = self.sample.with_operands(**operands)
         return [x for x in map(np.asarray, sample.expected()) if is_floating(x)]
 
     def difference(self, function):

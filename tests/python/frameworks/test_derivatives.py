@@ -5,11 +5,10 @@ import itertools
 import numpy as np
 import pytest
 from drivers import JAX, TORCH, each_framework
-from problems import Problem, assert_all_close, each_differentiable_row, each_row, hardest, inner
+from problems import Problem, assert_all_close, each_differentiable_row, hardest, inner
 
 import lanewise as lw
 from lanewise import _derivatives
-from lanewise._declarations import OPERATIONS
 from table import HALF_DTYPES, ROWS, TABLE, tolerance, widened
 
 DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
@@ -40,10 +39,8 @@ def test_two_orders_agree_with_finite_differences(framework, row):
         by_rule = framework.vjp(problem, primals, gradients, by_rule=True)
         assert_all_close(by_rule, in_cpp, 1e-13, problem)
 
-        def first_order(first, *rest, problem=problem, gradients=gradients):
-            if problem.sample.hermitian:
-                first = (first + first.conj().swapaxes(-1, -2)) / 2
-            return TORCH.vjp(problem, [first, *rest], gradients)
+        def first_order(*primals, problem=problem, gradients=gradients):
+            return TORCH.vjp(problem, problem.hermitian_parts(primals), gradients)
 
         second = framework.hvp(problem, primals, gradients, directions)
         assert_all_close(second, problem.difference(first_order), 1e-7, problem)
@@ -115,9 +112,8 @@ def test_unread_entries_may_be_nan(framework, row):
     problem = Problem(
         hardest(row, **({"unit_diagonal": True} if "unit_diagonal" in row.choices else {}))
     )
-    assert problem.sample.unread().any()
-    first, *rest = clean = problem.primals
-    dirty = [np.where(problem.sample.unread(), np.nan, first), *rest]
+    clean, dirty = problem.primals, Problem(problem.sample.with_nan_where_unread()).primals
+    assert np.isnan(dirty[0]).any()
     gradients, directions = problem.gradients, problem.directions
     assert_all_close(
         framework.vjp(problem, dirty, gradients)
@@ -148,7 +144,8 @@ def test_empty_axes_give_zero_gradients_like_the_operands(framework, row, sizes)
             np.testing.assert_array_equal(gradient, np.zeros_like(x), strict=True)
 
 
-FALLIBLE = [
+#: These fail on a matrix of zeros. Any other that has `info` must fail on NaN.
+FAIL_ON_ZEROS = [
     ("inv", {}),
     ("inv", {"assume": "positive_definite"}),
     ("solve", {}),
@@ -160,21 +157,33 @@ FALLIBLE = [
     ("cholesky", {}),
     ("cholesky_solve", {}),
 ]
+FALLIBLE = [(name, flags, 0) for name, flags in FAIL_ON_ZEROS] + [
+    (row.name, row.variants()[-1], np.nan)
+    for row in DIFFERENTIABLE
+    if row.has_info and row.name not in dict(FAIL_ON_ZEROS)
+]
+
+
+def along_batch(values, like):
+    return values.reshape([-1] + [1] * (like.ndim - 1))
 
 
 @each_framework
-@pytest.mark.parametrize(("name", "flags"), FALLIBLE)
-def test_a_masked_failure_contributes_zero(framework, name, flags):
+@pytest.mark.parametrize(("name", "flags", "fill"), FALLIBLE)
+def test_a_masked_failure_contributes_zero(framework, name, flags, fill):
     problem = Problem(TABLE[name].sample(batches=((2,), ()), **flags))
     healthy, gradients, directions = problem.primals, problem.gradients, problem.directions
-    broken = [healthy[0] * np.array([0, 1])[:, None, None], *healthy[1:]]
+    broken = [healthy[0] * np.array([fill, 1])[:, None, None], *healthy[1:]]
 
     def masked(*primals):
         operands = dict(zip(problem.names, primals, strict=True))
-        x, *_, info = problem.sample.with_operands(**operands).run(return_info=True)
-        return framework.xp.where((info == 0)[:, None, None], x, framework.xp.zeros_like(x))
+        *results, info = problem.sample.with_operands(**operands).run(return_info=True)
+        return tuple(
+            framework.xp.where(along_batch(info == 0, x), x, framework.xp.zeros_like(x))
+            for x in results[: len(gradients)]
+        )
 
-    second_only = [gradients[0] * np.array([0, 1])[:, None, None]]
+    second_only = [g * along_batch(np.array([0, 1]), g) for g in gradients]
     expected = TORCH.vjp(problem, healthy, second_only)
     for by_rule in (False, True):
         assert_all_close(framework.vjp(masked, broken, gradients, by_rule=by_rule), expected, 1e-13)
@@ -273,8 +282,3 @@ def test_rcond_says_that_it_has_no_derivative_but_may_guard_a_call_that_has(fram
         return framework.xp.where(lw.rcond(a) > 0.5, lw.det(a), framework.xp.zeros_like(a[0, 0]))
 
     assert_all_close(framework.vjp(guarded, [a], [np.ones(())]), [a], 1e-15)
-
-
-@each_row
-def test_the_table_knows_which_rows_have_derivatives(row):
-    assert row.differentiable == OPERATIONS[row.name].has_derivative
