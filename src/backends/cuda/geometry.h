@@ -60,7 +60,6 @@ class Grid {
 
   /// The part of a stack that lies in the grid. It must broadcast to the batch.
   Operand operator()(const ConstView& stack) const;
-  Report operator()(const Status& status) const { return {(*this)(status.info), status.flags}; }
 
   /// Covers a batch with grids whose first extent is at most `limit`.
   static void cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)> visit);
@@ -103,6 +102,7 @@ class SharedLayout {
   Tiles add_aligned(int count, int length, int element_size);
 
   [[nodiscard]] int bytes() const { return bytes_; }
+  [[nodiscard]] int tile_bytes() const { return bytes_ - kReserved; }
 
  private:
   int bytes_ = kReserved;

@@ -140,28 +140,24 @@ struct Cofactors {
 template <class T, class Team>
 bool try_team(const Queue& queue, const CofactorTask& task) {
   const int n = narrow(task.a.rows());
-  Cofactors<T, Team> kernel{};
+  Tiles a_tiles, c_tiles, integer_tiles;
   const auto lay_out = [&](int group) {
     SharedLayout layout;
-    kernel.a_tiles = layout.add(group, n, n, sizeof(T));
-    kernel.c_tiles = layout.add(group, n, n, sizeof(T));
-    kernel.integer_tiles = layout.add(group, n, kIntegers, sizeof(int));
-    return layout.bytes();
+    a_tiles = layout.add(group, n, n, sizeof(T));
+    c_tiles = layout.add(group, n, n, sizeof(T));
+    integer_tiles = layout.add(group, n, kIntegers, sizeof(int));
+    return layout;
   };
   const Shape batch = task.c.batch_shape();
   LaunchShape shape{{}, threads_for(n)};
   if constexpr (!std::same_as<Team, BlockTeam>) {
-    shape = teams_for(1, lay_out(1) - SharedLayout::kReserved, batch);
+    shape = teams_for(1, lay_out(1).tile_bytes(), batch);
   }
   shape.tiling = {n, n, n, n, shape.tiling.group};
-  shape.shared_bytes = lay_out(shape.tiling.group);
-  if (shape.shared_bytes > queue.shared_limit()) return false;
-  launch<Cofactors<T, Team>>(queue, batch, shape, [&](const Grid& grid) {
-    kernel.a = grid(task.a);
-    kernel.scale = grid(task.scale);
-    kernel.c = grid(task.c);
-    return kernel;
-  });
+  shape.shared = lay_out(shape.tiling.group);
+  if (shape.shared.bytes() > queue.shared_limit()) return false;
+  launch<Cofactors<T, Team>>(queue, batch, shape, task.a, task.scale, task.c, a_tiles, c_tiles,
+                             integer_tiles);
   return true;
 }
 
@@ -170,7 +166,6 @@ template <class T>
 struct FinishCofactors {
   Operand scaled, shifts, lu, pivots, inverse, scale, c;
   int n;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -210,11 +205,8 @@ void finish_cofactors(const Queue& queue, const View& scaled, const View& shifts
                       const ConstView& inverse, const CofactorTask& task) {
   narrow(scaled.rows() * scaled.cols());  // a pivot's position is one integer
   with_scalar(scaled.dtype(), [&]<class T>(T) {
-    launch<FinishCofactors<T>>(queue, scaled.batch_shape(), {}, [&](const Grid& grid) {
-      return FinishCofactors<T>{grid(scaled),    grid(shifts),         grid(lu.matrix),
-                                grid(lu.pivots), grid(inverse),        grid(task.scale),
-                                grid(task.c),    narrow(scaled.rows())};
-    });
+    launch<FinishCofactors<T>>(queue, scaled.batch_shape(), {}, scaled, shifts, lu.matrix,
+                               lu.pivots, inverse, task.scale, task.c, narrow(scaled.rows()));
   });
 }
 

@@ -17,8 +17,9 @@ LaunchShape shape_for(const ConstView& to) {
 }
 
 template <class T>
-Tiles add_box(SharedLayout& layout, const Tiling& tiling) {
-  return layout.add(tiling.group, tiling.tile_rows, tiling.tile_cols, sizeof(T));
+Tiles add_box(LaunchShape& shape) {
+  const Tiling& tiling = shape.tiling;
+  return shape.shared.add(tiling.group, tiling.tile_rows, tiling.tile_cols, sizeof(T));
 }
 
 template <class T>
@@ -39,12 +40,9 @@ struct Copy {
 template <class T>
 void copy_as(const Queue& queue, const CopyTask& task) {
   LaunchShape shape = shape_for<T>(task.to);
-  SharedLayout layout;
-  const Tiles tiles = add_box<T>(layout, shape.tiling);
-  shape.shared_bytes = layout.bytes();
-  launch<Copy<T>>(queue, task.to.batch_shape(), shape, [&](const Grid& grid) {
-    return Copy<T>{grid(task.from), grid(task.to), {task.part, task.diagonal}, tiles};
-  });
+  const Tiles tiles = add_box<T>(shape);
+  launch<Copy<T>>(queue, task.to.batch_shape(), shape, task.from, task.to,
+                  Mask{task.part, task.diagonal}, tiles);
 }
 
 template <class T>
@@ -108,25 +106,12 @@ void combine_as(const Queue& queue, const CombineTask& task) {
     shape.tiling.group = std::min(shape.tiling.group, shape_for<T>(task.gate).tiling.group);
     shape.threads = shape_for<T>(task.gate).threads;
   }
-  SharedLayout layout;
-  const Tiles first = add_box<T>(layout, shape.tiling);
-  const Tiles second = task.second ? add_box<T>(layout, shape.tiling) : Tiles{};
-  const Tiles open = layout.add(task.gate ? shape.tiling.group : 0, 1, 1, sizeof(int));
-  shape.shared_bytes = layout.bytes();
-  launch<Combine<T>>(queue, task.to.batch_shape(), shape, [&](const Grid& grid) {
-    return Combine<T>{grid(task.first),
-                      grid(task.second),
-                      grid(task.scale),
-                      grid(task.gate),
-                      grid(task.to),
-                      task.first_weights,
-                      task.second_weights,
-                      gate_rows,
-                      gate_cols,
-                      first,
-                      second,
-                      open};
-  });
+  const Tiles first = add_box<T>(shape);
+  const Tiles second = task.second ? add_box<T>(shape) : Tiles{};
+  const Tiles open = shape.shared.add(task.gate ? shape.tiling.group : 0, 1, 1, sizeof(int));
+  launch<Combine<T>>(queue, task.to.batch_shape(), shape, task.first, task.second, task.scale,
+                     task.gate, task.to, task.first_weights, task.second_weights, gate_rows,
+                     gate_cols, first, second, open);
 }
 
 }  // namespace

@@ -7,17 +7,15 @@
 namespace lanewise::gpu {
 namespace {
 
-using Form = SolveTask::Form;
-
 /// An operand with its shape, of which each block takes its own matrix.
 struct Stack {
   Operand operand;
   int rows = 0, cols = 0;
 
-  Stack(const Grid& grid, const ConstView& view)
-      : operand(grid(view)),
-        rows(view ? narrow(view.rows()) : 0),
-        cols(view ? narrow(view.cols()) : 0) {}
+  Stack(const ViewOnGrid& part)  // NOLINT(*-explicit-*)
+      : operand(part.grid(part.view)),
+        rows(part.view ? narrow(part.view.rows()) : 0),
+        cols(part.view ? narrow(part.view.cols()) : 0) {}
 
   [[nodiscard]] __device__ bool present() const { return operand.data != nullptr; }
   template <class T>
@@ -40,7 +38,6 @@ struct FactorInPlace {
   Stack original, info;  ///< if present, only a flawed matrix is factored, and from here
   bool pivot;
   int first_row;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -76,7 +73,6 @@ struct Judge {
   Report status;
   Flaw flaw;
   bool flaw_fails;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -94,7 +90,6 @@ struct Judge {
 template <class T>
 struct Equilibrate {
   Stack a, shifts;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -106,7 +101,6 @@ template <class T>
 struct FinishDeterminant {
   Stack factors, pivots, shifts, value, log_abs;
   Report status;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -128,7 +122,6 @@ struct FinishDeterminant {
 template <class T>
 struct Normalise {
   Stack a, norm;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -140,7 +133,6 @@ struct Normalise {
 template <class T>
 struct FinishRcond {
   Stack norm, lu, inverse, rcond;
-  Tiling tiling = {};
 
   __device__ void operator()() const {
     BlockTeam team;
@@ -154,23 +146,12 @@ struct FinishRcond {
   }
 };
 
-/// Launches `Kernel<T>` on each matrix of `like`. Views among the arguments become its operands.
+/// Launches `Kernel<T>` on each matrix of `like`.
 template <template <class> class Kernel, class... Arguments>
 void per_matrix(const Queue& queue, const ConstView& like, const Arguments&... arguments) {
   const LaunchShape shape{{}, threads_for(std::max(like.rows(), like.cols()))};
   with_scalar(like.dtype(), [&]<class T>(T) {
-    launch<Kernel<T>>(queue, like.batch_shape(), shape, [&](const Grid& grid) {
-      const auto bind = [&]<class Argument>(const Argument& argument) {
-        if constexpr (std::convertible_to<Argument, ConstView>) {
-          return Stack(grid, argument);
-        } else if constexpr (std::same_as<Argument, Status>) {
-          return grid(argument);
-        } else {
-          return argument;
-        }
-      };
-      return Kernel<T>{bind(arguments)...};
-    });
+    launch<Kernel<T>>(queue, like.batch_shape(), shape, arguments...);
   });
 }
 

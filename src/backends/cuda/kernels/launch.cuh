@@ -1,4 +1,5 @@
-// A kernel is a struct of its arguments, with a `Tiling` named `tiling` and a call operator.
+// A kernel is a struct of its arguments, with a call operator. The launch sets its `tiling`, if
+// any.
 #pragma once
 
 #include "backends/cuda/device/staging.cuh"
@@ -15,15 +16,35 @@ __global__ void __launch_bounds__(kMaxBlock, 1) run_kernel(const __grid_constant
 struct LaunchShape {
   Tiling tiling;
   int threads = kMaxBlock;
-  int shared_bytes = SharedLayout::kReserved;
+  SharedLayout shared = {};
 };
 
-/// Runs `kernel_for(grid)` over a whole batch: in one launch, unless the grid's limits forbid it.
-template <class Kernel, class KernelFor>
+/// The part of a view that lies in a grid, before it becomes a kernel's member.
+struct ViewOnGrid {
+  const Grid& grid;
+  ConstView view;
+
+  operator Operand() const { return grid(view); }  // NOLINT(*-explicit-*)
+};
+
+template <class Argument>
+auto on_grid(const Grid& grid, const Argument& argument) {
+  if constexpr (std::convertible_to<Argument, ConstView>) {
+    return ViewOnGrid{grid, argument};
+  } else if constexpr (std::same_as<Argument, Status>) {
+    return Report{grid(argument.info), argument.flags};
+  } else {
+    return argument;
+  }
+}
+
+/// Runs `Kernel{arguments...}` over a whole batch: in one launch, unless the grid's limits forbid
+/// it. Views among the arguments become operands.
+template <class Kernel, class... Arguments>
 void launch(const Queue& queue, const Shape& batch, const LaunchShape& shape,
-            KernelFor kernel_for) {
+            const Arguments&... arguments) {
   constexpr int kSharedWithoutAsking = 48 * 1024;
-  if (shape.shared_bytes > kSharedWithoutAsking) {
+  if (shape.shared.bytes() > kSharedWithoutAsking) {
     // Always the most, so that another thread's call cannot lower it under this one.
     check(cudaFuncSetAttribute(run_kernel<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                queue.shared_limit()),
@@ -33,15 +54,17 @@ void launch(const Queue& queue, const Shape& batch, const LaunchShape& shape,
   const Index boxes_each = shape.tiling.row_tiles() * shape.tiling.col_tiles();
   const Index limit = std::max<Index>(1, queue.tuning().max_blocks / boxes_each) * group;
   Grid::cover(batch, limit, [&](const Grid& grid) {
-    Kernel kernel = kernel_for(grid);
-    kernel.tiling = shape.tiling;
-    kernel.tiling.count = grid.extent(0);
+    Kernel kernel{on_grid(grid, arguments)...};
+    if constexpr (requires { kernel.tiling; }) {
+      kernel.tiling = shape.tiling;
+      kernel.tiling.count = grid.extent(0);
+    }
     cudaLaunchConfig_t config{};
     config.gridDim =
         dim3(static_cast<unsigned>(divide_up(grid.extent(0), group) * boxes_each),
              static_cast<unsigned>(grid.extent(1)), static_cast<unsigned>(grid.extent(2)));
     config.blockDim = dim3(static_cast<unsigned>(shape.threads));
-    config.dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes);
+    config.dynamicSmemBytes = static_cast<std::size_t>(shape.shared.bytes());
     config.stream = queue.stream();
     check(cudaLaunchKernelEx(&config, run_kernel<Kernel>, kernel), "a kernel launch");
   });

@@ -9,22 +9,23 @@
 
 namespace lanewise::gpu {
 
-/// An `OnChipJob` on a grid. The tiling cuts up the columns of x; each box has the whole of a.
-struct OnChipArguments {
-  Tiling tiling;
+/// All of an `OnChipJob` but its operands, and where in shared memory it works.
+struct OnChipPlan {
   Goal goal;
   Form form;
   int rows, cols;  ///< of a
-  Operand a, b, pivots, result, log_abs;
-  Report status;
   bool pivot, transposed, unit_diagonal, is_step;
-  bool inverts_in_place, has_x;
   int first_row;
-  Tiles a_tiles, x_tiles, integers, scratch;
+  bool inverts_in_place, has_x;
+  Tiles a_tiles = {}, x_tiles = {}, integers = {}, scratch = {};
 };
 
 template <class T, class Tier>
-struct OnChip : OnChipArguments {
+struct OnChip : OnChipPlan {
+  Operand a, b, pivots, result, log_abs;
+  Report status;
+  Tiling tiling = {};  ///< cuts up the columns of x; each box has the whole of a
+
   using Team = typename Tier::Team;
 
   __device__ void operator()() const {

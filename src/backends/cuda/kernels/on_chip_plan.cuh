@@ -34,48 +34,39 @@ bool try_tier(const Queue& queue, const OnChipJob& job, int most_columns) {
   const int chunk =
       x_cols == 0 ? 0 : narrow(divide_up(x_cols, divide_up<Index>(x_cols, most_columns)));
 
-  OnChipArguments arguments{};
+  OnChipPlan plan{.goal = job.goal,
+                  .form = job.form,
+                  .rows = rows,
+                  .cols = cols,
+                  .pivot = job.pivot,
+                  .transposed = job.transposed,
+                  .unit_diagonal = job.unit_diagonal,
+                  .is_step = job.is_step,
+                  .first_row = job.first_row,
+                  .inverts_in_place = in_place,
+                  .has_x = chunk > 0};
   const auto lay_out = [&](int group) {
     SharedLayout layout;
-    arguments.scratch = layout.add_aligned(group, Tier::kScratch, sizeof(T));
-    arguments.a_tiles = layout.add(group, rows, cols, sizeof(T));
-    arguments.x_tiles = layout.add(group, rows, chunk, sizeof(T));
-    arguments.integers = layout.add(group, std::min(rows, cols),
-                                    job.goal == Goal::determinant ? kColShift + 1 : 1, sizeof(int));
-    return layout.bytes();
+    plan.scratch = layout.add_aligned(group, Tier::kScratch, sizeof(T));
+    plan.a_tiles = layout.add(group, rows, cols, sizeof(T));
+    plan.x_tiles = layout.add(group, rows, chunk, sizeof(T));
+    plan.integers = layout.add(group, std::min(rows, cols),
+                               job.goal == Goal::determinant ? kColShift + 1 : 1, sizeof(int));
+    return layout;
   };
   const Shape batch = job.result.batch_shape();
   LaunchShape shape{{},
                     threads_for(std::max(2 * kWarp, rows * (cols + chunk) / kEntriesPerThread))};
   if constexpr (Tier::kLanes > 0) {
-    shape = teams_for(Tier::kLanes, (lay_out(kWarp) - SharedLayout::kReserved) / kWarp, batch);
+    shape = teams_for(Tier::kLanes, lay_out(kWarp).tile_bytes() / kWarp, batch);
   }
-  shape.shared_bytes = lay_out(shape.tiling.group);
-  if (shape.shared_bytes > queue.shared_limit()) return false;
+  shape.shared = lay_out(shape.tiling.group);
+  if (shape.shared.bytes() > queue.shared_limit()) return false;
   shape.tiling.rows = shape.tiling.tile_rows = rows;
   shape.tiling.cols = std::max<Index>(x_cols, 1);
   shape.tiling.tile_cols = std::max(chunk, 1);
-
-  arguments.goal = job.goal;
-  arguments.form = job.form;
-  arguments.rows = rows;
-  arguments.cols = cols;
-  arguments.pivot = job.pivot;
-  arguments.transposed = job.transposed;
-  arguments.unit_diagonal = job.unit_diagonal;
-  arguments.is_step = job.is_step;
-  arguments.inverts_in_place = in_place;
-  arguments.has_x = chunk > 0;
-  arguments.first_row = job.first_row;
-  launch<OnChip<T, Tier>>(queue, batch, shape, [&](const Grid& grid) {
-    arguments.a = grid(job.a);
-    arguments.b = grid(job.b);
-    arguments.pivots = grid(job.pivots);
-    arguments.result = grid(job.result);
-    arguments.log_abs = grid(job.log_abs);
-    arguments.status = grid(job.status);
-    return OnChip<T, Tier>{arguments};
-  });
+  launch<OnChip<T, Tier>>(queue, batch, shape, plan, job.a, job.b, job.pivots, job.result,
+                          job.log_abs, job.status);
   return true;
 }
 

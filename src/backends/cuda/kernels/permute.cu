@@ -113,27 +113,20 @@ void permute(const Queue& queue, const PermuteTask& task) {
   constexpr int kBoxEntries = 4096;
   Tiling tiling = Tiling::of(narrow(task.to.rows()), task.to.cols(), kBoxEntries);
   tiling.group = at_most_batch(tiling.group, batch);
-  SharedLayout layout;
-  const Tiles sources = layout.add(tiling.group, tiling.tile_rows, 1, sizeof(int));
-  const LaunchShape shape{tiling, threads_for(tiling.group * tiling.tile_rows * tiling.tile_cols),
-                          layout.bytes()};
+  LaunchShape shape{tiling, threads_for(tiling.group * tiling.tile_rows * tiling.tile_cols)};
+  const Tiles sources = shape.shared.add(tiling.group, tiling.tile_rows, 1, sizeof(int));
   with_scalar(task.to.dtype(), [&]<class T>(T) {
-    launch<Permute<T>>(queue, batch, shape, [&](const Grid& grid) {
-      return Permute<T>{
-          grid(task.pivots),          grid(task.from), grid(task.to), grid(task.status),
-          narrow(task.pivots.rows()), task.undo,       sources};
-    });
+    launch<Permute<T>>(queue, batch, shape, task.pivots, task.from, task.to, task.status,
+                       narrow(task.pivots.rows()), task.undo, sources);
   });
 }
 
 void swap_rows(const Queue& queue, const View& a, const ConstView& pivots, int first_row) {
   with_scalar(a.dtype(), [&]<class T>(T) {
-    SharedLayout layout;
-    const Tiles moves = layout.add(1, SwapRows<T>::kMoved, 2, sizeof(int));
-    const LaunchShape shape{{.cols = a.cols(), .tile_cols = kWarp}, kMaxBlock, layout.bytes()};
-    launch<SwapRows<T>>(queue, a.batch_shape(), shape, [&](const Grid& grid) {
-      return SwapRows<T>{grid(a), grid(pivots), narrow(pivots.rows()), first_row, moves};
-    });
+    LaunchShape shape{{.cols = a.cols(), .tile_cols = kWarp}};
+    const Tiles moves = shape.shared.add(1, SwapRows<T>::kMoved, 2, sizeof(int));
+    launch<SwapRows<T>>(queue, a.batch_shape(), shape, a, pivots, narrow(pivots.rows()), first_row,
+                        moves);
   });
 }
 

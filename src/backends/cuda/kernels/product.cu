@@ -69,30 +69,22 @@ void multiply_as(const Queue& queue, const MatmulTask& task) {
         std::min(length, std::max<Index>(kSide, other <= kSide ? room / kPatch * kPatch : 0)));
   };
   Tiling tiling{rows, cols, side(rows, cols), side(cols, rows)};
-  Product<T> kernel{};
+  Tiles a_tiles, b_tiles, c_tiles;
   const auto lay_out = [&] {
     SharedLayout layout;
-    kernel.a_tiles = layout.add(tiling.group, tiling.tile_rows, tile_depth, sizeof(T));
-    kernel.b_tiles = layout.add(tiling.group, tile_depth, tiling.tile_cols, sizeof(T));
-    kernel.c_tiles = layout.add(tiling.group, tiling.tile_rows, tiling.tile_cols, sizeof(T));
-    return layout.bytes();
+    a_tiles = layout.add(tiling.group, tiling.tile_rows, tile_depth, sizeof(T));
+    b_tiles = layout.add(tiling.group, tile_depth, tiling.tile_cols, sizeof(T));
+    c_tiles = layout.add(tiling.group, tiling.tile_rows, tiling.tile_cols, sizeof(T));
+    return layout;
   };
-  const int bytes_each = lay_out() - SharedLayout::kReserved;
-  tiling.group = at_most_batch(std::max(1, kBlockBytes / bytes_each), batch);
-  const int bytes = lay_out();
-
-  kernel.alpha = from_parts<T>(static_cast<Real<T>>(task.alpha.real()),
-                               static_cast<Real<T>>(task.alpha.imag()));
-  kernel.depth = depth;
-  kernel.tile_depth = tile_depth;
-  const LaunchShape shape{tiling, threads_for(bytes / sizeof(T) / kEntriesPerThread), bytes};
-  launch<Product<T>>(queue, batch, shape, [&](const Grid& grid) {
-    kernel.a = grid(task.a);
-    kernel.b = grid(task.b);
-    kernel.add = grid(task.add);
-    kernel.c = grid(task.c);
-    return kernel;
-  });
+  tiling.group = at_most_batch(std::max(1, kBlockBytes / lay_out().tile_bytes()), batch);
+  const SharedLayout shared = lay_out();
+  const LaunchShape shape{tiling, threads_for(shared.bytes() / sizeof(T) / kEntriesPerThread),
+                          shared};
+  const T alpha = from_parts<T>(static_cast<Real<T>>(task.alpha.real()),
+                                static_cast<Real<T>>(task.alpha.imag()));
+  launch<Product<T>>(queue, batch, shape, task.a, task.b, task.add, task.c, alpha, depth,
+                     tile_depth, a_tiles, b_tiles, c_tiles);
 }
 
 }  // namespace
