@@ -80,6 +80,10 @@ void for_each_slab(const Shape& batch, Index limit, FunctionRef<void(const Slab&
     box[axis] = std::clamp<Index>(limit, 1, batch[axis]);
     limit /= batch[axis];
   }
+  Slab::cover(batch, box, visit);
+}
+
+void Slab::cover(const Shape& batch, const Shape& box, FunctionRef<void(const Slab&)> visit) {
   Slab slab(batch);
   for (int carry = 0; carry >= 0;) {
     for (int axis = 0; axis < batch.size(); ++axis) {

@@ -107,6 +107,7 @@ class Slab {
     for (int axis = 0; axis < batch.size(); ++axis) start_[axis] = 0;
   }
 
+  [[nodiscard]] const Dims& start() const { return start_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
   /// The part of a stack of matrices that lies in the box. Axes of length 1, in the stack or in
@@ -121,8 +122,15 @@ class Slab {
     return stack;
   }
 
-  /// Covers a batch, in row-major order, with boxes of at most `max(limit, 1)` indices.
-  friend void for_each_slab(const Shape& batch, Index limit, FunctionRef<void(const Slab&)> visit);
+  /// The same of each operand of a task.
+  template <class Task, class = decltype(Task::kName)>
+  [[nodiscard]] Task of(Task task) const {
+    for_each_operand(task, [this](auto& operand) { operand = of(operand); });
+    return task;
+  }
+
+  /// Covers a batch that is not empty, in row-major order, with boxes no larger than `box`.
+  static void cover(const Shape& batch, const Shape& box, FunctionRef<void(const Slab&)> visit);
 
  private:
   Shape batch_;
@@ -130,6 +138,7 @@ class Slab {
   Shape shape_;
 };
 
+/// Covers any batch, in row-major order, with boxes of at most `max(limit, 1)` indices.
 void for_each_slab(const Shape& batch, Index limit, FunctionRef<void(const Slab&)> visit);
 
 }  // namespace lanewise

@@ -39,13 +39,11 @@ inline Index matrix_bytes(const ConstView& stack) {
 
 /// Runs a task on slabs of its batch, so that temporaries of `bytes_each` do not grow with it.
 template <class Task, class Run>
-void in_slabs(Queue& queue, Task task, Index bytes_each, Run run) {
-  const Shape batch = Operands(task).result().batch_shape();
+void in_slabs(Queue& queue, const Task& task, Index bytes_each, Run run) {
+  const Shape batch = operands_of(task).result().batch_shape();
   for_each_slab(batch, queue.slab_limit(bytes_each), [&](const Slab& slab) {
     queue.poll_interrupt();
-    Task part = task;
-    for_each_operand(part, [&](auto& operand) { operand = slab.of(operand); });
-    run(queue, part);
+    run(slab.of(task));
   });
 }
 

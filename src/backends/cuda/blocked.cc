@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/cuda/geometry.h"
 #include "backends/cuda/vendor/vendor.h"
 
 namespace lanewise::gpu {
@@ -93,7 +92,7 @@ void lu_in_place(Queue& queue, const View& a, const View& pivots, bool pivot, in
   }
   const Index m = a.rows();
   const Index n = a.cols();
-  if (n <= kNarrowest) return factor_panel(queue, {a, pivots}, pivot, first_row);
+  if (n <= kNarrowest) return factor_panel(queue, a, pivots, pivot, first_row);
 
   const Index k = n > m ? m : Halves(n).first;
   const View left = block(a, 0, 0, m, k);
@@ -142,29 +141,29 @@ void cholesky_in_place(Queue& queue, const View& a) {
 
 }  // namespace
 
-OwnedFactors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
+bool try_on_chip(const Queue& queue, const OnChipJob& job) {
+  return with_scalar(job.a.dtype(), [&]<class T>(T) { return try_on_chip_as<T>(queue, job); });
+}
+
+Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
   const bool by_vendor = pivot && suits_cusolver(queue, a);
-  const Temporary work =
-      by_vendor ? workplace(queue, {}, a.transposed()) : workplace(queue, out, a);
-  const Temporary pivots =
-      queue.temporary(DType::int32, a.batch_shape().followed_by({std::min(a.rows(), a.cols()), 1}));
-  OwnedFactors lu{{by_vendor ? work.transposed() : View(work), pivots}, work.memory, pivots.memory};
-  if (by_vendor) {
-    factor_with_cusolver(queue, a, lu);
-  } else {
-    copy(queue, {.from = a, .to = work});
-    lu_in_place(queue, work, pivots, pivot, 0);
-  }
+  const Shape steps = a.batch_shape().followed_by({std::min(a.rows(), a.cols()), 1});
+  Factors lu{by_vendor ? workplace(queue, {}, a.transposed()) : workplace(queue, out, a),
+             queue.temporary(DType::int32, steps)};
+  if (by_vendor) lu.matrix = {lu.matrix.transposed(), lu.matrix.memory};
+  copy(queue, {.from = a, .to = lu.matrix});
+  by_vendor ? factor_with_cusolver(queue, a, lu)
+            : lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
   deliver(queue, lu.matrix, out);
   return lu;
 }
 
-OwnedFactors factor_cholesky(Queue& queue, const ConstView& a, const View& out) {
+Factors factor_cholesky(Queue& queue, const ConstView& a, const View& out) {
   const Temporary work = workplace(queue, out, a);
   copy(queue, {.from = a, .to = work, .part = CopyTask::Part::lower});
   cholesky_in_place(queue, work);
   if (out) copy(queue, {.from = work, .to = out, .part = CopyTask::Part::lower});
-  return {{work}, work.memory};
+  return {work};
 }
 
 void solve_factored(Queue& queue, const SolveTask& task) {

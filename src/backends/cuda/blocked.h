@@ -7,17 +7,15 @@
 
 namespace lanewise::gpu {
 
+/// False, with nothing done, if the matrices are too large.
+bool try_on_chip(const Queue& queue, const OnChipJob& job);
+
 /// By our own kernel or by cuBLAS, according to the shape alone.
 void multiply(Queue& queue, const MatmulTask& task);
 
-/// Factors, and the memory that they lie in.
-struct OwnedFactors : Factors {
-  std::shared_ptr<void> matrix_memory = nullptr, pivot_memory = nullptr;
-};
-
 /// The factors are in the arithmetic type. They are also written to `out`, if that is present.
-OwnedFactors factor_lu(Queue& queue, const ConstView& a, bool pivot = true, const View& out = {});
-OwnedFactors factor_cholesky(Queue& queue, const ConstView& a, const View& out = {});
+Factors factor_lu(Queue& queue, const ConstView& a, bool pivot = true, const View& out = {});
+Factors factor_cholesky(Queue& queue, const ConstView& a, const View& out = {});
 
 /// Solves from a matrix that needs no factoring.
 void solve_factored(Queue& queue, const SolveTask& task);

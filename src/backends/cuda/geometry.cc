@@ -45,11 +45,8 @@ Operand Grid::operator()(const ConstView& stack) const {
 
 void Grid::cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)> visit) {
   Grid grid;
-  Dims step;
-  for (int axis = 0; axis < batch.size(); ++axis) {
-    grid.start_.push_back(0);
-    step.push_back(1);
-  }
+  Shape step;
+  while (step.size() < batch.size()) step.push_back(1);
   const int used = std::min(batch.size(), kGridAxes);
   Shape left = batch;
   for (int i = 0; i < used; ++i) {
@@ -61,18 +58,11 @@ void Grid::cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)>
     step[axis] = i == 0 ? limit : kShortAxisLimit;
     left[axis] = 0;
   }
-  for (int carry = 0; carry >= 0;) {
-    for (int i = 0; i < used; ++i) {
-      const int axis = grid.axes_.at(i);
-      grid.extents_.at(i) = std::min(step[axis], batch[axis] - grid.start_[axis]);
-    }
+  Slab::cover(batch, step, [&](const Slab& slab) {
+    grid.start_ = slab.start();
+    for (int i = 0; i < used; ++i) grid.extents_.at(i) = slab.shape()[grid.axes_.at(i)];
     visit(grid);
-    for (carry = batch.size() - 1; carry >= 0; --carry) {
-      grid.start_[carry] += step[carry];
-      if (grid.start_[carry] < batch[carry]) break;
-      grid.start_[carry] = 0;
-    }
-  }
+  });
 }
 
 Tiling Tiling::of(Index rows, Index cols, int elements) {

@@ -1,8 +1,7 @@
-// What the host tells a kernel: where its operands lie, and which part of them each block takes.
+// What the host tells a kernel: its type, where its operands lie, and each block's part of them.
 #pragma once
 
 #include <array>
-#include <cstddef>
 
 #include "core/function_ref.h"
 #include "lanewise/tasks.h"
@@ -24,6 +23,22 @@ constexpr Int divide_up(Int value, Int step) {
 template <class Int>
 constexpr Int round_up(Int value, Int step) {
   return divide_up(value, step) * step;
+}
+
+template <class R>
+struct alignas(2 * sizeof(R)) Complex {
+  R re, im;
+};
+
+/// Calls `visit(T{})` with the type in which arithmetic on `dtype` is done.
+template <class Visit>
+auto with_scalar(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::float64: return visit(double{});
+    case DType::complex64: return visit(Complex<float>{});
+    case DType::complex128: return visit(Complex<double>{});
+    default: return visit(float{});
+  }
 }
 
 /// A length that kernels hold in 32 bits, as pivots do. Throws `ValueError` if it is too long.

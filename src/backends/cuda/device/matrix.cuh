@@ -37,9 +37,7 @@ struct Matrix {
   }
 
   __device__ void swap(int i, int other, int j) const {
-    const T held = (*this)(i, j);
-    (*this)(i, j) = (*this)(other, j);
-    (*this)(other, j) = held;
+    std::swap((*this)(i, j), (*this)(other, j));
   }
 };
 

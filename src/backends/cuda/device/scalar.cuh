@@ -12,37 +12,30 @@
 namespace lanewise::gpu {
 
 template <class R>
-struct alignas(2 * sizeof(R)) Complex {
-  R re, im;
-};
-
-template <class T>
-struct Parts {
-  using Real = T;
-};
+__device__ R real_part(R value) {
+  return value;
+}
 template <class R>
-struct Parts<Complex<R>> {
-  using Real = R;
-};
+__device__ R real_part(Complex<R> value) {
+  return value.re;
+}
+
+template <class R>
+__device__ R imag_part(R /*value*/) {
+  return 0;
+}
+template <class R>
+__device__ R imag_part(Complex<R> value) {
+  return value.im;
+}
 
 template <class T>
-using Real = typename Parts<T>::Real;
+using Real = decltype(real_part(T{}));
 template <class T>
 inline constexpr bool kIsComplex = !std::same_as<T, Real<T>>;
 /// An unsigned integer as wide as a real part.
 template <class T>
 using Bits = std::conditional_t<sizeof(Real<T>) == 4, std::uint32_t, std::uint64_t>;
-
-/// Calls `visit(T{})` with the type in which arithmetic on `dtype` is done.
-template <class Visit>
-auto with_scalar(DType dtype, Visit visit) {
-  switch (dtype) {
-    case DType::float64: return visit(double{});
-    case DType::complex64: return visit(Complex<float>{});
-    case DType::complex128: return visit(Complex<double>{});
-    default: return visit(float{});
-  }
-}
 
 template <class T>
 __host__ __device__ T from_parts(Real<T> re, [[maybe_unused]] Real<T> im = 0) {
@@ -50,24 +43,6 @@ __host__ __device__ T from_parts(Real<T> re, [[maybe_unused]] Real<T> im = 0) {
     return {re, im};
   } else {
     return re;
-  }
-}
-
-template <class T>
-__device__ Real<T> real_part(T value) {
-  if constexpr (kIsComplex<T>) {
-    return value.re;
-  } else {
-    return value;
-  }
-}
-
-template <class T>
-__device__ Real<T> imag_part([[maybe_unused]] T value) {
-  if constexpr (kIsComplex<T>) {
-    return value.im;
-  } else {
-    return 0;
   }
 }
 

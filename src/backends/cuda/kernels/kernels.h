@@ -1,6 +1,7 @@
 // Every kernel, as the host calls it. Operands have one rank, and broadcast to the result's batch.
 #pragma once
 
+#include "backends/cuda/geometry.h"
 #include "backends/cuda/queue.h"
 
 namespace lanewise::gpu {
@@ -33,33 +34,22 @@ struct OnChipJob {
 
 // These return false, with nothing done, if the matrices are too large.
 bool try_cofactors(const Queue& queue, const CofactorTask& task);
-// Each type has a file of its own, so that they compile side by side.
-bool try_on_chip_float32(const Queue& queue, const OnChipJob& job);
-bool try_on_chip_float64(const Queue& queue, const OnChipJob& job);
-bool try_on_chip_complex64(const Queue& queue, const OnChipJob& job);
-bool try_on_chip_complex128(const Queue& queue, const OnChipJob& job);
-
-inline bool try_on_chip(const Queue& queue, const OnChipJob& job) {
-  switch (job.a.dtype()) {
-    case DType::float64: return try_on_chip_float64(queue, job);
-    case DType::complex64: return try_on_chip_complex64(queue, job);
-    case DType::complex128: return try_on_chip_complex128(queue, job);
-    default: return try_on_chip_float32(queue, job);
-  }
-}
+/// Each type is instantiated in a file of its own, so that they compile side by side.
+template <class T>
+bool try_on_chip_as(const Queue& queue, const OnChipJob& job);
 
 // Steps of the blocked algorithms. Their matrices are native and in global memory, and one block
 // takes each.
 
 struct Factors {
-  View matrix = {};
-  View pivots = {};  ///< absent for Cholesky's
+  Temporary matrix = {};
+  Temporary pivots = {};  ///< absent for Cholesky's
 };
 
 /// Applies row swaps in place. The pivots count rows from `first_row` above the top of `a`.
 void swap_rows(const Queue& queue, const View& a, const ConstView& pivots, int first_row);
 /// An LU in place, for a panel too tall for shared memory.
-void factor_panel(const Queue& queue, const Factors& panel, bool pivot, int first_row);
+void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pivot, int first_row);
 /// Factors again from `a` each matrix whose `info` is not zero, whose pivots are invalid, or whose
 /// diagonal is not finite although `a` is.
 void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, const Factors& lu);
@@ -68,16 +58,16 @@ void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, 
 /// it has failed. Here operands may be of any kind.
 void judge(const Queue& queue, const SolveTask& task, bool zero_pivot_fails = true);
 
-/// `shifts` is int32, n x `kIntegers`.
-void equilibrate(const Queue& queue, const View& a, const View& shifts);
+/// Returns the shifts: int32, n x `kIntegers`.
+Temporary equilibrate(const Queue& queue, const View& a);
 void finish_determinant(const Queue& queue, const Factors& factors, const ConstView& shifts,
                         const DetTask& task);
 /// From the LU and inverse of `scaled`, or for a singular matrix from `scaled`, which it spoils.
 void finish_cofactors(const Queue& queue, const View& scaled, const View& shifts, const Factors& lu,
                       const ConstView& inverse, const CofactorTask& task);
 
-/// Scales each matrix to entries near 1, and writes its norm then.
-void normalise(const Queue& queue, const View& a, const View& norm);
+/// Scales each matrix to entries near 1, and returns its norm then.
+Temporary normalise(const Queue& queue, const View& a);
 void finish_rcond(const Queue& queue, const ConstView& norm, const ConstView& lu,
                   const ConstView& inverse, const View& rcond);
 

@@ -157,9 +157,9 @@ void per_matrix(const Queue& queue, const ConstView& like, const Arguments&... a
 
 }  // namespace
 
-void factor_panel(const Queue& queue, const Factors& panel, bool pivot, int first_row) {
-  per_matrix<FactorInPlace>(queue, panel.matrix, panel.matrix, panel.pivots, View{}, View{}, pivot,
-                            first_row);
+void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pivot,
+                  int first_row) {
+  per_matrix<FactorInPlace>(queue, a, a, pivots, View{}, View{}, pivot, first_row);
 }
 
 void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, const Factors& lu) {
@@ -173,8 +173,11 @@ void judge(const Queue& queue, const SolveTask& task, bool zero_pivot_fails) {
                     zero_pivot_fails);
 }
 
-void equilibrate(const Queue& queue, const View& a, const View& shifts) {
+Temporary equilibrate(const Queue& queue, const View& a) {
+  Temporary shifts =
+      queue.temporary(DType::int32, a.batch_shape().followed_by({a.rows(), kIntegers}));
   per_matrix<Equilibrate>(queue, a, a, shifts);
+  return shifts;
 }
 
 void finish_determinant(const Queue& queue, const Factors& factors, const ConstView& shifts,
@@ -183,8 +186,10 @@ void finish_determinant(const Queue& queue, const Factors& factors, const ConstV
                                 task.value, task.log_abs, task.status);
 }
 
-void normalise(const Queue& queue, const View& a, const View& norm) {
+Temporary normalise(const Queue& queue, const View& a) {
+  Temporary norm = queue.temporary(real_type(a.dtype()), a.batch_shape().followed_by({1, 1}));
   per_matrix<Normalise>(queue, a, a, norm);
+  return norm;
 }
 
 void finish_rcond(const Queue& queue, const ConstView& norm, const ConstView& lu,

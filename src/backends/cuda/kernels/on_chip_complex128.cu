@@ -2,8 +2,6 @@
 
 namespace lanewise::gpu {
 
-bool try_on_chip_complex128(const Queue& queue, const OnChipJob& job) {
-  return try_on_chip_as<Complex<double>>(queue, job);
-}
+template bool try_on_chip_as<Complex<double>>(const Queue&, const OnChipJob&);
 
 }  // namespace lanewise::gpu

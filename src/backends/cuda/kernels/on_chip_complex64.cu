@@ -2,8 +2,6 @@
 
 namespace lanewise::gpu {
 
-bool try_on_chip_complex64(const Queue& queue, const OnChipJob& job) {
-  return try_on_chip_as<Complex<float>>(queue, job);
-}
+template bool try_on_chip_as<Complex<float>>(const Queue&, const OnChipJob&);
 
 }  // namespace lanewise::gpu

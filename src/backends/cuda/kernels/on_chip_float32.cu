@@ -2,8 +2,6 @@
 
 namespace lanewise::gpu {
 
-bool try_on_chip_float32(const Queue& queue, const OnChipJob& job) {
-  return try_on_chip_as<float>(queue, job);
-}
+template bool try_on_chip_as<float>(const Queue&, const OnChipJob&);
 
 }  // namespace lanewise::gpu

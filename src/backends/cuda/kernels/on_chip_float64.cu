@@ -2,8 +2,6 @@
 
 namespace lanewise::gpu {
 
-bool try_on_chip_float64(const Queue& queue, const OnChipJob& job) {
-  return try_on_chip_as<double>(queue, job);
-}
+template bool try_on_chip_as<double>(const Queue&, const OnChipJob&);
 
 }  // namespace lanewise::gpu
