@@ -16,12 +16,16 @@ void discard(cudaError_t status) {
 
 }  // namespace
 
+void fail(const char* call, const std::string& detail, bool out_of_memory) {
+  const std::string text = message("lanewise: ", call, " failed", detail);
+  if (out_of_memory) throw OutOfMemory(text);
+  throw BackendError(text);
+}
+
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the caller's own next check would find it
-  const std::string text = message("lanewise: ", call, " failed: ", cudaGetErrorString(status));
-  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(text);
-  throw BackendError(text);
+  fail(call, message(": ", cudaGetErrorString(status)), status == cudaErrorMemoryAllocation);
 }
 
 OnDevice::OnDevice(Device device) : wanted_(device.index) {
@@ -34,11 +38,13 @@ OnDevice::~OnDevice() {
   if (previous_ != wanted_) discard(cudaSetDevice(previous_));
 }
 
-RelaxedCapture::RelaxedCapture() {
-  check(cudaThreadExchangeStreamCaptureMode(&mode_), "cudaThreadExchangeStreamCaptureMode");
+void with_relaxed_capture(FunctionRef<void()> body) {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode), "cudaThreadExchangeStreamCaptureMode");
+  const auto restore = [](auto* saved) { discard(cudaThreadExchangeStreamCaptureMode(saved)); };
+  const std::unique_ptr<cudaStreamCaptureMode, decltype(restore)> restorer(&mode);
+  body();
 }
-
-RelaxedCapture::~RelaxedCapture() { discard(cudaThreadExchangeStreamCaptureMode(&mode_)); }
 
 std::shared_ptr<void> allocate_on_stream(std::size_t bytes, Device device, const Context& context) {
   const OnDevice current(device);

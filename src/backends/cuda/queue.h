@@ -6,10 +6,13 @@
 #include <memory>
 
 #include "backends/cuda/tuning.h"
+#include "core/function_ref.h"
 
 namespace lanewise::gpu {
 
-/// Throws `OutOfMemory` or `BackendError`, naming the call, unless it succeeded.
+/// Throws `OutOfMemory` or `BackendError`, naming the call.
+[[noreturn]] void fail(const char* call, const std::string& detail, bool out_of_memory);
+/// The same, unless it succeeded.
 void check(cudaError_t status, const char* call);
 
 /// Makes a device the calling thread's current one for a scope.
@@ -24,17 +27,8 @@ class OnDevice {
   int wanted_, previous_ = 0;
 };
 
-/// For a scope, lets this thread allocate although a graph is being captured.
-class RelaxedCapture {
- public:
-  RelaxedCapture();
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture();
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
+/// Lets `body` allocate although a graph is being captured.
+void with_relaxed_capture(FunctionRef<void()> body);
 
 /// From the device's memory pool, and back to it, in the order of the context's stream.
 std::shared_ptr<void> allocate_on_stream(std::size_t bytes, Device device, const Context& context);
