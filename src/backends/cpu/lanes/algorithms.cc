@@ -2,11 +2,16 @@
 
 #include <cstring>
 
-#include "backends/cpu/lanes/unrolled.h"
-
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
+
+/// Calls body(Fixed<n>()), if the order is too large to keep in registers, but so small that loops
+/// would cost as much as arithmetic. At these orders a tile has no padding.
+template <class T, class Body>
+HWY_INLINE bool try_unrolled(Index n, Body body) {
+  return with_fixed<kUnrolledOrder<T> + 1, 2 * kUnrolledOrder<T>>(n, body);
+}
 
 /// c -= a b.
 template <class T>
@@ -94,13 +99,18 @@ HWY_INLINE void update(Tile<T> a, int m, int first, int last, int begin, int end
 
 template <class T>
 void permute_rows(const Ints<T>* rows, int n, Tile<T> x, int cols, bool undo) {
-  if (Unrolled<T>::permute_rows(rows, n, x, cols, undo)) return;
+  const auto unrolled = [&](auto order)
+                            LANEWISE_LAMBDA { permute_rows(rows, order, x, cols, undo); };
+  if (try_unrolled<T>(n, unrolled)) return;
   swap_rows(x, n, cols, rows, undo ? n - 1 : 0, n, undo ? -1 : 1);
 }
 
 template <class T>
 void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, LuOptions<T> options) {
-  if (m == n && Unrolled<T>::factor_lu(a, n, pivots, options)) return;
+  const auto unrolled = [&](auto order) LANEWISE_LAMBDA {
+    factor_lu(Tile<T>{a.data, order}, order, order, pivots, options);
+  };
+  if (m == n && a.stride == n && try_unrolled<T>(n, unrolled)) return;
   // Blocks of columns are right-looking, so that a solve never swaps those behind it. The panels of
   // a block are left-looking, so that each takes its updates in one pass, in registers.
   const int steps = std::min(m, n);
@@ -127,7 +137,10 @@ void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, LuOptions<T> options)
 
 template <class T>
 void factor_cholesky(Tile<T> a, int n, Prefetcher* ahead) {
-  if (Unrolled<T>::factor_cholesky(a, n, ahead)) return;
+  const auto unrolled = [&](auto order) LANEWISE_LAMBDA {
+    factor_cholesky(Tile<T>{a.data, order}, order, ahead);
+  };
+  if (a.stride == n && try_unrolled<T>(n, unrolled)) return;
   for_blocks<kTileCols<T>>(0, n, [&](int first, auto width) LANEWISE_LAMBDA {
     const Tile<T> corner = a.from(first, first);
     if (first > 0) subtract(corner, a.from(first, 0), a.from(0, first), n - first, width, first);
@@ -137,7 +150,10 @@ void factor_cholesky(Tile<T> a, int n, Prefetcher* ahead) {
 
 template <class T>
 void substitute(Tile<T> a, int n, Triangle triangle, Diagonal<T> diagonal, Tile<T> x, int cols) {
-  if (Unrolled<T>::substitute(a, n, triangle, diagonal, x, cols)) return;
+  const auto unrolled = [&](auto order) LANEWISE_LAMBDA {
+    substitute(Tile<T>{a.data, order}, order, triangle, diagonal, x, cols);
+  };
+  if (a.stride == n && try_unrolled<T>(n, unrolled)) return;
   if (triangle == Triangle::lower) return substitute_forward(a, n, diagonal, x, cols);
   substitute_forward(a.turned(n), n, diagonal.from(n - 1, -1), x.upside_down(n), cols);
 }
