@@ -89,10 +89,7 @@ std::int32_t load_and_factor_cholesky(const Strided<const T>& a, const Workspace
   return 0;
 }
 
-#define LANEWISE_INSTANTIATE(T)                                                                \
-  template std::int32_t load_and_factor_cholesky(const Strided<const T>&, const Workspace<T>&, \
-                                                 const Team&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(load_and_factor_cholesky);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

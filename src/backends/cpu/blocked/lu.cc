@@ -112,10 +112,7 @@ std::int32_t factor_lu(const Workspace<T>& work, Index m, Index n, std::int32_t*
   return first_zero_pivot(work.scalars(), std::min(m, n));
 }
 
-#define LANEWISE_INSTANTIATE(T)                                                           \
-  template std::int32_t factor_lu(const Workspace<T>&, Index, Index, std::int32_t*, bool, \
-                                  const Team&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(factor_lu);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

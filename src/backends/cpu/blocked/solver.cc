@@ -148,10 +148,8 @@ void solve_vector(const Factors<T>& a, T* x, const Team& team) {
   }
 }
 
-#define LANEWISE_INSTANTIATE(T)                                                                   \
-  template void solve_columns(const Factors<T>&, const Workspace<T>&, Index, Index, const Team&); \
-  template void solve_vector(const Factors<T>&, std::add_pointer_t<T>, const Team&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(solve_columns);
+LANEWISE_INSTANTIATE_FUNCTION(solve_vector);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -80,10 +80,8 @@ void substitute(Scalars<T> lower, Diagonal<T> diagonal, Rows<T> x, Index n, Inde
   }
 }
 
-#define LANEWISE_INSTANTIATE(T)                                                                   \
-  template void subtract_product(Rows<T>, Scalars<T>, Rows<T>, Index, Index, Index, const Team&); \
-  template void substitute(Scalars<T>, Diagonal<T>, Rows<T>, Index, Index, const Team&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(subtract_product);
+LANEWISE_INSTANTIATE_FUNCTION(substitute);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

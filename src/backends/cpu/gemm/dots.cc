@@ -87,8 +87,7 @@ void multiply_by_dots(const Product<T>& product) {
   }
 }
 
-#define LANEWISE_INSTANTIATE(T) template void multiply_by_dots(const Product<T>&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(multiply_by_dots);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -214,8 +214,7 @@ void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
   }
 }
 
-#define LANEWISE_INSTANTIATE(T) template void multiply(Product<T>, Index, Lookahead*);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(multiply);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -158,12 +158,10 @@ void substitute(Tile<T> a, int n, Triangle triangle, Diagonal<T> diagonal, Tile<
   substitute_forward(a.turned(n), n, diagonal.from(n - 1, -1), x.upside_down(n), cols);
 }
 
-#define LANEWISE_INSTANTIATE(T)                                         \
-  template void permute_rows(const Ints<T>*, int, Tile<T>, int, bool);  \
-  template void factor_lu(Tile<T>, int, int, Pivots<T>&, LuOptions<T>); \
-  template void factor_cholesky(Tile<T>, int, Prefetcher*);             \
-  template void substitute(Tile<T>, int, Triangle, Diagonal<T>, Tile<T>, int);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(permute_rows);
+LANEWISE_INSTANTIATE_FUNCTION(factor_lu);
+LANEWISE_INSTANTIATE_FUNCTION(factor_cholesky);
+LANEWISE_INSTANTIATE_FUNCTION(substitute);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

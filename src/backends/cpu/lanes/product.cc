@@ -120,8 +120,7 @@ void multiply_in_lanes(const Product<T>& product) {
   if (!done) multiply_tiles(product, m, n, k);
 }
 
-#define LANEWISE_INSTANTIATE(T) template void multiply_in_lanes(const Product<T>&);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(multiply_in_lanes);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -198,10 +198,8 @@ void store_tile(Tile<T> tile, const Strided<T>& to, Group group) {
   }
 }
 
-#define LANEWISE_INSTANTIATE(T)                                                              \
-  template void load_tile(const Strided<const T>&, Group, Tile<T>, std::optional<Triangle>); \
-  template void store_tile(Tile<T>, const Strided<T>&, Group);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(load_tile);
+LANEWISE_INSTANTIATE_FUNCTION(store_tile);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -141,8 +141,7 @@ void copy_matrices(Strided<const T> from, Strided<T> to, Index count) {
                });
 }
 
-#define LANEWISE_INSTANTIATE(T) template void copy_matrices(Strided<const T>, Strided<T>, Index);
-LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)
+LANEWISE_INSTANTIATE_FUNCTION(copy_matrices);
 
 template <class From, class To>
 void convert_matrices(Strided<const From> from, Strided<To> to, Index count) {
