@@ -5,29 +5,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// Follows the first largest entry of every column of a panel, as its rows go by.
-template <class T>
-class PivotSearch {
- public:
-  HWY_INLINE PivotSearch() : best_(ints<T>(-1)), row_(ints<T>(0)), next_(ints<T>(0)) {}
-
-  HWY_INLINE void see(Pack<T> row) {
-    const Ints<T> rank = pivot_rank(row);
-    const Mask<T> better = greater<T>(rank, best_);
-    best_ = larger_ints<T>(best_, rank);
-    row_ = select_ints<T>(better, next_, row_);
-    next_ = hn::Add(next_, ints<T>(1));
-  }
-
-  /// Counted from the first row seen.
-  [[nodiscard]] HWY_INLINE Index row_for(Index column) const {
-    return Spilled<IntTag<T>>(row_)[column];
-  }
-
- private:
-  Ints<T> best_, row_, next_;
-};
-
 template <class T>
 struct Lu {
   const Workspace<T>& work;
@@ -45,20 +22,26 @@ struct Lu {
     const Index steps = std::min<Index>(kLanes<T>, std::min(m, n) - first);
     const Ints<T> lanes = hn::Iota(IntTag<T>(), 0);
     PivotSearch<T> search;
-    for (Index i = 0; i < height; ++i) search.see(panel.load(i, 0));
+    Ints<T> seen = ints<T>(0);
+    const auto see = [&](Pack<T> row) LANEWISE_LAMBDA {
+      search.see(row, seen);
+      seen = hn::Add(seen, ints<T>(1));
+    };
+    for (Index i = 0; i < height; ++i) see(panel.load(i, 0));
     for (Index k = 0; k < steps; ++k) {
-      const Index row = k + (pivoting ? search.row_for(k) : 0);
+      const Index row = k + (pivoting ? Spilled<IntTag<T>>(search.row())[k] : 0);
       pivots[first + k] = static_cast<std::int32_t>(first + row + 1);
       const Reciprocal<T> pivot = reciprocal_of(nonzero(entries.load(row, k)));
       const Pack<T> u = select(greater<T>(lanes, ints<T>(k)), panel.load(row, 0), splat(T{0}));
       if (row != k) work.rows().swap(first + k, first + row, vectors_for<T>(n));
       const Mask<T> this_column = equal<T>(lanes, ints<T>(k));
       search = PivotSearch<T>();
+      seen = ints<T>(0);
       for (Index i = k + 1; i < height; ++i) {
         const Pack<T> multiplier = divide(entries.load(i, k), pivot);
         const Pack<T> updated = sub_product(panel.load(i, 0), multiplier, u);
         panel.store(i, 0, select(this_column, multiplier, updated));
-        search.see(updated);
+        see(updated);
       }
     }
   }

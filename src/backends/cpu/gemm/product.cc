@@ -81,12 +81,9 @@ void multiply_group(Product<T> p, Lookahead* ahead) {
   const Index depth = k <= limit ? k : divide_up(k, divide_up(k, limit));
   for (Index first = 0; first < k; first += depth, p.add = p.c) {
     const Index length = std::min(depth, k - first);
-    const Product<T> block{p.a.block(0, first, p.c.rows, length),
-                           p.b.block(first, 0, length, p.c.cols),
-                           p.add,
-                           p.c,
-                           p.alpha,
-                           p.count};
+    Product<T> block = p;
+    block.a = p.a.block(0, first, p.c.rows, length);
+    block.b = p.b.block(first, 0, length, p.c.cols);
     prefers_dots(block) ? pack_and_dot(block) : multiply_block(block, ahead);
   }
   if (staged) copy_matrices<T>(p.c, results, p.count);
@@ -151,12 +148,8 @@ void multiply_block(Product<Real> p, Lookahead* ahead) {
   const Index band = round_up(divide_up(m, divide_up(m, kProductBand)), cutoffs::kRowGrain);
   for (Index top = 0; top < m; top += band) {
     const Index height = std::min(band, m - top);
-    Product<Real> rows{p.a.block(top, 0, height, p.a.cols),
-                       p.b,
-                       p.add ? p.add.block(top, 0, height, p.c.cols) : p.add,
-                       p.c.block(top, 0, height, p.c.cols),
-                       p.alpha,
-                       p.count};
+    const auto band_of = [&](auto x) { return x ? x.block(top, 0, height, x.cols) : x; };
+    Product<Real> rows{band_of(p.a), p.b, band_of(p.add), band_of(p.c), p.alpha, p.count};
     if (is_scattered(p.a)) rows.a = a.emplace(rows.a, p.count).run();
     multiply_by_rows(rows, ahead);
   }

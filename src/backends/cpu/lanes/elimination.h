@@ -24,30 +24,6 @@ struct LuOptions {
 template <class T>
 inline constexpr int kPassCols = (kRegisters > 16 ? 8 : 4) / (kIsComplex<T> ? 2 : 1);
 
-/// Follows each lane's first largest entry, as the rows go by.
-template <class T>
-class LanePivotSearch {
- public:
-  LanePivotSearch() = default;
-  HWY_INLINE LanePivotSearch(Pack<T> entry, Ints<T> row, bool pivoting)
-      : best_(pivoting ? pivot_rank(entry) : ints<T>(std::numeric_limits<Int<T>>::max())),
-        row_(row) {}
-
-  /// Returns the lanes in which the entry is the best so far.
-  HWY_INLINE Mask<T> see(Pack<T> entry, Ints<T> row) {
-    const Ints<T> rank = pivot_rank(entry);
-    const Mask<T> better = greater<T>(rank, best_);
-    best_ = larger_ints<T>(best_, rank);
-    row_ = select_ints<T>(better, row, row_);
-    return better;
-  }
-
-  [[nodiscard]] HWY_INLINE Ints<T> row() const { return row_; }
-
- private:
-  Ints<T> best_, row_;
-};
-
 /// Between steps, row k of the tile holds the pivot row, `displaced_` what row k held before, and
 /// the pivot's old row is stale.
 template <class T>
@@ -67,7 +43,7 @@ class Elimination {
   template <class Size>
   HWY_INLINE void begin(Size n) {
     Ints<T> index = ints<T>(0);
-    LanePivotSearch<T> search(a_(0, 0), index, options_.pivoting);
+    PivotSearch<T> search(a_(0, 0), index, options_.pivoting);
     for (int i = 1; i < m_; ++i) better_[i] = search.see(a_(i, 0), index = next(index));
     row_ = search.row();
     for_last_columns(n, [&](Tile<T> c, Pack<T>* displaced, auto width) LANEWISE_LAMBDA {
@@ -150,7 +126,7 @@ class Elimination {
   template <int kWidth>
   HWY_INLINE void lead_pass(int k) {
     Ints<T> index = ints<T>(k);
-    LanePivotSearch<T> search;
+    PivotSearch<T> search;
     pass<kWidth>(
         k, a_.from(0, k + 1), displaced_ + k + 1, multipliers(k, index),
         [&](Pack<T> entry) LANEWISE_LAMBDA { search = {entry, index, options_.pivoting}; },

@@ -1,7 +1,5 @@
 #include "backends/cpu/lanes/tile.h"
 
-#include <cstring>
-
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
@@ -66,27 +64,6 @@ HWY_INLINE void for_each_entry(const Strided<Element>& run, Tile<T> tile, Visit 
     for (Index j = 0; j < local.cols; ++j) {
       visit(i * local.row_stride + j * local.col_stride, tile(i, j));
     }
-  }
-}
-
-template <class T>
-HWY_INLINE void set_lane(Pack<T>& pack, int lane, T value) {
-  auto* reals = reinterpret_cast<RealOf<T>*>(&pack) + lane;
-  const RealOf<T> parts[] = {std::real(value), std::imag(value)};
-  std::memcpy(reals, &parts[0], sizeof parts[0]);
-  if constexpr (kIsComplex<T>) std::memcpy(reals + kLanes<T>, &parts[1], sizeof parts[1]);
-}
-
-template <class T>
-HWY_INLINE T get_lane(const Pack<T>& pack, int lane) {
-  const auto* reals = reinterpret_cast<const RealOf<T>*>(&pack) + lane;
-  RealOf<T> parts[2];
-  std::memcpy(&parts[0], reals, sizeof parts[0]);
-  if constexpr (kIsComplex<T>) {
-    std::memcpy(&parts[1], reals + kLanes<T>, sizeof parts[1]);
-    return {parts[0], parts[1]};
-  } else {
-    return parts[0];
   }
 }
 

@@ -1,6 +1,7 @@
 // A tile is one matrix per lane: a matrix of packs. This moves tiles from and to the user's memory.
 #pragma once
 
+#include <cstring>
 #include <optional>
 
 #include "backends/cpu/lanes/prefetch.h"
@@ -27,6 +28,27 @@ struct Tile {
     return {&(*this)(n - 1, n - 1), -stride};
   }
 };
+
+template <class T>
+HWY_INLINE void set_lane(Pack<T>& pack, int lane, T value) {
+  auto* reals = reinterpret_cast<RealOf<T>*>(&pack) + lane;
+  const RealOf<T> parts[] = {std::real(value), std::imag(value)};
+  std::memcpy(reals, &parts[0], sizeof parts[0]);
+  if constexpr (kIsComplex<T>) std::memcpy(reals + kLanes<T>, &parts[1], sizeof parts[1]);
+}
+
+template <class T>
+HWY_INLINE T get_lane(const Pack<T>& pack, int lane) {
+  const auto* reals = reinterpret_cast<const RealOf<T>*>(&pack) + lane;
+  RealOf<T> parts[2];
+  std::memcpy(&parts[0], reals, sizeof parts[0]);
+  if constexpr (kIsComplex<T>) {
+    std::memcpy(&parts[1], reals + kLanes<T>, sizeof parts[1]);
+    return {parts[0], parts[1]};
+  } else {
+    return parts[0];
+  }
+}
 
 /// The entries in a block, or 0 if one does not fit.
 template <class T>

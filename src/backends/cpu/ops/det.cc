@@ -101,15 +101,6 @@ HWY_NOINLINE void in_lanes(const DetTask& task, const Chunk& chunk, Size n) {
 }
 
 template <class T>
-HWY_INLINE T first_lane(Pack<T> pack) {
-  if constexpr (kIsComplex<T>) {
-    return {hn::GetLane(pack.re), hn::GetLane(pack.im)};
-  } else {
-    return hn::GetLane(pack.re);
-  }
-}
-
-template <class T>
 HWY_NOINLINE void blocked(const DetTask& task, const Chunk& chunk) {
   const auto a = chunk.of<T>(task.a);
   const auto value = chunk.of<T>(task.value);
@@ -131,7 +122,7 @@ HWY_NOINLINE void blocked(const DetTask& task, const Chunk& chunk) {
       info = load_and_factor_cholesky(a.from(matrix), work, chunk.team);
       for (Index k = 0; k < n; ++k) product.multiply(mul(entries.load(k, k), entries.load(k, k)));
     }
-    *value.from(matrix).data = first_lane(log_abs ? product.sign() : product.value());
+    *value.from(matrix).data = get_lane(log_abs ? product.sign() : product.value(), 0);
     if (log_abs) *log_abs.from(matrix).data = hn::GetLane(product.log_abs());
     if (info == 0 && any<T>(product.out_of_range())) redo_det<T>(task, chunk, matrix, singular);
     reporter.report(matrix, info, value);

@@ -1,4 +1,4 @@
-// The register-blocked product, and the substitution built on it.
+// The register-blocked product, the substitution built on it, and the search for pivots.
 //
 // An operand is any cursor with load(i, j), store(i, j, pack) and from(i, j). With a matrix in each
 // lane, every entry is a pack. With one matrix at a time, the left operand broadcasts its scalars
@@ -80,6 +80,30 @@ HWY_INLINE void subtract_block(Right c, Left a, Right b, Index depth) {
   block.template accumulate<-1>(a, b, depth);
   block.store(c);
 }
+
+/// Follows each lane's first largest entry, as the rows go by.
+template <class T>
+class PivotSearch {
+ public:
+  HWY_INLINE PivotSearch() : best_(ints<T>(-1)), row_(ints<T>(0)) {}
+  HWY_INLINE PivotSearch(Pack<T> entry, Ints<T> row, bool pivoting)
+      : best_(pivoting ? pivot_rank(entry) : ints<T>(std::numeric_limits<Int<T>>::max())),
+        row_(row) {}
+
+  /// Returns the lanes in which the entry is the best so far.
+  HWY_INLINE Mask<T> see(Pack<T> entry, Ints<T> row) {
+    const Ints<T> rank = pivot_rank(entry);
+    const Mask<T> better = greater<T>(rank, best_);
+    best_ = larger_ints<T>(best_, rank);
+    row_ = select_ints<T>(better, row, row_);
+    return better;
+  }
+
+  [[nodiscard]] HWY_INLINE Ints<T> row() const { return row_; }
+
+ private:
+  Ints<T> best_, row_;
+};
 
 /// How a substitution divides by its triangle's diagonal.
 template <class T>
