@@ -152,21 +152,15 @@ void Call::finish_checked(const Shape& batch, const View& info, Failure failure,
                           FunctionRef<void(const Status&)> tasks) {
   const View positions =
       info ? scalars_as_matrices(output("info", info, DType::int32, batch)) : info;
-  if (context_.silent || (info && device_.kind != DeviceKind::cpu)) {
-    tasks({positions});
-    finish();
-    return;
-  }
-  const std::int32_t flags = run_flagged(positions, tasks);
+  const bool unchecked = context_.silent || (info && device_.kind != DeviceKind::cpu);
+  if (unchecked) tasks({positions});
+  const std::int32_t flags = unchecked ? 0 : run_flagged(positions, tasks);
   if ((flags & Status::kBadPivots) != 0) {
     throw ValueError(message(function_,
                              ": pivots must be LAPACK's 1-based row swaps, with i + 1 <= pivots[i] "
                              "<= the number of rows; add 1 to SciPy's and JAX's 0-based ones"));
   }
-  if (flags == 0 || info) {
-    finish();
-    return;
-  }
+  if (flags == 0 || info) return finish();
   const Array all = temporary(DType::int32, batch);
   tasks({scalars_as_matrices(all)});
   finish();

@@ -32,8 +32,15 @@ int exponent_of(T value) {
 }
 
 template <class T>
+std::int32_t first_zero_diagonal(const Dense<T>& a) {
+  for (Index i = 0; i < std::min(a.rows(), a.cols()); ++i) {
+    if (a(i, i) == T{0}) return static_cast<std::int32_t>(i + 1);
+  }
+  return 0;
+}
+
+template <class T>
 std::int32_t factor_lu(Dense<T>& a, Pivots& pivots, bool pivot) {
-  std::int32_t info = 0;
   for (Index k = 0; k < pivots.rows(); ++k) {
     Index best = k;
     for (Index i = k + 1; pivot && i < a.rows() && !std::isnan(abs1(a(best, k))); ++i) {
@@ -41,14 +48,12 @@ std::int32_t factor_lu(Dense<T>& a, Pivots& pivots, bool pivot) {
     }
     pivots(k, 0) = static_cast<std::int32_t>(best + 1);
     a.swap_rows(k, best);
-    const bool zero = a(k, k) == T{0};
-    if (zero && info == 0) info = static_cast<std::int32_t>(k + 1);
     for (Index i = k + 1; i < a.rows(); ++i) {
-      if (!zero) a(i, k) /= a(k, k);
+      if (a(k, k) != T{0}) a(i, k) /= a(k, k);
       for (Index j = k + 1; j < a.cols(); ++j) a(i, j) -= a(i, k) * a(k, j);
     }
   }
-  return info;
+  return first_zero_diagonal(a);
 }
 
 template <class T>
@@ -64,14 +69,6 @@ std::int32_t factor_cholesky(Dense<T>& a) {
       a(i, j) /= root;
       a(j, i) = 0;
     }
-  }
-  return 0;
-}
-
-template <class T>
-std::int32_t first_zero_diagonal(const Dense<T>& a) {
-  for (Index i = 0; i < a.rows(); ++i) {
-    if (a(i, i) == T{0}) return static_cast<std::int32_t>(i + 1);
   }
   return 0;
 }
@@ -106,17 +103,11 @@ std::int32_t permute(const Pivots& pivots, bool undo, Dense<T>& x) {
 
 template <class T>
 std::int32_t solve_lu(const Dense<T>& lu, const Pivots& pivots, bool transposed, Dense<T>& x) {
-  std::int32_t info = 0;
-  if (transposed) {  // aᵀ = uᵀ lᵀ pᵀ
-    const Dense<T> flipped = lu.transposed();
-    substitute(flipped, Triangle::lower, false, x);
-    substitute(flipped, Triangle::upper, true, x);
-    info = permute(pivots, true, x);
-  } else {
-    info = permute(pivots, false, x);
-    substitute(lu, Triangle::lower, true, x);
-    substitute(lu, Triangle::upper, false, x);
-  }
+  std::int32_t info = transposed ? 0 : permute(pivots, false, x);
+  const Dense<T> factors = transposed ? lu.transposed() : lu;  // aᵀ = uᵀ lᵀ pᵀ
+  substitute(factors, Triangle::lower, !transposed, x);
+  substitute(factors, Triangle::upper, transposed, x);
+  if (transposed) info = permute(pivots, true, x);
   return info != 0 ? info : first_zero_diagonal(lu);
 }
 

@@ -4,13 +4,6 @@ namespace lanewise::reference {
 namespace {
 
 template <class T>
-std::int32_t solve_cholesky(const Dense<T>& l, Dense<T>& x) {
-  substitute(l, Triangle::lower, false, x);
-  substitute(l.transposed(true), Triangle::upper, false, x);
-  return first_zero_diagonal(l);
-}
-
-template <class T>
 std::int32_t solve(const SolveTask& task, Index position, Dense<T>& x) {
   using Form = SolveTask::Form;
   Dense<T> a(task.a, position);
@@ -20,12 +13,14 @@ std::int32_t solve(const SolveTask& task, Index position, Dense<T>& x) {
       factor_lu(a, pivots, true);
       return solve_lu(a, pivots, task.transposed, x);
     }
-    case Form::positive_definite: {
-      const std::int32_t info = factor_cholesky(a);
-      return info != 0 ? info : solve_cholesky(a, x);
-    }
     case Form::lu: return solve_lu(a, Pivots(task.pivots, position), task.transposed, x);
-    case Form::cholesky: return solve_cholesky(a, x);
+    case Form::positive_definite:
+      if (const std::int32_t info = factor_cholesky(a); info != 0) return info;
+      [[fallthrough]];
+    case Form::cholesky:
+      substitute(a, Triangle::lower, false, x);
+      substitute(a.transposed(true), Triangle::upper, false, x);
+      return first_zero_diagonal(a);
     default:
       substitute(a, task.form == Form::lower ? Triangle::lower : Triangle::upper,
                  task.unit_diagonal, x);
