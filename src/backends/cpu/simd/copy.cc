@@ -83,10 +83,6 @@ HWY_INLINE void for_each_row(Strided<const From> from, Strided<To> to, Index cou
 
 // Highway 1.0 truncates bfloat16, and float16 too where it has no instruction; these round. The
 // plain loops vectorise.
-HWY_INLINE void convert(const BFloat16* from, float* to, Index length) {
-  for (Index j = 0; j < length; ++j) to[j] = static_cast<float>(from[j]);
-}
-
 HWY_INLINE void convert(const float* from, BFloat16* to, Index length) {
   for (Index j = 0; j < length; ++j) {
     const auto word = std::bit_cast<std::uint32_t>(from[j]);
