@@ -152,8 +152,11 @@ Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out)
              queue.temporary(DType::int32, steps)};
   if (by_vendor) lu.matrix = {lu.matrix.transposed(), lu.matrix.memory};
   copy(queue, {.from = a, .to = lu.matrix});
-  by_vendor ? factor_with_cusolver(queue, a, lu)
-            : lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
+  if (by_vendor) {
+    factor_with_cusolver(queue, a, lu);
+  } else {
+    lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
+  }
   deliver(queue, lu.matrix, out);
   return lu;
 }
