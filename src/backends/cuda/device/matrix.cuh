@@ -37,7 +37,9 @@ struct Matrix {
   }
 
   __device__ void swap(int i, int other, int j) const {
-    std::swap((*this)(i, j), (*this)(other, j));
+    const T held = (*this)(i, j);
+    (*this)(i, j) = (*this)(other, j);
+    (*this)(other, j) = held;
   }
 };
 
