@@ -125,7 +125,7 @@ class Slab {
   /// The same of each operand of a task.
   template <class Task, class = decltype(Task::kName)>
   [[nodiscard]] Task of(Task task) const {
-    for_each_operand(task, [this](auto& operand) { operand = of(operand); });
+    for_each_operand(task, [this](auto& operand) { operand = this->of(operand); });
     return task;
   }
 

@@ -35,9 +35,8 @@ void solve_factored(const Call& call, const SolveTask& task, const ConstView& di
   const Index limit = call.slab_limit(n * n * size_of(compute_type(distinct.dtype())));
   const bool in_place = saved.factors && saved.factors.shape() == distinct.shape();
   for_each_slab(distinct.batch_shape(), limit, [&](const Slab& slab) {
-    SolveTask part = task;
-    part.a = distinct;
-    for_each_operand(part, [&](auto& operand) { operand = slab.of(operand); });
+    SolveTask part = slab.of(task);
+    part.a = slab.of(distinct);
     const SavedFactors<View> kept{slab.of(saved.factors), slab.of(saved.pivots)};
     const auto own = in_place ? SavedFactors<Array>() : room_for_factors(call, part);
     const auto room = in_place ? kept : SavedFactors<View>{own.factors, own.pivots};
@@ -63,8 +62,7 @@ void report_only(const Call& call, const SolveTask& task) {
     const Array zeros = call.temporary(task.x.dtype(), {n, 1});
     const Array unused = call.temporary(task.x.dtype(), slab.shape().followed_by({n, 1}));
     call.run(CopyTask{.to = zeros});
-    SolveTask probe = task;
-    for_each_operand(probe, [&](auto& operand) { operand = slab.of(operand); });
+    SolveTask probe = slab.of(task);
     probe.b = zeros;
     probe.x = unused;
     call.run(probe);
