@@ -24,6 +24,10 @@ struct LuOptions {
 template <class T>
 inline constexpr int kPassCols = (kRegisters > 16 ? 8 : 4) / (kIsComplex<T> ? 2 : 1);
 
+/// The first pass of a step also holds the search for a pivot, which must not spill.
+template <class T>
+inline constexpr int kLeadCols = kPassCols<T> > 4 ? 6 : kPassCols<T>;
+
 /// Between steps, row k of the tile holds the pivot row, `displaced_` what row k held before, and
 /// the pivot's old row is stale.
 template <class T>
@@ -116,9 +120,9 @@ class Elimination {
       if constexpr (kWidth > 0) lead_pass<kWidth>(k);  // a fixed matrix is square
       return Fixed<Size::value - kWidth>();
     } else {
-      const int width = std::min(after, kPassCols<T>);
+      const int width = std::min(after, kLeadCols<T>);
       const auto body = [&](auto cols) LANEWISE_LAMBDA { lead_pass<cols>(k); };
-      if (!with_fixed<1, kPassCols<T>>(width, body)) lead_last(k);
+      if (!with_fixed<1, kLeadCols<T>>(width, body)) lead_last(k);
       return after - width;
     }
   }
