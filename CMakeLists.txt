@@ -5,6 +5,7 @@ option(LANEWISE_PYTHON "Build the Python extension module" OFF)
 option(LANEWISE_TESTS "Build the C++ tests" OFF)
 option(LANEWISE_BENCH "Build the C++ benchmark" OFF)
 option(LANEWISE_WERROR "Treat warnings as errors" OFF)
+option(LANEWISE_UNITY "Compile short files together" ON)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -57,7 +57,7 @@ lint: deps-lint tidy ## run clang-format, clang-tidy, ruff and mypy
 # The kernels' source is the same for every instruction set, so one is enough. Clang cannot read
 # GCC's precompiled headers.
 tidy: deps-lint
-	$(MAKE) configure BUILD=build/tidy CMAKE_FLAGS="-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+	$(MAKE) configure BUILD=build/tidy CMAKE_FLAGS="-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DLANEWISE_UNITY=OFF \
 	    -DLANEWISE_SIMD_TARGETS=$(if $(filter x86_64,$(shell uname -m)),avx2,portable)"
 	$(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -j $(JOBS) -p build/tidy \
 	    -clang-tidy-binary $(VENV)/bin/clang-tidy '^$(CURDIR)/(bench|bindings|src|tests)/.*\.cc$$'

@@ -15,5 +15,12 @@ target_link_libraries(lanewise PRIVATE "$<BUILD_INTERFACE:lanewise_internal>" Th
 set(arithmetic_options -ffp-contract=off -fno-semantic-interposition)
 target_compile_options(lanewise PRIVATE ${arithmetic_options})
 lanewise_precompile(lanewise)
+# These files are short, and would spend most of their time on the same headers.
+foreach(group ops backends/reference/ops)
+  file(GLOB members ${group}/*.cc)
+  string(MAKE_C_IDENTIFIER ${group} name)
+  set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
+endforeach()
+set_target_properties(lanewise PROPERTIES UNITY_BUILD ${LANEWISE_UNITY} UNITY_BUILD_MODE GROUP)
 
 add_subdirectory(backends/cpu)
