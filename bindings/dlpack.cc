@@ -107,6 +107,7 @@ nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb:
   }
   const BorrowOpenMp borrowed(openmp);
   const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
+  row.fresh = out.is_none();
   run_without_gil(row, inputs, outputs, info, flags, std::move(context));
   return nb::tuple(results);
 }

@@ -102,6 +102,7 @@ nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb:
     if (!outputs[i] || !PyArray_ISWRITEABLE(as_array(results[i]))) return nb::none();
   }
   const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
+  row.fresh = out.is_none();
   run_without_gil(row, inputs, outputs, info, flags);
 
   if (specs.size() == 1) return results[0];

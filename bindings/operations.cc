@@ -74,7 +74,7 @@ void Row::run(const Inputs& inputs, const Outputs& outputs, const View& info,
               const CallFlags& flags, const Context& context) {
   if (!is_vjp) {
     if (signature.index() == 0) signature.emplace<Signature>(operation, inputs, flags);
-    execute(std::get<Signature>(signature), inputs, outputs, info, context);
+    execute(std::get<Signature>(signature), inputs, outputs, info, context, fresh);
     return;
   }
   const int count = operation.inputs.size();

@@ -46,6 +46,7 @@ struct Row {
   std::string_view name;
   bool is_vjp;
   const Operation& operation;
+  bool fresh = false;  ///< every output was just made as `results` asked
   /// From `results`, for the `run` on the same inputs. GCC would fill an `optional` with zeros.
   std::variant<bool, Signature> signature;
 };

@@ -13,9 +13,10 @@ bool plan_batch(const Operands& operands) {
   }
   bool planned = true;
   operands.for_each([&](const auto& operand) {
-    planned = planned && operand.rank() == 3 && operand.shape()[0] == result.shape()[0];
+    planned = planned && operand.rank() == 3 && operand.shape()[0] == result.shape()[0] &&
+              (result.shape()[0] > 1 || operand.strides()[0] == 0);
   });
-  if (planned && result.shape()[0] > 1) return true;
+  if (planned) return true;
 
   const Shape batch = result.batch_shape();
   const int rank = batch.size();

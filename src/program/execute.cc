@@ -7,7 +7,7 @@
 namespace lanewise {
 
 void execute(const Signature& signature, std::span<const ConstView> inputs,
-             std::span<const View> results, const View& info, const Context& context) {
+             std::span<const View> results, const View& info, const Context& context, bool fresh) {
   const Operation& operation = signature.operation();
   Call call(operation.name, context, operation.inputs[0].name, inputs[0]);
   check_inputs(call, signature, inputs);
@@ -21,11 +21,14 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
   for (int i = 0; i < operation.results.size(); ++i) {
     const Operand& result = operation.results[i];
     if (result.saved ? !job.flags.save : result.optional && !results[i]) continue;
-    const Shape shape = signature.shape(result);
-    const bool is_idle = result.saved && element_count(shape) == 0;
+    const bool is_idle = result.saved && element_count(signature.shape(result)) == 0;
     if (is_idle && operation.results[i - 1].saved) continue;
-    const char* name = i == 0 && operation.results.floating() == 1 ? "out" : result.name;
-    job.results[i] = call.output(name, results[i], result.dtype(call.dtype()), shape, in_place);
+    job.results[i] = results[i];
+    if (!fresh || result.saved) {
+      const char* name = i == 0 && operation.results.floating() == 1 ? "out" : result.name;
+      job.results[i] = call.output(name, results[i], result.dtype(call.dtype()),
+                                   signature.shape(result), in_place);
+    }
     if (is_idle) job.results[i] = {};
     signature.make_stack(result, job.results[i]);
   }
@@ -78,7 +81,7 @@ Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
                   context};
     given[i] = results[i];
   }
-  execute(signature, inputs, given, settings.info, context);
+  execute(signature, inputs, given, settings.info, context, true);
   return results;
 }
 

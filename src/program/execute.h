@@ -8,9 +8,11 @@ namespace lanewise {
 /// The shape of each result.
 Each<Shape> infer(const Operation& operation, const Shapes& inputs, const Settings& settings = {});
 
-/// Checks a call, and runs it.
+/// Checks a call, and runs it. `fresh` results were just made as the signature asks: they need no
+/// checks.
 void execute(const Signature& signature, std::span<const ConstView> inputs,
-             std::span<const View> results, const View& info, const Context& context);
+             std::span<const View> results, const View& info, const Context& context,
+             bool fresh = false);
 inline void execute(const Operation& operation, const Each<ConstView>& inputs,
                     const Each<View>& results, const Settings& settings, const Context& context) {
   execute(Signature(operation, inputs, settings.flags), inputs, results, settings.info, context);
