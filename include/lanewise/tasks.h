@@ -139,6 +139,19 @@ struct RcondTask {
   auto operands() { return std::tie(rcond, a); }
 };
 
+/// a = v diag(w) vᴴ with w ascending, from the lower triangle, ignoring the imaginary part of its
+/// diagonal.
+struct EighTask {
+  static constexpr std::string_view kName = "eigh";
+
+  ConstView a = {};
+  View w = {};  ///< n x 1, real
+  View v = {};  ///< n x n, eigenvectors in columns
+  Status status = {};
+
+  auto operands() { return std::tie(v, w, a, status.info); }
+};
+
 /// to = scale (first + second), entry by entry: the sums, masks and mirrors of the derivatives.
 struct CombineTask {
   static constexpr std::string_view kName = "combine";
