@@ -24,6 +24,13 @@ Blas load_blas() {
     table.gemm[type] =
         reinterpret_cast<Blas::Gemm*>(find("scipy.linalg.cython_blas", prefix + "gemm").data());
   }
+  const auto lapack = [&](const char* routine) {
+    return find("scipy.linalg.cython_lapack", routine).data();
+  };
+  table.syevd = {reinterpret_cast<Blas::Syevd*>(lapack("ssyevd")),
+                 reinterpret_cast<Blas::Syevd*>(lapack("dsyevd"))};
+  table.heevd = {reinterpret_cast<Blas::Heevd*>(lapack("cheevd")),
+                 reinterpret_cast<Blas::Heevd*>(lapack("zheevd"))};
   const nb::object scipy = nb::module_::import_("scipy");
   const nb::object built = scipy.attr("show_config")("dicts")["Build Dependencies"]["blas"];
   table.name = nb::cast<std::string>(

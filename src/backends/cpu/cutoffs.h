@@ -26,6 +26,12 @@ inline constexpr Index kRecursion = 128;
 inline constexpr Index kSolvePanel = 128;
 /// One right-hand side is taken this many rows at a time, so that a team can share the rest.
 inline constexpr Index kVectorBlock = 256;
+/// Reflectors are applied a few at a time up to this order, and many at a time above it.
+inline constexpr Index kFewReflectorsOrder = 192;
+inline constexpr Index kFewReflectors = 16;
+inline constexpr Index kManyReflectors = 32;
+/// A team shares a lone eigenproblem from this order.
+inline constexpr Index kTeamEigh = 320;
 
 /// Products are summed in blocks of this depth.
 inline constexpr Index kProductDepth = 256;
@@ -48,6 +54,8 @@ inline constexpr Index kVendor = 448;
 /// So does LU to LAPACK, but only with this many threads. With two ours is the faster by half; but
 /// its panels are serial, and about a tenth of its time. This one is an estimate.
 inline constexpr int kVendorLuThreads = 16;
+/// Hermitian eigenproblems go to LAPACK from this order.
+inline constexpr Index kVendorEigh = 1024;
 
 /// The work in one chunk, and the least worth sharing out, in multiply-adds of float32.
 inline constexpr double kChunkWork = 1e6;

@@ -5,6 +5,8 @@
 extern "C" {
 lanewise::cpu::Blas::Gemm sgemm_, dgemm_, cgemm_, zgemm_;
 lanewise::cpu::Blas::Getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_;
+lanewise::cpu::Blas::Syevd ssyevd_, dsyevd_;
+lanewise::cpu::Blas::Heevd cheevd_, zheevd_;
 }
 // NOLINTEND(readability-identifier-naming)
 #endif
@@ -13,7 +15,11 @@ namespace lanewise::cpu {
 
 Blas load_blas() {
 #ifdef LANEWISE_SYSTEM_BLAS
-  return {"the system's", {sgemm_, dgemm_, cgemm_, zgemm_}, {sgetrf_, dgetrf_, cgetrf_, zgetrf_}};
+  return {"the system's",
+          {sgemm_, dgemm_, cgemm_, zgemm_},
+          {sgetrf_, dgetrf_, cgetrf_, zgetrf_},
+          {ssyevd_, dsyevd_},
+          {cheevd_, zheevd_}};
 #else
   return {};
 #endif

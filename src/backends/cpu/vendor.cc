@@ -11,6 +11,7 @@
 #include "backends/cpu/blas.h"
 #include "backends/cpu/cutoffs.h"
 #include "core/batch.h"
+#include "core/memory.h"
 #include "core/overlap.h"
 #include "core/threads.h"
 
@@ -66,6 +67,10 @@ void run_gemm(const MatmulTask& task, ColumnMajor a, ColumnMajor b, ColumnMajor 
   });
 }
 
+/// Enough for each array of syevd and heevd, with room for blocks of 64 columns. LAPACK's own
+/// answer comes as a float, which can round it down.
+Index eigh_workspace(Index n, bool with_vectors) { return (with_vectors ? 2 * n * n : 0) + 80 * n; }
+
 }  // namespace
 
 const Blas& blas() {
@@ -108,6 +113,31 @@ void vendor_lu(DType dtype, void* a, Index m, Index n, std::int32_t* pivots) {
   int info = 0;
   const std::scoped_lock lock(in_use);
   blas().getrf[static_cast<std::size_t>(dtype)](&rows, &cols, a, &rows, pivots, &info);
+}
+
+bool vendor_eigh_pays(Index n, const Team& team) {
+  return n >= cutoffs::kVendorEigh && may_use_blas(n, eigh_workspace(n, true), team);
+}
+
+bool vendor_eigh(DType dtype, void* a, Index n, void* w, bool with_vectors) {
+  const char job = with_vectors ? 'V' : 'N';
+  const auto order = static_cast<int>(n);
+  const auto size = static_cast<int>(eigh_workspace(n, with_vectors));
+  const int integer_size = 5 * order + 3;
+  const ScratchBytes work(size, size_of(dtype));
+  const ScratchBytes real_work(is_complex(dtype) ? size : 0, size_of(real_type(dtype)));
+  const Scratch<int> integer_work(integer_size);
+  const auto precision = static_cast<std::size_t>(real_type(dtype));
+  int info = 0;
+  const std::scoped_lock lock(in_use);
+  if (is_complex(dtype)) {
+    blas().heevd[precision](&job, "L", &order, a, &order, w, work.data(), &size, real_work.data(),
+                            &size, integer_work.data(), &integer_size, &info, 1, 1);
+  } else {
+    blas().syevd[precision](&job, "L", &order, a, &order, w, work.data(), &size,
+                            integer_work.data(), &integer_size, &info, 1, 1);
+  }
+  return info == 0;
 }
 
 }  // namespace lanewise::cpu

@@ -14,4 +14,10 @@ bool vendor_lu_pays(Index m, Index n, const Team& team);
 /// Factors a column-major m x n matrix in place.
 void vendor_lu(DType dtype, void* a, Index m, Index n, std::int32_t* pivots);
 
+bool vendor_eigh_pays(Index n, const Team& team);
+
+/// Solves the eigenproblem of a column-major lower triangle, which the vectors overwrite. False if
+/// LAPACK fails.
+bool vendor_eigh(DType dtype, void* a, Index n, void* w, bool with_vectors);
+
 }  // namespace lanewise::cpu

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <type_traits>
 
 #define HWY_TARGET 1
@@ -124,6 +125,10 @@ WIDE_2(Add, T, a + b)
 WIDE_2(Sub, T, a - b)
 WIDE_2(Mul, T, a* b)
 WIDE_2(Div, T, a / b)
+WIDE_2(operator+, T, a + b)
+WIDE_2(operator-, T, a - b)
+WIDE_2(operator*, T, a* b)
+WIDE_2(operator/, T, a / b)
 WIDE_2(Min, T, a < b ? a : b)
 WIDE_2(Max, T, a > b ? a : b)
 WIDE_2(CopySign, T, std::copysign(a, b))
@@ -190,6 +195,10 @@ Vec<D> BitCast(D, const V& v) {
 template <class D>
 Vec<D> MaxOfLanes(D d, const Vec<D>& v) {
   return Set(d, *std::max_element(v.at.begin(), v.at.end()));
+}
+template <class D>
+Vec<D> SumOfLanes(D d, const Vec<D>& v) {
+  return Set(d, std::reduce(v.at.begin(), v.at.end()));
 }
 
 template <class D>

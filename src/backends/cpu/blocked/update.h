@@ -17,6 +17,14 @@ template <class T>
 void subtract_product(Rows<T> c, Scalars<T> a, Rows<T> b, Index rows, Index vectors, Index depth,
                       const Team& team = {});
 
+/// c = -a b.
+template <class T>
+void negated_product(Rows<T> c, Scalars<T> a, Rows<T> b, Index rows, Index vectors, Index depth,
+                     const Team& team = {}) {
+  c.clear(rows, vectors);
+  subtract_product(c, a, b, rows, vectors, depth, team);
+}
+
 /// x = lower⁻¹ x, where x is n by `vectors`. A diagonal that is not unit needs its reciprocals.
 template <class T>
 void substitute(Scalars<T> lower, Diagonal<T> diagonal, Rows<T> x, Index n, Index vectors,

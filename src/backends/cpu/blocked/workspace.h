@@ -67,7 +67,13 @@ struct Rows {
   [[nodiscard]] HWY_INLINE Rows upside_down(Index n) const {
     return {from(n - 1, 0).data, -stride, imag};
   }
+  [[nodiscard]] HWY_INLINE Scalars<T> scalars() const { return {data, stride, 1, imag}; }
 
+  HWY_INLINE void clear(Index rows, Index vectors) const {
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < vectors; ++j) store(i, j, splat(T{0}));
+    }
+  }
   HWY_INLINE void swap(Index i, Index other, Index vectors) const {
     const Rows first = from(i, 0);
     const Rows second = from(other, 0);
@@ -82,6 +88,18 @@ struct Rows {
 template <class T>
 constexpr Index vectors_for(Index cols) {
   return divide_up(cols, kLanes<T>);
+}
+
+/// The columns that a row's j-th vector holds.
+template <class T>
+HWY_INLINE Ints<T> columns_of(Index j) {
+  return hn::Add(hn::Iota(IntTag<T>(), 0), ints<T>(j * kLanes<T>));
+}
+
+/// A row's j-th vector, with zeros from column `end` on.
+template <class T>
+HWY_INLINE Pack<T> before_column(Index end, Index j, Pack<T> x) {
+  return select(greater<T>(ints<T>(end), columns_of<T>(j)), x, splat(T{0}));
 }
 
 template <class T>

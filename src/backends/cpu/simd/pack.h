@@ -148,6 +148,13 @@ HWY_INLINE Pack<T> sub_product(Pack<T> c, Pack<T> a, Pack<T> b) {
   return c;
 }
 
+/// c + the real part of conj(a) b.
+template <class T>
+HWY_INLINE Vec<T> add_real_product(Vec<T> c, Pack<T> a, Pack<T> b) {
+  if constexpr (kIsComplex<T>) c = hn::MulAdd(a.im, b.im, c);
+  return hn::MulAdd(a.re, b.re, c);
+}
+
 template <class T>
 HWY_INLINE Mask<T> is_zero(Pack<T> a) {
   if constexpr (kIsComplex<T>) {
