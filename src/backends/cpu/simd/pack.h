@@ -148,6 +148,51 @@ HWY_INLINE Pack<T> sub_product(Pack<T> c, Pack<T> a, Pack<T> b) {
   return c;
 }
 
+/// c + conj(a) b.
+template <class T>
+HWY_INLINE Pack<T> add_conj_product(Pack<T> c, Pack<T> a, Pack<T> b) {
+  c.re = hn::MulAdd(a.re, b.re, c.re);
+  if constexpr (kIsComplex<T>) {
+    c.re = hn::MulAdd(a.im, b.im, c.re);
+    c.im = hn::NegMulAdd(a.im, b.re, hn::MulAdd(a.re, b.im, c.im));
+  }
+  return c;
+}
+
+/// c - conj(a) b.
+template <class T>
+HWY_INLINE Pack<T> sub_conj_product(Pack<T> c, Pack<T> a, Pack<T> b) {
+  c.re = hn::NegMulAdd(a.re, b.re, c.re);
+  if constexpr (kIsComplex<T>) {
+    c.re = hn::NegMulAdd(a.im, b.im, c.re);
+    c.im = hn::MulAdd(a.im, b.re, hn::NegMulAdd(a.re, b.im, c.im));
+  }
+  return c;
+}
+
+/// c + a factor, for a real factor.
+template <class T>
+HWY_INLINE Pack<T> add_scaled(Pack<T> c, Pack<T> a, Vec<T> factor) {
+  c.re = hn::MulAdd(a.re, factor, c.re);
+  if constexpr (kIsComplex<T>) c.im = hn::MulAdd(a.im, factor, c.im);
+  return c;
+}
+
+/// c - a factor, for a real factor.
+template <class T>
+HWY_INLINE Pack<T> sub_scaled(Pack<T> c, Pack<T> a, Vec<T> factor) {
+  c.re = hn::NegMulAdd(a.re, factor, c.re);
+  if constexpr (kIsComplex<T>) c.im = hn::NegMulAdd(a.im, factor, c.im);
+  return c;
+}
+
+/// The real part of conj(a) b.
+template <class T>
+HWY_INLINE Vec<T> real_product(Pack<T> a, Pack<T> b) {
+  if constexpr (kIsComplex<T>) return hn::MulAdd(a.im, b.im, hn::Mul(a.re, b.re));
+  return hn::Mul(a.re, b.re);
+}
+
 /// c + the real part of conj(a) b.
 template <class T>
 HWY_INLINE Vec<T> add_real_product(Vec<T> c, Pack<T> a, Pack<T> b) {

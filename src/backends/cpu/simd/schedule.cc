@@ -72,6 +72,7 @@ Schedule::Schedule(const View& result, const Cost& cost, const Context& context)
   const Index lanes =
       kLanes<float> * Index{sizeof(float)} / size_of(real_type(compute_type(cost.dtype)));
   Index grain = cost.in_lanes ? std::max<Index>(lanes, 1) : 1;
+  grain *= std::min<Index>(cost.tiles, divide_up(batch, grain * across_.threads));
   if (!cost.in_lanes && is_shared_along(cost, axis_)) {
     grain = divide_up(cutoffs::kSolvePanel, result.cols());
   }

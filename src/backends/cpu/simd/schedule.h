@@ -34,6 +34,8 @@ struct Cost {
   bool divisible = false;  ///< the kernel can put a team to work on one matrix
   /// An operand that the kernel prepares only once for a chunk whose matrices all share it.
   const ConstView* shared = nullptr;
+  /// The tiles that a lane kernel would rather take at once.
+  int tiles = 1;
 };
 
 /// Of a kernel from `a` to `result` that uses lanes if both fit, and a team on a large matrix.

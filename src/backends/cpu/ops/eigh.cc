@@ -1,0 +1,30 @@
+// Eigenvalues and eigenvectors of a Hermitian matrix.
+#include "backends/cpu/ops/eigh/eigh.h"
+
+#include "backends/cpu/blocked/eigen.h"
+#include "backends/cpu/simd/schedule.h"
+
+namespace lanewise::cpu::LANEWISE_TARGET {
+namespace {
+
+/// In lanes, the iteration costs about as much as this many multiply-adds for each entry.
+constexpr double kIterationWork = 30;
+
+}  // namespace
+
+void run_eigh(const EighTask& task, const Context& context) {
+  if (!fits_lanes(task.a)) return run_chunks(blocked_eigh, task, blocked_eigh_cost(task), context);
+  const Index n = task.a.rows();
+  const bool by_jacobi = n <= kJacobiOrder;
+  const double per_entry = static_cast<double>(task.v ? 4 * n : n) + kIterationWork;
+  const Cost cost{.dtype = task.a.dtype(),
+                  .multiply_adds = per_entry * area(task.a),
+                  .elements = (task.v ? 2 : 1) * area(task.a),
+                  .in_lanes = true,
+                  .tiles = by_jacobi ? kJacobiStrands : kQrStrands};
+  run_chunks(by_jacobi ? jacobi_eigh : lane_eigh, task, cost, context);
+}
+
+void add_eigh(KernelTable& table) { table.add(run_eigh); }
+
+}  // namespace lanewise::cpu::LANEWISE_TARGET

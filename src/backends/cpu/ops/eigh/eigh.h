@@ -1,0 +1,25 @@
+// The Hermitian eigensolver's kernels. With `v` absent each computes the values alone.
+#pragma once
+
+#include "backends/cpu/simd/target.h"
+#include "lanewise/context.h"
+
+namespace lanewise::cpu::LANEWISE_TARGET {
+
+/// The tiles that iterate together. With more, the QR iteration runs out of registers and cache.
+inline constexpr int kJacobiStrands = 4;
+inline constexpr int kQrStrands = 2;
+
+/// Jacobi's method is the faster up to this order. Scalar code has no unrolled kernels.
+inline constexpr int kJacobiOrder = HWY_TARGET == HWY_SCALAR ? 0 : 4;
+
+/// A matrix in each lane, by Jacobi's rotations.
+void jacobi_eigh(const EighTask& task, const Chunk& chunk);
+
+/// A matrix in each lane, by way of a tridiagonal matrix.
+void lane_eigh(const EighTask& task, const Chunk& chunk);
+
+/// Chooses a kernel, and shares out the batch.
+void run_eigh(const EighTask& task, const Context& context);
+
+}  // namespace lanewise::cpu::LANEWISE_TARGET

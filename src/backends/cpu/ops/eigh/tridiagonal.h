@@ -1,0 +1,135 @@
+// The QR iteration on real symmetric tridiagonal matrices that have been through scaling.h.
+//
+// Each lane works on its own lowest unreduced block, with Wilkinson's shift, and keeps its bits
+// outside it. The shift is explicit, as in EISPACK's tql2: unlike a bulge it passes a tiny
+// off-diagonal entry unharmed, so only the bottom of a block need be tested after each sweep. And a
+// rotation waits for the one before it for just an inverse root and two multiplications.
+#pragma once
+
+#include "backends/cpu/lanes/rotations.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::cpu::LANEWISE_TARGET {
+
+/// Stands in for a `SweepLog` where no vectors are wanted.
+struct NoVectors {
+  HWY_INLINE void rotate(int /*i*/, const auto& /*c*/, const auto& /*s*/) {}
+  HWY_INLINE void end_sweep(int /*length*/) {}
+  HWY_INLINE void finish() {}
+};
+
+template <class Real, int kStrands>
+class Tridiagonal {
+  using Reals = Braid<Real, kStrands>;
+  using Lanes = typename Reals::Lanes;
+
+  static constexpr int kMostSweepsPerValue = 30;  // LAPACK's bound; about 2 are needed
+
+ public:
+  Reals d[cutoffs::kLanes];  ///< the diagonal
+  Reals e[cutoffs::kLanes];  ///< e[i] joins d[i] and d[i + 1]
+
+  /// Gives a strand nothing to do.
+  HWY_INLINE void clear(int strand, int n) {
+    for (int i = 0; i < n; ++i) d[i].strand[strand] = e[i].strand[strand] = reals<Real>(0);
+  }
+
+  /// Leaves the eigenvalues in d, and returns the lanes that converged.
+  template <class Vectors>
+  HWY_NOINLINE Lanes diagonalise(int n, Vectors&& vectors) {
+    int length = n - 1;  // e is zero from here on, in every lane
+    Reals top = all(n);  // the first row of each lane's block
+    for (int sweeps = 0;; ++sweeps) {
+      const Bottom bottom = deflate(length);
+      if (length == 0 || sweeps == kMostSweepsPerValue * n) {
+        vectors.finish();
+        return bottom.end < all(1);
+      }
+      const Lanes in_new_block = (all(0) < bottom.end) & (bottom.end < top + all(1));
+      if (any(in_new_block))
+        top = select(in_new_block, split(in_new_block, length, bottom.end), top);
+      sweep(top, length, wilkinson_shift(bottom), vectors);
+    }
+  }
+
+ private:
+  /// The lowest 2 x 2 block [a b; b c] with b not negligible, and the row of its c, or else 0.
+  struct Bottom {
+    Reals end, a, b, c;
+  };
+
+  HWY_INLINE static Reals all(Real value) { return Reals::all(value); }
+
+  HWY_INLINE Lanes negligible(int i) const { return is_negligible(e[i] * e[i], d[i], d[i + 1]); }
+
+  /// Sets e to zero below each lane's bottom, and shortens `length` to suit.
+  HWY_INLINE Bottom deflate(int& length) {
+    Lanes below = all(0) < all(1);
+    Reals end = all(0), a = end, b = end, c = end;
+    Reals row = all(length);
+    for (int i = length - 1; i >= 0 && any(below); --i, row = row - all(1)) {
+      end = select(below, row, end);
+      a = select(below, d[i], a);
+      b = select(below, e[i], b);
+      c = select(below, d[i + 1], c);
+      below = below & negligible(i);
+      e[i] = zero_if(below, e[i]);
+      length = every(below) ? i : length;
+    }
+    return {zero_if(below, end), a, b, c};
+  }
+
+  /// For the chosen lanes: zeroes every negligible e, and returns the top of the block of `row`.
+  HWY_INLINE Reals split(const Lanes& chosen, int length, const Reals& row) {
+    Reals top = all(0);
+    for (int i = 0; i < length; ++i) {
+      const Lanes parts = chosen & (all(i) < row) & negligible(i);
+      e[i] = zero_if(parts, e[i]);
+      top = select(parts, all(i + 1), top);
+    }
+    return top;
+  }
+
+  /// The eigenvalue of the bottom block that is nearer to c.
+  HWY_INLINE static Reals wilkinson_shift(const Bottom& bottom) {
+    const Reals half_gap = (bottom.a - bottom.c) * all(0.5);
+    const Reals square = bottom.b * bottom.b;
+    const Reals radius = quick_root(add_product(square, half_gap, half_gap));
+    return bottom.c - square / (half_gap + with_sign(radius, half_gap));
+  }
+
+  /// t - shift = q r becomes r q + shift. Rotation i takes (p, e[i]) to (r, 0), and leaves
+  /// gamma + shift in d[i + 1]; the trace then gives d[i].
+  template <class Vectors>
+  HWY_INLINE void sweep(const Reals& top, int length, const Reals& shift, Vectors& vectors) {
+    Reals p = d[0] - shift;
+    Reals gamma = p;
+    Reals c = all(1);
+    Reals s = all(0);
+    Lanes turned = all(0) < all(0);
+    for (int i = 0; i < length; ++i) {
+      const Reals square = e[i] * e[i];
+      const Lanes turns = (top < all(i + 1)) & (all(kNegligibleSquare<Real>) < square);
+      const Reals r_squared = add_product(square, p, p);
+      const Reals over_r = inverse_root(r_squared);
+      if (i > 0) e[i - 1] = select(turned, s * select(turns, r_squared * over_r, p), e[i - 1]);
+
+      const Reals shifted = d[i + 1] - shift;
+      const Reals next_p = select(turns, sub_product(p * shifted, square, c) * over_r, shifted);
+      c = select(turns, p * over_r, all(1));
+      s = zero_unless(turns, e[i] * over_r);
+      const Reals next_gamma = c * next_p;
+      d[i] = select(turns, d[i + 1] + (gamma - next_gamma), select(turned, gamma + shift, d[i]));
+      vectors.rotate(i, c, s);
+      p = next_p;
+      gamma = next_gamma;
+      turned = turns;
+    }
+    e[length - 1] = select(turned, s * p, e[length - 1]);
+    d[length] = select(turned, gamma + shift, d[length]);
+    vectors.end_sweep(length);
+  }
+};
+
+}  // namespace lanewise::cpu::LANEWISE_TARGET
+HWY_AFTER_NAMESPACE();
