@@ -10,6 +10,15 @@ namespace {
 /// In lanes, the iteration costs about as much as this many multiply-adds for each entry.
 constexpr double kIterationWork = 30;
 
+/// A tile costs the same however few of its lanes are filled, so a few matrices are better taken
+/// one by one. Spreading pays most in the work on the vectors, which grows fastest with the order.
+void tridiagonal_eigh(const EighTask& task, const Chunk& chunk) {
+  constexpr Index kOrderPerMatrix = kWide ? 24 : 40;
+  const Index few = task.v ? 1 + task.a.rows() / kOrderPerMatrix : 1;
+  if (HWY_TARGET != HWY_SCALAR && chunk.count <= few) return spread_eigh(task, chunk);
+  lane_eigh(task, chunk);
+}
+
 }  // namespace
 
 void run_eigh(const EighTask& task, const Context& context) {
@@ -22,7 +31,7 @@ void run_eigh(const EighTask& task, const Context& context) {
                   .elements = (task.v ? 2 : 1) * area(task.a),
                   .in_lanes = true,
                   .tiles = by_jacobi ? kJacobiStrands : kQrStrands};
-  run_chunks(by_jacobi ? jacobi_eigh : lane_eigh, task, cost, context);
+  run_chunks(by_jacobi ? jacobi_eigh : tridiagonal_eigh, task, cost, context);
 }
 
 void add_eigh(KernelTable& table) { table.add(run_eigh); }

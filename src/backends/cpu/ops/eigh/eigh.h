@@ -19,6 +19,9 @@ void jacobi_eigh(const EighTask& task, const Chunk& chunk);
 /// A matrix in each lane, by way of a tridiagonal matrix.
 void lane_eigh(const EighTask& task, const Chunk& chunk);
 
+/// The same bits, one matrix at a time. Not for scalar code.
+void spread_eigh(const EighTask& task, const Chunk& chunk);
+
 /// Chooses a kernel, and shares out the batch.
 void run_eigh(const EighTask& task, const Context& context);
 

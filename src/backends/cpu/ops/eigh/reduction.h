@@ -19,6 +19,7 @@ HWY_INLINE Vec<T> updated_diagonal(Vec<T> entry, Pack<T> v_i, Pack<T> w_i) {
 
 /// Step k reflects column k, by a -= u wᴴ + w uᴴ. That update waits for the next step, which needs
 /// a pass over the triangle anyway for its product a u. Row k keeps u, right of the diagonal.
+/// Every sum is taken in the order of its index, so that `SpreadReduction` can give the same bits.
 template <class T>
 class Reduction {
   static constexpr int kRows = kRegisters / (kIsComplex<T> ? 16 : 8);
