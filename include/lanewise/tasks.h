@@ -140,7 +140,8 @@ struct RcondTask {
 };
 
 /// a = v diag(w) vᴴ with w ascending, from the lower triangle, ignoring the imaginary part of its
-/// diagonal.
+/// diagonal. In each column of v, the first entry within 8 eps of the largest is real and positive,
+/// and no other exceeds it. A NaN or infinity, or no convergence, gives an `info` of 1.
 struct EighTask {
   static constexpr std::string_view kName = "eigh";
 

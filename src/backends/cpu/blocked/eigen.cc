@@ -2,51 +2,12 @@
 #include "backends/cpu/blocked/eigen.h"
 
 #include "backends/cpu/blocked/tridiagonal.h"
+#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/vendor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
-
-/// Makes the first largest entry of each column real and positive, for a column in each lane.
-template <class T>
-HWY_NOINLINE void fix_signs(Rows<T> v, Index n) {
-  constexpr RealOf<T> kEps = std::numeric_limits<RealOf<T>>::epsilon();
-  const Vec<T> zero = reals<T>(0);
-  const auto square = [&](Pack<T> x) LANEWISE_LAMBDA { return add_real_product(zero, x, x); };
-  Vec<T> largest = zero;
-  for (Index i = 0; i < n; ++i) largest = hn::Max(largest, square(v.load(i, 0)));
-
-  // Entries within 8 eps of the largest count as tied.
-  const Vec<T> least = largest * reals<T>(1 - 16 * kEps);
-  Ints<T> row = ints<T>(0);
-  Pack<T> lead = splat(T{1});
-  for (Index i = n - 1; i >= 0; --i) {
-    const Mask<T> is_tied = hn::Gt(square(v.load(i, 0)), least);
-    row = select_ints<T>(is_tied, ints<T>(i), row);
-    lead = select(is_tied, v.load(i, 0), lead);
-  }
-
-  const Vec<T> size = hn::Sqrt(square(lead));
-  Pack<T> turn = conj(lead);
-  turn.re = turn.re / size;
-  if constexpr (kIsComplex<T>) turn.im = turn.im / size;
-  Vec<T> rival = zero;
-  for (Index i = 0; i < n; ++i) {
-    const Pack<T> turned = add_product(splat(T{0}), v.load(i, 0), turn);  // leaves no -0
-    rival = hn::Max(rival, hn::IfThenZeroElse(equal<T>(row, ints<T>(i)), square(turned)));
-    v.store(i, 0, turned);
-  }
-  // The lead must win however a complex modulus is rounded.
-  const Vec<T> margin = reals<T>(kIsComplex<T> ? 1 + 3 * kEps : 1);
-  const Spilled<Tag<T>> leads(hn::Max(size, hn::Sqrt(rival) * margin));
-  const Spilled<IntTag<T>> rows(row);
-  for (Index lane = 0; lane < kLanes<T>; ++lane) {
-    RealOf<T>* entry = v.from(rows[lane], 0).data + lane;
-    entry[0] = leads[lane];
-    if constexpr (kIsComplex<T>) entry[v.imag] = 0;
-  }
-}
 
 template <class T>
 class Eigensolver {
@@ -75,7 +36,9 @@ class Eigensolver {
 
     for (Index i = 0; i < n_; ++i) w(i, 0) = d_[i] / factor;
     if (with_vectors_) {
-      for (Index j = 0; j < vectors_for<T>(n_); ++j) fix_signs(v_.rows().from(0, j), n_);
+      for (Index j = 0; j < vectors_for<T>(n_); ++j) {
+        fix_sign<T>(v_.rows().from(0, j), static_cast<int>(n_));
+      }
       v_.store(v);
     }
     return true;
