@@ -25,12 +25,13 @@ void run_eigh(const EighTask& task, const Context& context) {
   if (!fits_lanes(task.a)) return run_chunks(blocked_eigh, task, blocked_eigh_cost(task), context);
   const Index n = task.a.rows();
   const bool by_jacobi = n <= kJacobiOrder;
+  const int qr_strands = task.v ? kVectorStrands : kValueStrands;
   const double per_entry = static_cast<double>(task.v ? 4 * n : n) + kIterationWork;
   const Cost cost{.dtype = task.a.dtype(),
                   .multiply_adds = per_entry * area(task.a),
                   .elements = (task.v ? 2 : 1) * area(task.a),
                   .in_lanes = true,
-                  .tiles = by_jacobi ? kJacobiStrands : kQrStrands};
+                  .tiles = by_jacobi ? kJacobiStrands : qr_strands};
   run_chunks(by_jacobi ? jacobi_eigh : tridiagonal_eigh, task, cost, context);
 }
 

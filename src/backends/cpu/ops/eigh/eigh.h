@@ -6,9 +6,10 @@
 
 namespace lanewise::cpu::LANEWISE_TARGET {
 
-/// The tiles that iterate together. With more, the QR iteration runs out of registers and cache.
+/// The tiles that iterate together. More gain nothing where the QR iteration has vectors to turn.
 inline constexpr int kJacobiStrands = 4;
-inline constexpr int kQrStrands = 2;
+inline constexpr int kVectorStrands = 2;
+inline constexpr int kValueStrands = kWide ? 4 : 2;
 
 /// Jacobi's method is the faster up to this order. Scalar code has no unrolled kernels.
 inline constexpr int kJacobiOrder = HWY_TARGET == HWY_SCALAR ? 0 : 4;

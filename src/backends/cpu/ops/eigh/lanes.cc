@@ -15,7 +15,7 @@ namespace {
 constexpr int kTransposedOrder = 16;
 
 /// Takes a tile for each strand. Only the iteration, which waits on itself, interleaves them.
-template <class T>
+template <class T, int kStrands>
 class Solver {
   using Real = RealOf<T>;
 
@@ -24,19 +24,19 @@ class Solver {
       : operands_(task, chunk),
         n_(static_cast<int>(task.a.rows())),
         network_(n_),
-        storage_(kReflectedRows<T> + (task.v ? kQrStrands : 1) * n_, n_) {}
+        storage_(kReflectedRows<T> + (task.v ? kStrands : 1) * n_, n_) {}
 
   HWY_NOINLINE void solve(std::span<const Group> groups) {
     const auto count = static_cast<int>(groups.size());
-    Scaling<Real> scalings[kQrStrands];
-    Tile<T> vectors[kQrStrands];
-    for (int k = 0; k < kQrStrands; ++k) {
+    Scaling<Real> scalings[kStrands];
+    Tile<T> vectors[kStrands];
+    for (int k = 0; k < kStrands; ++k) {
       if (k >= count) {
         t_.clear(k, n_);
         continue;
       }
       // Each strand's vectors lie just below its matrix, and the next matrix above them.
-      const Tile<T> a = storage_.tile().from(operands_.v ? (kQrStrands - 1 - k) * n_ : 0, 0);
+      const Tile<T> a = storage_.tile().from(operands_.v ? (kStrands - 1 - k) * n_ : 0, 0);
       vectors[k] = a.from(kReflectedRows<T>, 0);
       load_tile(operands_.a, groups[k], a, Triangle::lower);
       prefetch_beyond(operands_.a, groups[k]);
@@ -46,8 +46,8 @@ class Solver {
       if (operands_.v) reduction.transposed_q(vectors[k]);
     }
 
-    const auto converged = operands_.v
-                               ? t_.diagonalise(n_, SweepLog<T, kQrStrands>(vectors, count, n_, n_))
+    const auto converged = kStrands == kVectorStrands && operands_.v
+                               ? t_.diagonalise(n_, SweepLog<T, kStrands>(vectors, count, n_, n_))
                                : t_.diagonalise(n_, NoVectors());
 
     for (int k = 0; k < count; ++k) {
@@ -80,20 +80,25 @@ class Solver {
   SortingNetwork network_;
   LaneMatrix<T> storage_;
   Pack<T> work_[Reduction<T>::kWork * cutoffs::kLanes];
-  Tridiagonal<Real, kQrStrands> t_;
+  Tridiagonal<Real, kStrands> t_;
 };
 
-template <class T>
+template <class T, int kStrands>
 HWY_NOINLINE void solve_chunk(const EighTask& task, const Chunk& chunk) {
-  Solver<T> solver(task, chunk);
-  for_each_braid<T, kQrStrands>(
+  Solver<T, kStrands> solver(task, chunk);
+  for_each_braid<T, kStrands>(
       chunk.count, [&](std::span<const Group> groups) LANEWISE_LAMBDA { solver.solve(groups); });
 }
 
 }  // namespace
 
 void lane_eigh(const EighTask& task, const Chunk& chunk) {
-  with_compute_type(task.a.dtype(), [&]<class T>(T) { solve_chunk<T>(task, chunk); });
+  with_compute_type(task.a.dtype(), [&]<class T>(T) {
+    // Strands share no arithmetic, so their number may depend on the batch.
+    const bool few = chunk.count <= kVectorStrands * kLanes<T>;
+    if (task.v || few) return solve_chunk<T, kVectorStrands>(task, chunk);
+    solve_chunk<T, kValueStrands>(task, chunk);
+  });
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
