@@ -40,6 +40,10 @@ nb::object spelled(bool flag) { return nb::cast(flag); }
 nb::object spelled(Triangle flag) { return nb::cast(flag == Triangle::upper); }
 nb::object spelled(Trans flag) { return nb::cast(kTransWords.at(static_cast<int>(flag))); }
 nb::object spelled(Assume flag) { return nb::cast(kAssumeWords.at(static_cast<int>(flag))); }
+nb::object spelled(SpectrumTask::Function flag) {
+  return nb::cast(kFunctionWords.at(static_cast<int>(flag)));
+}
+nb::object spelled(double flag) { return nb::cast(flag); }
 nb::object spelled(std::complex<double> x) {
   return x.imag() == 0 ? nb::cast(x.real()) : nb::cast(x);
 }
@@ -55,7 +59,7 @@ nb::dict spelled(const Operation& operation, const Flags& flags) {
 }
 
 nb::tuple spelled(const OperandList& operands) {
-  constexpr std::array kTypes{"same", "real", "compute", "int32"};
+  constexpr std::array kTypes{"same", "real", "int32"};
   constexpr std::array kStructures{"general", "hermitian", "lower"};  // under the default flags
   nb::list all;
   for (const Operand& x : operands) {

@@ -17,6 +17,13 @@ struct Reader {
   void read(std::complex<double>& flag) const { flag = value.number(); }
   void read(Trans& flag) const { flag = static_cast<Trans>(choice(kTransWords)); }
   void read(Assume& flag) const { flag = static_cast<Assume>(choice(kAssumeWords)); }
+  void read(SpectrumTask::Function& flag) const {
+    flag = static_cast<SpectrumTask::Function>(choice(kFunctionWords));
+  }
+  void read(double& flag) const {
+    if (value.number().imag() != 0) throw TypeError(message(function, ": ", name, " must be real"));
+    flag = value.number().real();
+  }
 
   [[nodiscard]] std::ptrdiff_t choice(std::span<const std::string_view> words) const {
     const auto found = std::ranges::find(words, value.text());

@@ -25,12 +25,15 @@ void for_each_flag(AnyFlags& flags, Visit visit) {
   visit("vector", flags.vector);
   visit("pivot", flags.pivot);
   visit("alpha", flags.alpha);
+  visit("p", flags.power);
+  visit("function", flags.function);
   visit("save", flags.save);
 }
 
 /// How Python spells each value of an enumeration.
 inline constexpr std::array<std::string_view, 3> kTransWords{"N", "T", "C"};
 inline constexpr std::array<std::string_view, 2> kAssumeWords{"general", "positive_definite"};
+inline constexpr std::array<std::string_view, 3> kFunctionWords{"power", "log", "exp"};
 
 /// A flag's value as Python or XLA holds it. Each reading throws if the value is of another kind.
 class FlagValue {

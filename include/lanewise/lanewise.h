@@ -13,6 +13,7 @@
 #include "lanewise/cholesky.h"
 #include "lanewise/context.h"
 #include "lanewise/det.h"
+#include "lanewise/eigen.h"
 #include "lanewise/error.h"
 #include "lanewise/lu.h"
 #include "lanewise/matmul.h"

@@ -174,6 +174,25 @@ struct CombineTask {
   auto operands() { return std::tie(to, first, second, scale, gate); }
 };
 
+/// to = x y, entry by entry.
+struct MultiplyTask {
+  static constexpr std::string_view kName = "multiply";
+  ConstView x = {}, y = {};
+  View to = {};
+
+  auto operands() { return std::tie(to, x, y); }
+};
+
+/// Merges the `info` of a later step: where `info` is 0 and `later` is not, it gets later + offset.
+struct FirstFailureTask {
+  static constexpr std::string_view kName = "first failure";
+  View info = {};
+  ConstView later = {};
+  std::int32_t offset = 0;
+
+  auto operands() { return std::tie(info, later); }
+};
+
 /// c = scale times the cofactors of a, which are det(a) a⁻ᵀ where that exists. They are right where
 /// it does not, and where the determinant alone overflows or underflows. A `scale` of zero gives
 /// zeros whatever `a` holds; otherwise NaN or infinity in `a` gives NaN throughout.

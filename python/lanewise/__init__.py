@@ -8,7 +8,7 @@ array([[4., 2.],
        [2., 1.]])
 """
 
-from lanewise import _core
+from lanewise import _core, _eigen
 from lanewise._cholesky import cholesky, cholesky_solve
 from lanewise._config import (
     available_backends,
@@ -19,6 +19,7 @@ from lanewise._config import (
     show_config,
 )
 from lanewise._det import det, rcond, slogdet
+from lanewise._eigen import *  # noqa: F403
 from lanewise._errors import LinAlgError
 from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
@@ -48,3 +49,4 @@ __all__ = [
     "solve",
     "solve_triangular",
 ]
+__all__ += _eigen.__all__

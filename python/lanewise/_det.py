@@ -1,7 +1,14 @@
 """One number per matrix: determinants and condition numbers."""
 
+from typing import NamedTuple
+
 from lanewise._dispatch import call
 from lanewise._types import Array, Assume
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
 
 
 def det(a: Array, *, assume: Assume = "general") -> Array:
@@ -16,16 +23,15 @@ def det(a: Array, *, assume: Assume = "general") -> Array:
     return call("det", (a,), {"assume": assume})
 
 
-def slogdet(a: Array, *, assume: Assume = "general") -> tuple[Array, Array]:
+def slogdet(a: Array, *, assume: Assume = "general") -> SlogdetResult:
     """Return ``(sign, logabsdet)``, with ``det(a) = sign * exp(logabsdet)``.
 
     A singular matrix gives 0 and -inf. `assume` is as in `det`.
 
     >>> slogdet([[[0, 1], [1, 0]], [[1, 2], [2, 4]]])
-    (array([-1.,  0.]), array([  0., -inf]))
+    SlogdetResult(sign=array([-1.,  0.]), logabsdet=array([  0., -inf]))
     """
-    parts: tuple[Array, Array] = call("slogdet", (a,), {"assume": assume})
-    return parts
+    return SlogdetResult(*call("slogdet", (a,), {"assume": assume}))
 
 
 def rcond(a: Array) -> Array:

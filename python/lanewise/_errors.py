@@ -7,12 +7,12 @@ import numpy.typing as npt
 
 
 class LinAlgError(np.linalg.LinAlgError):
-    """Some matrices of a batch are singular, or not positive definite.
+    """Some matrices of a batch failed: they are singular, say, or not positive definite.
 
     Attributes:
         index: The batch index of the first matrix that failed.
-        info: What ``return_info=True`` would have given, as a NumPy array. ``info[index]`` is the
-            1-based position at which the first one failed.
+        info: What ``return_info=True`` would have given, as a NumPy array. ``info[index]`` says
+            where or why the first one failed.
     """
 
     __module__ = "lanewise"

@@ -93,6 +93,14 @@ inline MatmulTask transposed(const MatmulTask& task) {
           task.alpha};
 }
 
+template <class Byte>
+BasicView<Byte> real_parts(const BasicView<Byte>& z) {
+  Strides strides;
+  for (const Index stride : z.strides())
+    strides.push_back((is_complex(z.dtype()) ? 2 : 1) * stride);
+  return {z.data(), real_type(z.dtype()), z.shape(), strides, z.device()};
+}
+
 /// Widens `shape` as NumPy broadcasts it against `other`. False means that they do not fit.
 bool broadcast_into(Shape& shape, const Shape& other);
 bool broadcasts_to(const Shape& from, const Shape& to);

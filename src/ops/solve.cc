@@ -36,7 +36,7 @@ constinit const Operation ops::solve{
     .name = "solve",
     .inputs = {{.name = "a", .core = "nn", .structure = as_assumed}, kRightHandSide},
     .results = {kSolution,
-                {.name = "saved factors", .core = "ss", .type = Type::compute, .saved = true},
+                {.name = "saved factors", .core = "ss", .saved = true},
                 {.name = "saved pivots", .core = "p.", .type = Type::int32, .saved = true}},
     .flags = "assume trans left vector",
     .derive =

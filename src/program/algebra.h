@@ -12,7 +12,7 @@ extern const Operation product, combine, multiply, sum, spread, split, join, rea
 }
 
 inline constexpr Weights kLower{1, 1, 0}, kStrictlyLower{1, 0, 0};
-inline constexpr Weights kUpper{0, 1, 1}, kStrictlyUpper{0, 0, 1};
+inline constexpr Weights kUpper{0, 1, 1}, kStrictlyUpper{0, 0, 1}, kDiagonal{0, 1, 0};
 
 struct Term {
   Value value = {};

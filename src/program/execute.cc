@@ -36,7 +36,7 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
   const auto tasks = [&](const Status& status) {
     job.status = status;
     if (status.info && job.inputs[0].size() == 0) call.run(CopyTask{.to = status.info});
-    run_job(call, operation, job, signature.batch());
+    run_job(call, operation, job);
   };
   const Call::Failure failure =
       operation.failure != nullptr && results[0] ? operation.failure(job.flags) : nullptr;
@@ -55,7 +55,12 @@ void check_inputs(Call& call, const Signature& signature, std::span<const ConstV
   }
   const OperandList& declared = signature.operation().inputs;
   for (int i = 0; i < declared.size(); ++i) {
-    call.operand(declared[i].name, inputs[i], declared[i].type == Type::int32);
+    const ConstView& x = inputs[i];
+    if (x && declared[i].type == Type::real) {
+      call.input(declared[i].name, x, real_type(call.dtype()), x.shape());
+    } else {
+      call.operand(declared[i].name, x, declared[i].type == Type::int32);
+    }
   }
   if (signature.flags().alpha.imag() != 0 && !is_complex(call.dtype())) {
     throw TypeError(message(call.function(), ": alpha must be real for ", call.dtype()));

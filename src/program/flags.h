@@ -4,7 +4,7 @@
 #include <array>
 #include <complex>
 
-#include "lanewise/tasks.h"
+#include "lanewise/eigen_tasks.h"
 
 namespace lanewise {
 
@@ -21,7 +21,13 @@ struct Flags {
   bool pivot = true;
   bool save = false;  ///< also write the results that only speed up the VJP
   std::complex<double> alpha = 1;
-  std::array<Weights, 2> weights = {};  ///< of the step `combine`
+  double power = 1;
+
+  // For steps alone.
+  std::array<Weights, 2> weights = {};  ///< of `combine`
+  SpectrumTask::Function function = SpectrumTask::Function::power;
+  int order = 0;                 ///< of a SpectrumTask
+  std::int32_t info_offset = 0;  ///< added to the step's `info`, to tell it from the others'
 
   friend bool operator==(const Flags&, const Flags&) = default;
 };

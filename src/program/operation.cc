@@ -6,8 +6,8 @@ namespace lanewise {
 
 DType Operand::dtype(DType of_call) const {
   if (type == Type::int32) return DType::int32;
-  if (type == Type::real) return real_type(of_call);
-  return type == Type::compute ? compute_type(of_call) : of_call;
+  if (saved) of_call = compute_type(of_call);
+  return type == Type::real ? real_type(of_call) : of_call;
 }
 
 Values Operation::operator()(const Values& operands, const Flags& settings) const {

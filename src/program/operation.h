@@ -12,7 +12,7 @@ namespace lanewise {
 class Signature;
 
 /// An operand's element type, given the call's.
-enum class Type : std::uint8_t { same, real, compute, int32 };
+enum class Type : std::uint8_t { same, real, int32 };
 
 /// The part of a matrix that counts. Tangents and gradients are projected onto it.
 enum class Structure : std::uint8_t { general, hermitian, lower, upper, unit_lower, unit_upper };
@@ -28,7 +28,7 @@ struct Operand {
   char vector_lacks = 0;           ///< the letter that goes if it is 1-D, or with `Flags::vector`
   bool optional = false;
   bool broadcasts = false;  ///< to the first result, matrix axes included
-  bool saved = false;       ///< a result for `Flags::save`, with the batch of the first input
+  bool saved = false;       ///< a result for `Flags::save`: unrounded, with the first input's batch
 
   /// Whether it has a tangent and a gradient.
   [[nodiscard]] constexpr bool is_floating() const { return type != Type::int32 && !saved; }

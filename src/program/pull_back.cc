@@ -92,7 +92,7 @@ Pullback checked(Call& call, const Signature& signature, const Names& names,
     const Shape& shape =
         given.inputs[i] && !input.broadcasts ? given.inputs[i].shape() : gradient.shape();
     stacks.gradients[i] = signature.as_stack(
-        input, call.output(names.gradients[i].c_str(), gradient, call.dtype(), shape));
+        input, call.output(names.gradients[i].c_str(), gradient, input.dtype(call.dtype()), shape));
   }
   return stacks;
 }
@@ -125,7 +125,7 @@ void run_rule(Call& call, const Signature& signature, const Names& names, const 
     const Operand& result = operation.results[node.slot - kResultSlots];
     call.input(result.name, {}, call.dtype(), signature.shape(result));  // which throws
   }
-  replay(call, program, signature.batch(), arguments, stacks.gradients);
+  replay(call, program, signature.batch(), arguments, stacks.gradients, {});
 }
 
 }  // namespace

@@ -40,11 +40,16 @@ struct Place {
 
 class Replay {
  public:
-  Replay(const Call& call, const Program& program, const Each<View>& outputs)
-      : call_(call), program_(program), outputs_(outputs), places_(program.nodes.size()) {
+  Replay(const Call& call, const Program& program, const Each<View>& outputs, const Status& status)
+      : call_(call),
+        program_(program),
+        outputs_(outputs),
+        status_(status),
+        places_(program.nodes.size()) {
     phases_.reserve(program.steps.size());
     for (const Step& step : program.steps) plan(step);
     for (int i = 0; i < kEach; ++i) place_output(i);
+    if (status.info) call.run(CopyTask{.to = status.info});
     for (const Step& step : program.steps) reuse_memory(step);
   }
 
@@ -186,7 +191,19 @@ class Replay {
     return x.is_conjugated ? view.conjugated() : view;
   }
 
-  void run(int index, const Slab& slab) {
+  /// Runs a step, and merges its failures into those of the steps before.
+  void report(const Operation& operation, Job& job, const View& info) const {
+    const bool can_fail = operation.failure != nullptr && operation.failure(job.flags) != nullptr;
+    const Shape batch = job.results[0].batch_shape();
+    const Array own =
+        can_fail && info ? call_.temporary(DType::int32, batch.followed_by({1, 1})) : Array();
+    if (can_fail) job.status = {own, status_.flags};
+    run_job(call_, operation, job);
+    if (own && job.inputs[0].size() > 0)
+      call_.run(FirstFailureTask{info, own, job.flags.info_offset});
+  }
+
+  void run(int index, const Slab& outer, const Slab& slab) {
     const Step& step = program_.steps[index];
     const Operation& operation = *step.operation;
     Job job(step.flags);
@@ -206,7 +223,7 @@ class Replay {
       job.results[i] = writable(read(x, slab));
       job.accumulates = place.is_sum && accumulates_;
     }
-    if (operation.view == nullptr) run_job(call_, operation, job, job.results[0].batch_shape());
+    if (operation.view == nullptr) report(operation, job, slab.of(outer.of(status_.info)));
     for (Place& place : places_) {
       if (place.memory && place.is_local() && place.last_read <= index) place.memory = {};
     }
@@ -214,7 +231,7 @@ class Replay {
 
   void run(Phase phase, const Slab& outer, const Slab& slab) {
     for (int index = 0; std::cmp_less(index, phases_.size()); ++index) {
-      if (phases_[index] == phase) run(index, slab);
+      if (phases_[index] == phase) run(index, outer, slab);
     }
     for (int i = 0; i < kEach; ++i) {
       const Value& x = program_.outputs[i];
@@ -226,6 +243,7 @@ class Replay {
   const Call& call_;
   const Program& program_;
   const Each<View>& outputs_;
+  const Status& status_;
   std::vector<Place> places_;  // by node
   std::vector<Phase> phases_;  // by step
   Axes common_ = kAllAxes;     // along which nothing is shared or summed
@@ -235,15 +253,12 @@ class Replay {
 }  // namespace
 
 void replay(const Call& call, const Program& program, const Shape& batch,
-            std::span<const ConstView> arguments, const Each<View>& outputs) {
-  Replay(call, program, outputs).run(batch, arguments);
+            std::span<const ConstView> arguments, const Each<View>& outputs, const Status& status) {
+  Replay(call, program, outputs, status).run(batch, arguments);
 }
 
-void run_job(const Call& call, const Operation& operation, const Job& job, const Shape& batch) {
-  if (operation.run != nullptr) {
-    operation.run(call, job);
-    return;
-  }
+void replay_body(const Call& call, const Operation& operation, const Job& job) {
+  const Shape batch = job.results[0].batch_shape();
   if (element_count(batch) == 0) return;
   Program program(axes_of(batch));
   Values arguments{};
@@ -254,7 +269,7 @@ void run_job(const Call& call, const Operation& operation, const Job& job, const
   Values results = operation.body(arguments, job.flags);
   for (int i = 0; i < kEach; ++i) results[i] = job.results[i] ? results[i] : Value();
   program.finish(results);
-  replay(call, program, batch, job.inputs, job.results);
+  replay(call, program, batch, job.inputs, job.results, job.status);
 }
 
 }  // namespace lanewise

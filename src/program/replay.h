@@ -6,11 +6,15 @@
 namespace lanewise {
 
 /// `arguments` are by slot, and `batch` is not empty. Outputs overlap nothing; one that the
-/// program lacks gets zeros.
+/// program lacks gets zeros. `status` hears of the first step that fails in each item.
 void replay(const Call& call, const Program& program, const Shape& batch,
-            std::span<const ConstView> arguments, const Each<View>& outputs);
+            std::span<const ConstView> arguments, const Each<View>& outputs, const Status& status);
+
+void replay_body(const Call& call, const Operation& operation, const Job& job);
 
 /// Runs an operation's own tasks, or replays its body.
-void run_job(const Call& call, const Operation& operation, const Job& job, const Shape& batch);
+inline void run_job(const Call& call, const Operation& operation, const Job& job) {
+  return operation.run != nullptr ? operation.run(call, job) : replay_body(call, operation, job);
+}
 
 }  // namespace lanewise

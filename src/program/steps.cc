@@ -3,16 +3,6 @@
 #include "program/contract.h"
 
 namespace lanewise {
-namespace {
-
-template <class Byte>
-BasicView<Byte> real_parts(const BasicView<Byte>& z) {
-  Strides strides;
-  for (const Index stride : z.strides()) strides.push_back(2 * stride);
-  return {z.data(), real_type(z.dtype()), z.shape(), strides, z.device()};
-}
-
-}  // namespace
 
 constinit const Operation steps::product{
     .name = "product",
@@ -55,6 +45,13 @@ constinit const Operation steps::combine{
 
 constinit const Operation steps::multiply{
     .name = "multiply",
+    .run =
+        [](const Call& call, const Job& job) {
+          const ConstView& y = job.inputs[1];
+          const View& to = job.results[0];
+          const Shape whole = y.batch_shape().followed_by({to.rows(), to.cols()});
+          call.run(MultiplyTask{job.inputs[0], y.broadcast_to(whole), to});
+        },
     .rule = [](const Point& at, const Values& d) -> Values {
       return {lanewise::multiply(d[0], at.inputs[1]) + lanewise::multiply(at.inputs[0], d[1])};
     },
@@ -62,10 +59,12 @@ constinit const Operation steps::multiply{
       const Value& x = step.inputs[0];
       const Value& y = step.inputs[1];
       const Value fixed = muted(x.is_linear() ? y : x).conjugated();
+      if (x.is_linear()) return {lanewise::multiply(g[0], fixed)};
       const auto repeated = g[0].made_by(steps::spread);
       const Value factor = repeated ? repeated->inputs[0].viewed_like(g[0]) : g[0];
-      const Value found = lanewise::combine({fixed}, {}, factor);
-      if (x.is_linear()) return {found};
+      const bool is_number = factor.rows() * factor.cols() == 1;  // which merges with other passes
+      const Value found =
+          is_number ? lanewise::combine({fixed}, {}, factor) : lanewise::multiply(fixed, factor);
       return {Value(), lanewise::sum(found, y.rows(), y.cols())};
     },
 };

@@ -48,6 +48,22 @@ TEST_F(HostSide, ATaskWithNoKernelIsRefusedInTheNameOfItsFunction) {
   EXPECT_FALSE(call.try_run(UnportedTask{x}));
 }
 
+TEST_F(HostSide, EachOperationThatTheSuitesLeaveOutSaysThatItDoesNotRunOnCuda) {
+  ASSERT_LT(operations_on(standard_backend()).size(), operations().size());
+  Random random;
+  for (const Operation& operation : operations()) {
+    if (operation.runs_on_cuda) continue;
+    for (const Flags& flags : operation.variants) {
+      const Problem problem = Problem::sample(operation, {DType::float32, flags, {3}}, 2, random);
+      EXPECT_THAT([&] { run(standard_backend(), problem); },
+                  testing::ThrowsMessage<BackendError>(
+                      testing::AllOf(testing::StartsWith(operation.name + ": "),
+                                     testing::EndsWith("does not run on CUDA yet"))))
+          << problem;
+    }
+  }
+}
+
 TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {
   constexpr Device kSecond{DeviceKind::cuda, 1};
   cudaSetDevice(1);
@@ -166,10 +182,10 @@ TEST_F(HostSide, CusolverTakesOnlyAFewLargeMatrices) {
 TEST_F(HostSide, ADeviceWithLittleSharedMemoryGetsTheSameAccuracy) {
   controls().shared_limit = 64 * 1024;  // Turing's
   Random random;
-  for (const Operation& operation : operations()) {
+  for (const Operation* operation : operations_on(standard_backend())) {
     for (const Index n : {2, 32, 56, 70}) {
-      const Recipe recipe{DType::complex128, operation.variants.front(), {n, n}};
-      const Problem problem = Problem::sample(operation, recipe, n == 2 ? 600 : 1, random);
+      const Recipe recipe{DType::complex128, operation->variants.front(), {n, n}};
+      const Problem problem = Problem::sample(*operation, recipe, n == 2 ? 600 : 1, random);
       ASSERT_TRUE(is_accurate(problem, run(standard_backend(), problem)));
     }
   }

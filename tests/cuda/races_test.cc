@@ -39,11 +39,11 @@ TEST_F(Races, EveryOperationHasTheSameBitsInEveryOrder) {
   methods.push_back({&standard_backend(), 27});
   methods.push_back({&standard_backend(), 70});  // whose rows span three warps
   for (const auto& [backend, n] : methods) {
-    for (const Operation& operation : operations()) {
+    for (const Operation* operation : operations_on(*backend)) {
       for (const Index width : {Index{1}, n}) {
-        const Recipe recipe{DType::float32, random.pick(operation.variants), {n, width}};
+        const Recipe recipe{DType::float32, random.pick(operation->variants), {n, width}};
         const Pullback pullback =
-            Pullback::sample(Problem::sample(operation, recipe, 2, random, kinds), random);
+            Pullback::sample(Problem::sample(*operation, recipe, 2, random, kinds), random);
         const std::vector<Matrix> expected = results(*backend, pullback, Order::forward);
         for (const Order order : {Order::backward, Order::shuffled}) {
           ASSERT_TRUE(agree(results(*backend, pullback, order), expected))

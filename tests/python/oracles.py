@@ -108,3 +108,20 @@ def rcond(a):
     if a.size == 0:
         return np.ones(a.shape[:-2])
     return 1 / np.linalg.cond(a, 1).real
+
+
+def eigh(a, b=None, upper=False):
+    pencil = np.broadcast_arrays(*(hermitian(x, upper) for x in (a, b) if x is not None))
+    v = np.empty_like(pencil[0])
+    w = np.empty(v.shape[:-1])
+    if v.size == 0:
+        return w, v
+    for index in np.ndindex(v.shape[:-2]):
+        pair = (x[index] for x in pencil)
+        w[index], v[index] = scipy.linalg.eigh(*pair, driver="evd" if b is None else "gvd")
+    largest = np.take_along_axis(v, abs(v).argmax(axis=-2, keepdims=True), axis=-2)
+    return w, v * (abs(largest) / largest)
+
+
+def eigvalsh(a, b=None, upper=False):
+    return np.linalg.eigvalsh(hermitian(a, upper)) if b is None else eigh(a, b, upper)[0]

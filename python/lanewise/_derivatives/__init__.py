@@ -127,10 +127,11 @@ def reads(name: str, needs: tuple[bool, ...], dtype: str) -> tuple[bool, ...]:
     """Whether the derivatives with respect to `needs` read each input, and then each result."""
     operation = OPERATIONS[name]
     slots = [*range(len(needs)), *range(_RESULTS, _RESULTS + len(operation.results))]
-    if not operation.has_derivative:
-        return (False,) * len(slots)
     shapes = tuple((2,) * x.rank for x in operation.inputs)
-    record = _record(name, shapes, dtype, (), needs, None, True)
+    try:
+        record = _record(name, shapes, dtype, (), needs, None, True)
+    except NotImplementedError:  # which is raised again if that derivative is ever taken
+        return (False,) * len(slots)
     return tuple(any(node.slot == slot for node in record.nodes) for slot in slots)
 
 

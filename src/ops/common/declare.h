@@ -6,6 +6,7 @@
 #include "lanewise/lanewise.h"
 #include "program/algebra.h"
 #include "program/execute.h"
+#include "program/replay.h"
 // IWYU pragma: end_exports
 
 namespace lanewise {
@@ -42,6 +43,8 @@ template <class Stack>
 Stack as_lower(const Stack& stack, const Flags& flags) {
   return is_upper(flags) ? stack.transposed() : stack;
 }
+
+inline const Shape* shape_if_present(const ConstView& x) { return x ? &x.shape() : nullptr; }
 
 inline void fill_with_identity(const Call& call, const View& stack) {
   call.run(CopyTask{.to = stack, .diagonal = CopyTask::Diagonal::one});

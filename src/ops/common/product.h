@@ -22,6 +22,4 @@ inline Values product_body(const Values& x, const Flags& flags) {
   return {c + spread(x[2], c.rows(), c.cols())};
 }
 
-inline const Shape* shape_if_present(const ConstView& x) { return x ? &x.shape() : nullptr; }
-
 }  // namespace lanewise

@@ -7,7 +7,7 @@ namespace {
 using Accuracy = TargetTest;
 
 TEST_P(Accuracy, HoldsForEveryKindOfMatrixAtEverySize) {
-  for (const Index n : platform().sizes) {
+  for (const Index n : sizes()) {
     // The kinds share a batch, so huge and tiny matrices meet in one vector.
     // Of these few, only the first has a determinant that is in range and has all its digits.
     const std::array few = {Kind::condition_2, Kind::condition_worst, Kind::near_underflow,
@@ -32,7 +32,7 @@ LANEWISE_INSTANTIATE(Accuracy, any_operation);
 using Widths = TargetTest;
 
 TEST_P(Widths, AnyNumberOfColumnsIsRight) {
-  for (const Index n : platform().sizes) {
+  for (const Index n : sizes()) {
     std::vector<Index> widths = platform().widths;
     widths.push_back(n);
     for (const Index width : widths) {
@@ -89,7 +89,8 @@ TEST_P(LargeMatrices, AreAccurate) {
 std::vector<Target> large_targets() {
   std::vector<Target> all = targets(any_operation);
   std::erase_if(all, [](const Target& target) {
-    return platform().large_sizes.empty() || target.backend != platform().backends.front();
+    return platform().large_sizes.empty() || target.backend != platform().backends.front() ||
+           target.operation->is_composed();
   });
   return all;
 }

@@ -39,7 +39,7 @@ class Derivatives : public TargetTest {
 };
 
 TEST_P(Derivatives, AreAccurateAtEverySize) {
-  for (const Index n : platform().sizes) {
+  for (const Index n : sizes()) {
     if (n <= 81) {
       ASSERT_TRUE(differentiates(next_pullback(n, batch_for(n)), {.saves = n % 3 != 0}));
     }
@@ -169,8 +169,10 @@ class FailedDerivatives : public Derivatives {
  protected:
   static constexpr Index kFailed = 1;
 
-  /// A matrix of zeros fails in every way that there is to fail.
-  static Pullback spoiled(Pullback pullback, Value fill = 0) {
+  /// A matrix of zeros fails in every way that there is to fail, unless only infinity does.
+  static double failing_entry() { return operation().must_be_finite ? kInfinity : 0; }
+
+  static Pullback spoiled(Pullback pullback, Value fill = failing_entry()) {
     Matrix& a = pullback.problem.inputs[0].matrices[kFailed];
     a = Matrix(a.rows(), a.cols(), fill);
     return pullback;
@@ -180,7 +182,7 @@ class FailedDerivatives : public Derivatives {
 TEST_P(FailedDerivatives, AreZeroOnceTheResultIsMasked) {
   for (const Index n : platform().tier_sizes) {
     const Index count = std::max<Index>(3, batch_for(n));
-    for (const Value fill : {0.0, kNan}) {
+    for (const Value fill : {failing_entry(), kNan}) {
       // With NaN the other operands are shared, so that the zero goes into a sum.
       const Shape shared = is_nan(fill) ? Shape{} : Shape{count};
       const Problem problem =
@@ -214,7 +216,8 @@ TEST_P(FailedDerivatives, AreOtherwiseNanAndLeaveTheRestAlone) {
 }
 
 LANEWISE_INSTANTIATE(FailedDerivatives, [](const Operation& operation) {
-  return has_derivative(operation) && operation.singularity({}) != Singularity::no_effect;
+  return has_derivative(operation) &&
+         (operation.must_be_finite || operation.singularity({}) != Singularity::no_effect);
 });
 
 }  // namespace

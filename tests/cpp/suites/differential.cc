@@ -50,22 +50,25 @@ void broadcast(Problem& problem, const Shape& batch, Random& random) {
 }
 
 /// Puts a special value into one entry that is read, or zeros into a column.
-void spike(Matrix& a, const Recipe& recipe, Random& random) {
+void spike(Matrix& a, const Problem& problem, Random& random) {
+  const Recipe& recipe = problem.recipe;
   const Limits range = limits(recipe.dtype);
   const Index i = random.below(a.rows());
   const Index j = random.below(a.cols());
   const std::array specials = {
       kNan, kInfinity, 0.0, range.smallest(), range.smallest_normal / 2, range.largest / 64};
   // Without pivoting, a tiny or huge entry leaves nothing but rounding errors to compare.
-  const double value = random.pick(std::span(specials).first(recipe.flags.pivot ? 6 : 3)) *
-                       (random.below(2) == 0 ? 1 : -1);
+  // So does any finite one in a function of eigenvalues, whose domain may even hang on them.
+  const std::size_t count = problem.operation->is_composed() ? 2 : recipe.flags.pivot ? 6 : 3;
+  const double value =
+      random.pick(std::span(specials).first(count)) * (random.below(2) == 0 ? 1 : -1);
   a.for_each([&](Index row, Index col, Value& entry) {
     if (col == j && (row == i || value == 0) && !std::isnan(entry.real())) entry = value;
   });
 }
 
-Case draw_case(Random& random) {
-  const Operation& operation = operations()[random.below(std::ssize(operations()))];
+Case draw_case(const Backend& backend, Random& random) {
+  const Operation& operation = *random.pick(operations_on(backend));
   const Extents extents{draw_length(random), draw_length(random), draw_length(random)};
   const Recipe recipe{random.pick(platform().dtypes), random.pick(operation.variants), extents};
   const Shape batch = draw_batch(random, extents.n <= 8 ? 20 : extents.n <= 18 ? 10 : 3);
@@ -86,7 +89,7 @@ Case draw_case(Random& random) {
   Stack& target = problem.inputs[random.below(std::ssize(problem.inputs))];
   for (Matrix& matrix : target.matrices) {
     const bool fits = special && target.dtype != DType::int32 && !matrix.values().empty();
-    if (fits && random.below(3) == 0) spike(matrix, recipe, random);
+    if (fits && random.below(3) == 0) spike(matrix, problem, random);
   }
 
   setting = {.layouts = {}, .silent = true, .threads = 1 + static_cast<int>(random.below(3))};
@@ -179,7 +182,7 @@ TEST_P(Differential, RandomCallsAgreeWithTheReference) {
   const auto [backend, hand] = GetParam();
   for (Index number = hand; number < platform().random_cases && !HasFailure(); number += kHands) {
     Random random(number);
-    const auto [problem, setting] = draw_case(random);
+    const auto [problem, setting] = draw_case(*backend, random);
     const Outcome found = run(*backend, problem, setting);
     const Outcome expected = run(find_backend("reference"), problem, {.silent = true});
     for (Index position = 0; position < problem.count(); ++position) {

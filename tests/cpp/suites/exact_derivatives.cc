@@ -27,12 +27,6 @@ class ExactDerivatives : public TargetTest {
     }
     return testing::AssertionFailure() << found << " is not " << wanted;
   }
-
-  static Matrix diagonal(const std::vector<Value>& entries) {
-    Matrix a(std::ssize(entries), std::ssize(entries));
-    for (Index i = 0; i < a.rows(); ++i) a(i, i) = entries[i];
-    return a;
-  }
 };
 
 TEST_P(ExactDerivatives, OfAProductHaveItsOperandsShapes) {
@@ -80,8 +74,9 @@ TEST_P(ExactDerivatives, OfALogDeterminantThroughCholesky) {
 
 TEST_P(ExactDerivatives, OfASingularDeterminantAreItsCofactors) {
   EXPECT_TRUE(is_near(gradient(of_sum("det", {{{2, 6}, {1, 3}}})), {{3, -1}, {-6, 2}}));
-  EXPECT_TRUE(is_near(gradient(of_sum("det", {diagonal({5, 0, 2})})), diagonal({0, 10, 0})));
-  EXPECT_EQ(gradient(of_sum("det", {diagonal({5, 0, 0})})), Matrix(3, 3));
+  EXPECT_TRUE(
+      is_near(gradient(of_sum("det", {diagonal_matrix({5, 0, 2})})), diagonal_matrix({0, 10, 0})));
+  EXPECT_EQ(gradient(of_sum("det", {diagonal_matrix({5, 0, 0})})), Matrix(3, 3));
   EXPECT_EQ(gradient(of_sum("det", {Matrix(1, 1)})), Matrix(1, 1, 1));
 }
 
@@ -117,12 +112,12 @@ TEST_P(ExactDerivatives, OfADeterminantThatIsOutOfRangeAreInRange) {
   }
   // Here it is the inverse that overflows.
   const double tiny = limits(dtype()).smallest();
-  EXPECT_EQ(gradient(of_sum("det", {diagonal({2, tiny})})), diagonal({tiny, 2}));
+  EXPECT_EQ(gradient(of_sum("det", {diagonal_matrix({2, tiny})})), diagonal_matrix({tiny, 2}));
 }
 
 TEST_P(ExactDerivatives, OfADeterminantShowWhatIsNotFinite) {
   for (const double bad : {kNan, kInfinity}) {
-    EXPECT_EQ(count_nan(gradient(of_sum("det", {diagonal({1, bad, 2})}))), 9);
+    EXPECT_EQ(count_nan(gradient(of_sum("det", {diagonal_matrix({1, bad, 2})}))), 9);
   }
 }
 

@@ -1,6 +1,8 @@
 // Singular matrices, NaN, infinity and bad pivots: reported exactly, and kept from the neighbours.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "support/fixtures.h"
 
 namespace lanewise::test {
@@ -17,8 +19,6 @@ void make_singular(const Problem& problem, Matrix& a, Index k, bool negative) {
   }
   a(k, k) = hermitian && negative ? -1 : 0;
 }
-
-bool is_all_nan(const Matrix& a) { return count_nan(a) == std::ssize(a.values()); }
 
 class Singular : public TargetTest {
  protected:
@@ -73,7 +73,7 @@ class Singular : public TargetTest {
 };
 
 TEST_P(Singular, MatricesHaveTheirExactInfoAndLeaveTheRestAlone) {
-  for (const Index n : platform().sizes) {
+  for (const Index n : sizes()) {
     for (int round = 0; round < (n <= 65 ? 2 : 1); ++round) {
       const Problem healthy = sample(next_affected_flags(), next_extents(n), n <= 18 ? 19 : 5);
       const auto [problem, positions, info] = spoiled(healthy);
@@ -172,9 +172,21 @@ TEST_P(NotFinite, EntriesShowInTheirOwnResultAndNoOther) {
       for (const Matrix& output : outcome.at(positions[0])) shown += count_nan(output);
       EXPECT_GT(shown, 0);
       if (!operation().has_info()) continue;
-      const bool factored_by_cholesky =
-          &input == &problem.inputs.front() && operation().is_hermitian(0, flags);
-      EXPECT_EQ(outcome.info[positions[0]], factored_by_cholesky ? std::max(i, j) + 1 : 0);
+      const bool is_first = &input == &problem.inputs.front();
+      const Index minor = std::max(i, j) + 1;
+      if (!operation().must_be_finite) {
+        const bool factored_by_cholesky = is_first && operation().is_hermitian(0, flags);
+        EXPECT_EQ(outcome.info[positions[0]], factored_by_cholesky ? minor : 0);
+        continue;
+      }
+      // The other input is the b of an eigenproblem, and Cholesky takes an infinite diagonal.
+      const bool is_factored = i == j && round < 2;
+      EXPECT_EQ(outcome.info[positions[0]], is_first ? 1 : n + minor);
+      EXPECT_EQ(outcome.info[positions[1]], is_first || is_factored ? 1 : n + minor);
+      EXPECT_EQ(std::ranges::count(outcome.info, 0), problem.count() - 2);
+      for (const Index position : positions) {
+        EXPECT_TRUE(std::ranges::all_of(outcome.at(position), is_all_nan));
+      }
     }
   }
 }

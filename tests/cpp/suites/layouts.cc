@@ -89,7 +89,7 @@ LANEWISE_INSTANTIATE(Layouts, any_operation);
 using SameBits = TargetTest;
 
 TEST_P(SameBits, WhateverTheBatchSizeAndThePlaceInIt) {
-  for (const Index n : platform().sizes) {
+  for (const Index n : sizes()) {
     if (n > 64) continue;
     // Tall shapes are cut down to those that the promise covers.
     Extents extents = next_extents(n);

@@ -112,7 +112,8 @@ Stacks gradients(const Backend& backend, const Pullback& pullback, const VjpSett
 testing::AssertionResult are_accurate(const Pullback& pullback, const Stacks& found) {
   const auto& [dtype, flags, extents] = pullback.problem.recipe;
   const Stacks wanted = gradients(find_backend("reference"), pullback.widened(), {.saves = false});
-  const double growth = 16 * std::sqrt(extents.n + extents.width + extents.rows);
+  const double growth = 16 * std::sqrt(extents.n + extents.width + extents.rows) *
+                        pullback.problem.operation->gradient_condition(extents.n);
   double longest = 1;
   for (const Stack& input : pullback.problem.inputs) {
     longest = std::max(longest, static_cast<double>(input.matrices.size()));

@@ -8,9 +8,8 @@ namespace lanewise::test {
 namespace {
 
 Matrix sample_hermitian(const Recipe& recipe, Kind kind, Random& random) {
-  Matrix a = positive_definite_matrix(kind, recipe.extents.n, recipe.dtype, random);
-  for (Index i = 0; i < a.rows() && is_complex(recipe.dtype); ++i) a(i, i).imag(kNan);
-  return triangle_of(a, recipe.flags.triangle, kNan);
+  return with_nan_where_unread(
+      positive_definite_matrix(kind, recipe.extents.n, recipe.dtype, random), recipe);
 }
 
 Singularity zero_unless_assumed(const Flags& flags) {
@@ -124,6 +123,11 @@ Operation lu_unpack_row() {
 }
 
 }  // namespace
+
+Matrix with_nan_where_unread(Matrix a, const Recipe& recipe) {
+  for (Index i = 0; i < a.rows() && is_complex(recipe.dtype); ++i) a(i, i).imag(kNan);
+  return triangle_of(std::move(a), recipe.flags.triangle, kNan);
+}
 
 Matrices sample_square(const Recipe& recipe, Kind kind, Random& random) {
   if (recipe.flags.assume != Assume::general) return {sample_hermitian(recipe, kind, random)};

@@ -30,6 +30,10 @@ class TargetTest : public testing::TestWithParam<Target> {
   static DType dtype() { return GetParam().dtype; }
   static const Operation& operation() { return *GetParam().operation; }
 
+  /// The platform's, or just one for each kernel if the operation is composed of others.
+  static const std::vector<Index>& sizes() {
+    return operation().is_composed() ? platform().tier_sizes : platform().sizes;
+  }
   /// The operation's variants in turn, so that a sweep over something else meets them all.
   Flags next_flags();
   /// Of order n, with the widths in turn, and by turns square, tall and wide.

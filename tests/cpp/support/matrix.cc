@@ -189,6 +189,12 @@ Matrix with_diagonal(Matrix a, Value value) {
   return a;
 }
 
+Matrix diagonal_matrix(const std::vector<Value>& entries) {
+  Matrix a(std::ssize(entries), std::ssize(entries));
+  for (Index i = 0; i < a.rows(); ++i) a(i, i) = entries[i];
+  return a;
+}
+
 Matrix hermitian(const Matrix& a, Triangle triangle) {
   Matrix result = with_diagonal(triangle_of(a, triangle), 0);
   result = result + adjoint(result);

@@ -69,6 +69,7 @@ std::ostream& operator<<(std::ostream& stream, const Matrix& a);
 bool operator==(const Matrix& a, const Matrix& b);
 bool same_bits(const Matrix& a, const Matrix& b);
 Index count_nan(const Matrix& a);
+inline bool is_all_nan(const Matrix& a) { return count_nan(a) == std::ssize(a.values()); }
 
 Matrix operator*(const Matrix& a, const Matrix& b);
 Matrix operator*(Value factor, Matrix a);
@@ -83,6 +84,7 @@ Matrix rounded(DType dtype, Matrix a);
 /// One triangle, with `fill` in the other.
 Matrix triangle_of(Matrix a, Triangle triangle, Value fill = 0);
 Matrix with_diagonal(Matrix a, Value value);
+Matrix diagonal_matrix(const std::vector<Value>& entries);
 /// The Hermitian matrix that a triangle stands for.
 Matrix hermitian(const Matrix& a, Triangle triangle);
 

@@ -11,6 +11,7 @@ namespace {
 lanewise::Flags declared_flags(const Flags& flags, DType dtype) {
   lanewise::Flags declared = Settings(flags).flags;
   declared.alpha = alpha_of(flags, dtype);
+  declared.power = flags.power;
   return declared;
 }
 
@@ -66,10 +67,11 @@ std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) {
                                      {flags.vector, "vector"},
                                      {!flags.pivot, "no_pivoting"},
                                      {flags.scaled, "alpha"},
-                                     {flags.add, "add"}}) {
+                                     {flags.add, "add"},
+                                     {flags.generalised, "generalised"}}) {
     if (is_set) stream << ' ' << name;
   }
-  return stream;
+  return flags.power == 1 ? stream : stream << " p=" << flags.power;
 }
 
 const lanewise::Operation& Operation::declaration() const {
@@ -148,6 +150,8 @@ bool Operation::is_rectangular() const {
 
 bool Operation::is_product() const { return declaration().is_product; }
 
+bool Operation::is_composed() const { return declaration().run == nullptr; }
+
 bool Operation::is_hermitian(std::size_t input, const Flags& flags) const {
   const auto structure = declaration().inputs[static_cast<int>(input)].structure;
   return structure != nullptr && structure(Settings(flags).flags) == Structure::hermitian;
@@ -158,12 +162,20 @@ bool has_derivative(const Operation& operation) { return operation.declaration()
 std::span<const Operation> operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto& family : {product_rows(), factor_rows(), solver_rows()}) {
+    for (const auto& family : {product_rows(), factor_rows(), solver_rows(), eigen_rows()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;
   }();
   return table;
+}
+
+std::vector<const Operation*> operations_on(const Backend& backend) {
+  std::vector<const Operation*> rows;
+  for (const Operation& row : operations()) {
+    if (row.runs_on_cuda || backend.device_kind() != DeviceKind::cuda) rows.push_back(&row);
+  }
+  return rows;
 }
 
 const Operation& operation_named(std::string_view name) {

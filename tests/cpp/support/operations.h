@@ -25,6 +25,8 @@ struct Flags {
   bool pivot = true;
   bool scaled = false;  ///< a product has an alpha other than 1
   bool add = false;
+  bool generalised = false;  ///< an eigenproblem has a b
+  double power = 1;
 };
 
 struct Extents {
@@ -82,6 +84,11 @@ struct Operation {
   double (*ratio)(const Recipe&, const Matrices& in, const Matrices& out);
   double threshold = 30;
   Singularity (*singularity)(const Flags&) = [](const Flags&) { return Singularity::no_effect; };
+  /// NaN or infinity fails a matrix. In the first input, that gives an `info` of 1.
+  bool must_be_finite = false;
+  bool runs_on_cuda = true;
+  /// How much the gradient of a benign problem magnifies the roundings of a stable method.
+  double (*gradient_condition)(Index n) = [](Index) { return 1.0; };
 
   [[nodiscard]] const lanewise::Operation& declaration() const;
   [[nodiscard]] std::vector<OutputSpec> outputs(const Recipe& recipe,
@@ -95,12 +102,16 @@ struct Operation {
   [[nodiscard]] bool has_pivots() const;  ///< as its second input
   [[nodiscard]] bool is_rectangular() const;
   [[nodiscard]] bool is_product() const;
+  /// It only calls other operations, so it has no sizes of its own at which a method changes.
+  [[nodiscard]] bool is_composed() const;
   [[nodiscard]] bool is_hermitian(std::size_t input, const Flags& flags) const;
 };
 
 bool has_derivative(const Operation& operation);
 
 std::span<const Operation> operations();
+/// Those that a back end has the kernels for.
+std::vector<const Operation*> operations_on(const Backend& backend);
 const Operation& operation_named(std::string_view name);
 
 }  // namespace lanewise::test

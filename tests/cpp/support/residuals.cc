@@ -81,6 +81,21 @@ double product_ratio(Value alpha, const Matrix& a, const Matrix& b, const Matrix
   return worst;
 }
 
+double eigenpair_ratio(const Matrix& a, const Matrix& b, const Matrix& w, const Matrix& v,
+                       DType dtype) {
+  const double unit = largest_entry(a) > 1e300 ? 0x1p-100 : 1;  // or the norms would overflow
+  const Matrix bv = b.values().empty() ? v : b * v;
+  const Matrix rows = adjoint(bv);
+  const Matrix product = bv * (diagonal_matrix((unit * w).values()) * rows);
+  return worse(factor_ratio(unit * a, product, dtype),
+               factor_ratio(Matrix::identity(a.rows()), rows * v, dtype));
+}
+
+double function_ratio(const Matrix& exact, const Matrix& found, double reach, DType dtype) {
+  const double inherent = order(exact) * limits(compute_type(dtype)).eps * reach;
+  return over(norm1(found - exact), roundings(exact, dtype) * norm1(exact) + inherent);
+}
+
 double det_ratio(const Matrix& a, Value det, DType dtype) {
   const Determinant expected = determinant_of(a);
   const Limits range = limits(dtype);

@@ -19,6 +19,14 @@ double inverse_ratio(const Matrix& a, const Matrix& x, DType dtype);
 double product_ratio(Value alpha, const Matrix& a, const Matrix& b, const Matrix& add,
                      const Matrix& c, DType dtype);
 
+/// The worse of ‖a - b v w vᴴ b‖ / (n ‖a‖ eps) and ‖I - vᴴ b v‖ / (n eps), for a column w and a
+/// well-conditioned b of norm near 1. A `b` without entries stands for the identity.
+double eigenpair_ratio(const Matrix& a, const Matrix& b, const Matrix& w, const Matrix& v,
+                       DType dtype);
+
+/// ‖found - f(a)‖ over n eps (‖f(a)‖ + ‖a‖ max|f'|), where `reach` is the second term.
+double function_ratio(const Matrix& exact, const Matrix& found, double reach, DType dtype);
+
 // Relative errors, over one rounding of the result plus n eps times the condition number.
 // However ill-conditioned the matrix, an error of a half has a ratio of 30.
 double det_ratio(const Matrix& a, Value det, DType dtype);

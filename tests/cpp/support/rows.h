@@ -8,6 +8,7 @@ namespace lanewise::test {
 std::vector<Operation> product_rows();
 std::vector<Operation> factor_rows();
 std::vector<Operation> solver_rows();
+std::vector<Operation> eigen_rows();
 
 using Variants = std::vector<Flags>;
 
@@ -42,6 +43,9 @@ inline Value alpha_of(const Flags& flags, DType dtype) {
 }
 
 inline Singularity always_fails(const Flags& /*flags*/) { return Singularity::fails; }
+
+/// A Hermitian matrix, with NaN in the other triangle and in the diagonal's imaginary part.
+Matrix with_nan_where_unread(Matrix a, const Recipe& recipe);
 
 /// A general or positive definite matrix, as the flags assume, and the whole that it stands for.
 Matrices sample_square(const Recipe& recipe, Kind kind, Random& random);

@@ -44,6 +44,12 @@ Matrix rotated(Matrix a, DType dtype, Random random) {
 
 Random fork(Random& random) { return Random(random.below(Index{1} << 62)); }
 
+/// q a qᴴ for a Hermitian a, and a random unitary q.
+Matrix similar(const Matrix& a, DType dtype, Random& random) {
+  const Random q = fork(random);
+  return rotated(adjoint(rotated(a, dtype, q)), dtype, q);
+}
+
 /// A diagonal near 1 in modulus, and entries beside it that sum to well below that.
 Matrix dominant(Index rows, Index cols, DType dtype, Random& random, bool positive) {
   Matrix a = uniform_matrix(rows, cols, dtype, random, 0.3 / std::sqrt(std::max(rows, cols)));
@@ -92,14 +98,36 @@ Matrix general_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& ra
 Matrix positive_definite_matrix(Kind kind, Index n, DType dtype, Random& random) {
   Matrix a;
   if (kind > Kind::lower) {
-    const Random q = fork(random);
-    a = rotated(spectrum(n, n, condition_of(kind, dtype)), dtype, q);
-    a = scale_of(kind, dtype) * rotated(adjoint(a), dtype, q);
+    a = scale_of(kind, dtype) * similar(spectrum(n, n, condition_of(kind, dtype)), dtype, random);
   } else {
     a = dominant(n, n, dtype, random, true);
     if (kind == Kind::diagonal) a = triangle_of(a, Triangle::upper);
   }
   return rounded(dtype, hermitian(a, Triangle::lower));
+}
+
+Matrix hermitian_matrix(Kind kind, Index n, DType dtype, Random& random) {
+  Matrix a;
+  if (kind > Kind::lower) {
+    a = spectrum(n, n, condition_of(kind, dtype));
+    for (Index i = 0; i < n; ++i) a(i, i) *= random.below(2) == 0 ? 1 : -1;
+    a = scale_of(kind, dtype) * similar(a, dtype, random);
+  } else if (kind > Kind::diagonal) {
+    a = uniform_matrix(n, n, dtype, random);
+  } else {
+    const double gap = 2.0 / std::max<Index>(n, 1);
+    Matrix w(n, 1);
+    for (Index i = 0; i < n; ++i) w(i, 0) = gap * (i + 0.5 + 0.1 * random.real()) - 1;
+    shuffle_rows(w, random);
+    a = uniform_matrix(n, n, dtype, random, kind == Kind::benign ? 0.2 * gap : 0);
+    for (Index i = 0; i < n; ++i) a(i, i) = w(i, 0);
+  }
+  return rounded(dtype, hermitian(a, Triangle::lower));
+}
+
+Matrix with_eigenvalues(const std::vector<Value>& w, DType dtype, Random& random, double scale) {
+  return rounded(dtype,
+                 scale * hermitian(similar(diagonal_matrix(w), dtype, random), Triangle::lower));
 }
 
 }  // namespace lanewise::test

@@ -52,5 +52,9 @@ double scale_of(Kind kind, DType dtype);
 Matrix uniform_matrix(Index rows, Index cols, DType dtype, Random& random, double scale = 1);
 Matrix general_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& random);
 Matrix positive_definite_matrix(Kind kind, Index n, DType dtype, Random& random);
+/// Indefinite. If benign, its eigenvalues are 2 / n apart, and one entry dominates each vector.
+Matrix hermitian_matrix(Kind kind, Index n, DType dtype, Random& random);
+/// A dense Hermitian matrix whose eigenvalues, but for rounding, are `w` times `scale`.
+Matrix with_eigenvalues(const std::vector<Value>& w, DType dtype, Random& random, double scale = 1);
 
 }  // namespace lanewise::test

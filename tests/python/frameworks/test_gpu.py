@@ -6,14 +6,34 @@ import paddle
 import pytest
 import torch
 from drivers import JAX, PADDLE, TORCH
-from problems import Problem, assert_all_close, each_differentiable_row, each_row, hardest
+from problems import Problem, assert_all_close, hardest
 
 import lanewise as lw
-from table import DTYPES, TABLE, assert_close
+from table import DTYPES, ROWS, TABLE, assert_close
 
 pytestmark = [
     pytest.mark.gpu,
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
+]
+
+#: Those that have CUDA kernels. Every other operation must say that it has none.
+ON_CUDA = [
+    TABLE[name]
+    for name in (
+        "matmul",
+        "matvec",
+        "inv",
+        "solve",
+        "solve_triangular",
+        "lu_factor",
+        "lu_unpack",
+        "lu_solve",
+        "cholesky",
+        "cholesky_solve",
+        "det",
+        "slogdet",
+        "rcond",
+    )
 ]
 
 
@@ -51,12 +71,19 @@ def transfer(request):
     return cupy.asarray, back(lambda x: isinstance(x, cupy.ndarray), cupy.asnumpy)
 
 
-@each_row
+@pytest.mark.parametrize("row", ON_CUDA, ids=repr)
 def test_results_stay_on_the_gpu(transfer, row):
     upload, download = transfer
     for dtype in DTYPES[:-1]:  # not every CuPy has bfloat16
         sample = hardest(row, dtype)
         assert_close(tuple(map(download, sample.mapped(upload).run())), sample.expected(), sample)
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if row not in ON_CUDA], ids=repr)
+def test_an_operation_without_kernels_says_so(transfer, row):
+    upload, download = transfer
+    with pytest.raises((RuntimeError, OSError), match=rf"{row.name}: .*does not run on CUDA yet"):
+        download(row.sample().mapped(upload).run()[0])  # JAX reports it when the result is read
 
 
 def test_info_stays_on_the_gpu(transfer):
@@ -65,7 +92,7 @@ def test_info_stays_on_the_gpu(transfer):
     assert (download(info).tolist(), np.isnan(download(inverse)).sum()) == ([0, 2], 4)
 
 
-@each_differentiable_row
+@pytest.mark.parametrize("row", [row for row in ON_CUDA if row.differentiable], ids=repr)
 def test_pytorchs_two_orders_agree_with_the_cpu(row):
     problem = Problem(hardest(row))
     arguments = problem.primals, problem.gradients, problem.directions

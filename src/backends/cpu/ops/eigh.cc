@@ -35,6 +35,9 @@ void run_eigh(const EighTask& task, const Context& context) {
   run_chunks(by_jacobi ? jacobi_eigh : tridiagonal_eigh, task, cost, context);
 }
 
-void add_eigh(KernelTable& table) { table.add(run_eigh); }
+void add_eigh(KernelTable& table) {
+  table.add(run_eigh);
+  table.add(try_eigh_backward);
+}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

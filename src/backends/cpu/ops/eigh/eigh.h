@@ -3,6 +3,7 @@
 
 #include "backends/cpu/simd/target.h"
 #include "lanewise/context.h"
+#include "lanewise/eigen_tasks.h"
 
 namespace lanewise::cpu::LANEWISE_TARGET {
 
@@ -25,5 +26,7 @@ void spread_eigh(const EighTask& task, const Chunk& chunk);
 
 /// Chooses a kernel, and shares out the batch.
 void run_eigh(const EighTask& task, const Context& context);
+
+bool try_eigh_backward(const EighVjpTask& task, const Context& context);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

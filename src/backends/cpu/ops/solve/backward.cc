@@ -13,48 +13,10 @@ using Form = SolveTask::Form;
 constexpr Index kLargestForVector = 64;
 constexpr Index kLargestForProducts = 32;
 
-template <class T, int kRows, int kCols>
-HWY_INLINE void store_negated_block(Tile<T> c, Tile<T> a, Tile<T> b, int depth) {
-  Registers<T, kRows, kCols> block;
-  block.clear();
-  block.template accumulate<-1>(a, b, depth);
-  block.store(c);
-}
-
-/// c = -a b, which is n x n.
-template <class T>
-HWY_NOINLINE void store_negated_product(Tile<T> c, Tile<T> a, Tile<T> b, int n, int depth) {
-  for_blocks<kTileCols<T>>(0, n, [&](int j, auto width) LANEWISE_LAMBDA {
-    for_blocks<kTileRows<T>>(0, n, [&](int i, auto height) LANEWISE_LAMBDA {
-      store_negated_block<T, height, decltype(width)::value>(c.from(i, j), a.from(i, 0),
-                                                             b.from(0, j), depth);
-    });
-  });
-}
-
-template <class T, int kOrder>
-HWY_INLINE void store_negated_product(Tile<T> c, Tile<T> a, Tile<T> b, Fixed<kOrder> n, int depth) {
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    store_negated_block<T, 1, kOrder>(c.from(i, 0), a.from(i, 0), b, depth);
-  });
-}
-
 template <class T, class Rows, class Cols, class Change>
 HWY_INLINE void change_each(Tile<T> a, Rows rows, Cols cols, Change change) {
   repeat(rows, [&](int i) LANEWISE_LAMBDA {
     repeat(cols, [&](int j) LANEWISE_LAMBDA { a(i, j) = change(a(i, j)); });
-  });
-}
-
-template <class T, class Size>
-HWY_INLINE void take_hermitian_part(Tile<T> a, Size n) {
-  const Vec<T> half = reals<T>(0.5);
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    for (int j = 0; j < i; ++j) {
-      a(i, j) = add(scale(a(i, j), half), scale(conj(a(j, i)), half));
-      a(j, i) = conj(a(i, j));
-    }
-    a(i, i) = from_real<T>(a(i, i).re);
   });
 }
 

@@ -1,0 +1,40 @@
+// Hermitian eigenproblems, and functions of Hermitian matrices.
+//
+// Each reads one triangle, and ignores the imaginary part of the diagonal. A matrix fails as in
+// solve.h, with an `info` of 1, if that holds NaN or infinity or the iteration does not converge.
+// Gradients are Hermitian. See lanewise.h on VJPs.
+#pragma once
+
+#include "lanewise/array.h"
+#include "lanewise/flags.h"
+#include "lanewise/solve.h"
+
+namespace lanewise {
+
+struct EighOptions {
+  /// If present, the problem is a v = b v diag(w) with vᴴ b v = I. It must be positive definite:
+  /// `info` is n + k if its leading minor of order k is not.
+  ConstView b = {};
+  Triangle triangle = Triangle::lower;  ///< of `a` and of `b`
+  View info = {};
+};
+
+/// The eigenvalues are real and ascending, and the eigenvectors are columns. The first largest
+/// entry of each is real and positive.
+template <class T>
+struct Eigenpairs {
+  T eigenvalues = {}, eigenvectors = {};
+};
+
+void eigh(const ConstView& a, const View& eigenvalues, const View& eigenvectors,
+          const EighOptions& options = {}, const Context& context = {});
+Eigenpairs<Array> eigh(const ConstView& a, const EighOptions& options = {},
+                       const Context& context = {});
+Eigenpairs<Shape> eigh_shape(const Shape& a, const EighOptions& options = {});
+/// Reads `results`, or for a half type `a` and `b`. Either part of `g` may be absent. Equal
+/// eigenvalues give NaN, unless their gradients are equal and those of their vectors zero.
+void eigh_vjp(const ConstView& a, const Eigenpairs<ConstView>& results,
+              const Eigenpairs<ConstView>& g, const SystemGradients& gradients,
+              const EighOptions& options = {}, const Context& context = {});
+
+}  // namespace lanewise

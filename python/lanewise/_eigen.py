@@ -1,0 +1,47 @@
+"""Hermitian eigenproblems, and functions of Hermitian matrices."""
+
+from typing import NamedTuple
+
+from lanewise._dispatch import call
+from lanewise._types import Array
+
+__all__ = ["eigh"]
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EighResultWithInfo(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+    info: Array
+
+
+def eigh(
+    a: Array, b: Array | None = None, *, upper: bool = False, return_info: bool = False
+) -> tuple[Array, ...]:
+    """Return the ``(eigenvalues, eigenvectors)`` of Hermitian matrices (..., n, n).
+
+    The eigenvalues are real and ascending. The eigenvectors are orthonormal columns, and the first
+    largest entry of each is real and positive.
+
+    Args:
+        a: Only the lower triangle is read, and not the imaginary part of the diagonal.
+        b: Positive definite matrices, read likewise. Solve ``a @ v = b @ v * w``, with
+            ``v.conj().T @ b @ v`` the identity.
+        upper: Read the upper triangles.
+        return_info: Append `info` and do not raise. It is 0; or 1 for NaN, infinity or no
+            convergence; or n + k if the leading minor of order k of `b` is not positive definite.
+            The results of that matrix are then NaN.
+
+    Raises:
+        LinAlgError: A matrix failed.
+
+    >>> eigh([[2, 0], [0, 1]])
+    EighResult(eigenvalues=array([1., 2.]), eigenvectors=array([[0., 1.],
+           [1., 0.]]))
+    """
+    results = call("eigh", (a, b), {"upper": upper}, None, return_info)
+    return EighResultWithInfo(*results) if return_info else EighResult(*results)

@@ -1,0 +1,107 @@
+// The derivative of the Hermitian eigensolver, with a matrix in each lane.
+#include "backends/cpu/lanes/vjp.h"
+#include "backends/cpu/ops/eigh/eigh.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::cpu::LANEWISE_TARGET {
+namespace {
+
+/// The largest order at which this kernel beats the rule.
+constexpr Index kLargestInLanes = 48;
+
+/// Takes i Im(vᴴ g) / vₖ from entry k of a column of g, where vₖ is the entry of the sign rule.
+template <class T, class Size>
+HWY_INLINE void remove_phase(Tile<T> v, Tile<T> g, Size n) {
+  Pack<T> along = splat(T{0});
+  Vec<T> peak = v(0, 0).re;
+  Ints<T> row = ints<T>(0);
+  for (int i = 0; i < n; ++i) {
+    along = add_conj_product(along, v(i, 0), g(i, 0));
+    row = select_ints<T>(hn::Gt(v(i, 0).re, peak), ints<T>(i), row);
+    peak = hn::Max(peak, v(i, 0).re);
+  }
+  const Vec<T> turn = hn::Div(along.im, peak);
+  for (int i = 0; i < n; ++i) {
+    g(i, 0).im = hn::Sub(g(i, 0).im, hn::IfThenElseZero(equal<T>(row, ints<T>(i)), turn));
+  }
+}
+
+/// From m = -vᴴ g to the Hermitian part of its GapTask.
+template <class T, class Size, class Real = RealOf<T>>
+HWY_INLINE void divide_by_gaps(Tile<T> m, Tile<T> g, Tile<Real> w, Tile<Real> gw, Size n) {
+  repeat(n, [&](int i) LANEWISE_LAMBDA {
+    for (int j = 0; j < i; ++j) {
+      const Vec<T> gap = hn::Sub(w(i, 0).re, w(j, 0).re);
+      Pack<T> entry = sub_scaled(scale(m(i, j), reals<T>(0.5)), conj(m(j, i)), reals<T>(0.5));
+      entry.re = hn::Div(entry.re, gap);
+      if constexpr (kIsComplex<T>) entry.im = hn::Div(entry.im, gap);
+      if (const Mask<T> tied = hn::Eq(gap, reals<T>(0)); HWY_UNLIKELY(any<T>(tied))) {
+        const Mask<T> unused =
+            hn::And(zero_lanes(g.from(0, i), n, 1), zero_lanes(g.from(0, j), n, 1));
+        const Mask<T> idle = hn::And(unused, hn::Eq(gw(i, 0).re, gw(j, 0).re));
+        entry = select(tied, select(idle, splat(T{0}), splat(not_a_number<T>())), entry);
+      }
+      m(i, j) = entry;
+      m(j, i) = conj(entry);
+    }
+    m(i, i) = from_real<T>(gw(i, 0).re);
+  });
+}
+
+template <class T, class Size>
+HWY_NOINLINE void backward_chunk(const EighVjpTask& task, const Chunk& chunk, Size n) {
+  using Real = RealOf<T>;
+  using One = std::conditional_t<kIsFixed<Size>, Fixed<1>, int>;
+  const auto ga = chunk.of<T>(task.ga);
+  const auto given_gv = chunk.of<T>(task.gv);
+  const auto given_gw = chunk.of<Real>(task.gw);
+  const auto given_v = chunk.of<T>(task.v);
+  const auto given_w = chunk.of<Real>(task.w);
+  const One one = Fixed<1>();
+  LaneMatrix<Real, Size, One> w(n, one);
+  LaneMatrix<Real, Size, One> gw(n, one);
+  LaneMatrix<T, Size, Size> v(n, n);
+  LaneMatrix<T, Size, Size> adjoint(n, n);
+  LaneMatrix<T, Size, Size> g(n, n);
+  LaneMatrix<T, Size, Size> m(n, n);
+  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+    w.load(given_w, group);
+    v.load(given_v, group);
+    if (given_gw) gw.load(given_gw, group);
+    if (given_gv) g.load(given_gv, group);
+    repeat(n, [&](int i) LANEWISE_LAMBDA {
+      if (!given_gw) gw.tile()(i, 0) = splat(Real{0});
+      repeat(n, [&](int j) LANEWISE_LAMBDA {
+        adjoint.tile()(i, j) = conj(v.tile()(j, i));
+        if (!given_gv) g.tile()(i, j) = m.tile()(i, j) = splat(T{0});
+      });
+    });
+    const Mask<T> masked = hn::And(zero_lanes(g.tile(), n, n), zero_lanes(gw.tile(), n, one));
+    if (given_gv) {
+      if constexpr (kIsComplex<T>) {
+        for (int j = 0; j < n; ++j) remove_phase(v.tile().from(0, j), g.tile().from(0, j), n);
+      }
+      store_negated_product(m.tile(), adjoint.tile(), g.tile(), n, n);
+    }
+    divide_by_gaps(m.tile(), g.tile(), w.tile(), gw.tile(), n);
+    store_negated_product(g.tile(), v.tile(), m.tile(), n, n);
+    store_negated_product(m.tile(), g.tile(), adjoint.tile(), n, n);
+    take_hermitian_part(m.tile(), n);
+    m.store(ga, group);
+    fill_lanes(masked, group, ga, T{0});
+  });
+}
+
+void compute(const EighVjpTask& task, const Chunk& chunk) {
+  with_type_and_real_order(task.v.dtype(), task.v.rows(),
+                           [&]<class T>(T, auto n) { backward_chunk<T>(task, chunk, n); });
+}
+
+}  // namespace
+
+bool try_eigh_backward(const EighVjpTask& task, const Context& context) {
+  return try_backward(compute, task, kLargestInLanes, 3 * product_work(task.v, task.v), context);
+}
+
+}  // namespace lanewise::cpu::LANEWISE_TARGET
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,48 @@
+// The small tasks on eigenvectors and their derivatives.
+#include "backends/reference/eigen.h"
+#include "lanewise/eigen_tasks.h"
+
+namespace lanewise::reference {
+
+void add_modes(KernelTable& table) {
+  add_kernel<SignTask>(table, []<class T>(T, const SignTask& task, Index position) {
+    using Wide = std::conditional_t<kIsComplex<T>, std::complex<double>, double>;
+    Dense<T> v(task.from, position);
+    Dense<Wide> rows(v.cols(), v.rows());
+    rows.for_each([&](Index i, Index j, Wide& value) { value = conjugate(v(j, i)); });
+    for (Index j = 0; j < v.cols(); ++j) set_eigenvector(rows, j, j, v);
+    v.store(task.to, position);
+  });
+
+  add_kernel<PeakTask>(table, []<class T>(T, const PeakTask& task, Index position) {
+    const Dense<T> v(task.from, position);
+    Dense<T> to(v.rows(), v.cols());
+    for (Index j = 0; j < v.cols(); ++j) {
+      Index peak = 0;
+      for (Index i = 0; i < v.rows(); ++i) {
+        if (std::real(v(i, j)) > std::real(v(peak, j))) peak = i;
+      }
+      to(peak, j) = 1 / std::real(v(peak, j));
+    }
+    to.store(task.to, position);
+  });
+
+  add_kernel<GapTask>(table, []<class T>(T, const GapTask& task, Index position) {
+    using Reals = Dense<RealOf<T>>;
+    const Dense<T> x(task.x, position);
+    const Reals w(task.w, position);
+    const Reals diagonal = task.diagonal ? Reals(task.diagonal, position) : Reals(w.rows(), 1);
+    Dense<T> to = x;
+    to.for_each([&](Index i, Index j, T& value) {
+      bool is_idle = diagonal(i, 0) == diagonal(j, 0);
+      for (Index k = 0; k < x.rows() && w(i, 0) == w(j, 0); ++k) is_idle &= x(k, j) == T{0};
+      value = i == j               ? diagonal(i, 0)
+              : w(i, 0) != w(j, 0) ? value / (w(j, 0) - w(i, 0))
+              : is_idle            ? T{0}
+                                   : not_a_number<T>();
+    });
+    to.store(task.to, position);
+  });
+}
+
+}  // namespace lanewise::reference

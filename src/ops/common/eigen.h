@@ -1,0 +1,64 @@
+// What eigh and eigvalsh share: a v = b v diag(w), where b may be absent.
+#pragma once
+
+#include "lanewise/eigen_tasks.h"
+#include "ops/common/declare.h"
+
+namespace lanewise {
+
+inline constexpr OperandList kPencil{
+    {.name = "a", .core = "nn", .structure = hermitian},
+    {.name = "b", .core = "nn", .structure = hermitian, .optional = true}};
+inline constexpr Operand kEigenvalues{"eigenvalues", "n.", Type::real};
+
+inline std::string not_diagonalised(std::int32_t info) {
+  return info == 1 ? "holds NaN or infinity, or its iteration did not converge"
+                   : "has a b that is not positive definite";
+}
+
+/// The same Hermitian matrices, with the triangle that is read below the diagonal.
+template <class Stack>
+Stack read_below(const Stack& a, const Flags& flags) {
+  return is_upper(flags) ? a.adjoint() : a;
+}
+
+/// With b = l lᴴ, l⁻¹ a l⁻ᴴ has the eigenvalues w and the eigenvectors lᴴ v.
+struct Reduced {
+  Value l, a;
+};
+
+inline Reduced reduced(const Values& pencil, const Flags& flags) {
+  const Value a = read_below(pencil[0], flags);
+  const Value b = read_below(pencil[1], flags);
+  const Value l = ops::cholesky({b}, {.info_offset = static_cast<std::int32_t>(b.rows())})[0];
+  // Cholesky takes an infinite diagonal. This is NaN there, and zero elsewhere.
+  const Value flaw = combine({real(b), kDiagonal}, {real(b).transposed(), {0, -1, 0}});
+  const Value diagonal = as_type(combine({real(a), kDiagonal}, {flaw}), a.dtype());
+  const Value whole = combine({a, kStrictlyLower}, {a.adjoint(), kStrictlyUpper}) + diagonal;
+  const Value half_way = ops::solve_triangular({l, whole})[0];
+  return {l, ops::solve_triangular({l, half_way.adjoint()})[0]};
+}
+
+/// dw, and the c of dv = v c but for the phases. With m = vᴴ da v - vᴴ db v diag(w), dw is the
+/// diagonal of m, cᵢⱼ = mᵢⱼ / (wⱼ - wᵢ), and vᴴ b v = I gives the diagonal of c.
+inline Values mode_tangents(const Value& w, const Value& v, const Values& d) {
+  const Value of_b = v.adjoint() * d[1] * v;
+  const Value m = v.adjoint() * (d[0] * v) - multiply(of_b, as_type(w, v.dtype()).transposed());
+  const Values parts = ops::split_modes({m, w});
+  return {parts[0], parts[1] - 0.5F * masked(of_b, kDiagonal)};
+}
+
+/// xᵢⱼ (dwⱼ - dwᵢ).
+inline Value times_gaps(const Value& x, const Value& dw) {
+  const Value column = as_type(dw, x.dtype());
+  return multiply(x, column.transposed()) - multiply(x, column);
+}
+
+/// `ops::join_modes`, where x may be zero.
+inline Value joined_modes(const Value& x, const Value& w, const Value& diagonal, DType dtype) {
+  if (x) return ops::join_modes({x, w, diagonal})[0];
+  const Value zeros = masked(spread(as_type(diagonal, dtype), w.rows(), w.rows()), {0, 0, 0});
+  return ops::join_modes({zeros, w, diagonal})[0];
+}
+
+}  // namespace lanewise

@@ -1,0 +1,74 @@
+// Hermitian eigenproblems, and functions of Hermitian matrices.
+#include <algorithm>
+
+#include "support/problem.h"
+#include "support/residuals.h"
+#include "support/rows.h"
+
+namespace lanewise::test {
+namespace {
+
+/// A benign one is so near a multiple of the identity that it keeps the eigenvalues apart.
+Matrix sample_b(Kind kind, Index n, DType dtype, Random& random) {
+  if (kind != Kind::benign) return positive_definite_matrix(Kind::condition_2, n, dtype, random);
+  const Matrix noise = uniform_matrix(n, n, dtype, random, 0.2 / std::max<Index>(n, 1));
+  return rounded(dtype,
+                 hermitian(with_diagonal(noise, 1.1 + 0.2 * random.real()), Triangle::lower));
+}
+
+Matrices sample_pencil(const Recipe& recipe, Kind kind, Random& random) {
+  const auto& [dtype, flags, extents] = recipe;
+  Matrices in = {hermitian_matrix(kind, extents.n, dtype, random)};
+  if (flags.generalised) in.push_back(sample_b(kind, extents.n, dtype, random));
+  for (Matrix& x : in) x = with_nan_where_unread(x, recipe);
+  return in;
+}
+
+bool ascends(const Matrix& w) {
+  return std::ranges::is_sorted(w.values(), {}, [](Value x) { return x.real(); });
+}
+
+/// The first largest entry of each column is real and positive. Where the entries were rounded
+/// after it was chosen, another may have caught up with it.
+bool follows_sign_rule(const Matrix& v, DType dtype) {
+  const double slack = is_complex(dtype) || is_half(dtype) ? 8 * limits(dtype).eps : 0;
+  const Matrix sizes = absolute(v);
+  for (Index j = 0; j < v.cols(); ++j) {
+    Index first = 0;
+    double positive = 0;
+    for (Index i = 0; i < v.rows(); ++i) {
+      if (sizes(i, j).real() > sizes(first, j).real()) first = i;
+      if (v(i, j).imag() == 0) positive = std::max(positive, v(i, j).real());
+    }
+    if (slack == 0 ? v(first, j).real() < 0 : positive < (1 - slack) * sizes(first, j).real()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+double ratio_of_eigh(const Recipe& recipe, const Matrices& in, const Matrices& out) {
+  const auto& [dtype, flags, extents] = recipe;
+  if (!ascends(out[0]) || !follows_sign_rule(out[1], dtype)) return kNan;
+  const Matrix b = flags.generalised ? hermitian(in[1], flags.triangle) : Matrix();
+  return eigenpair_ratio(hermitian(in[0], flags.triangle), b, out[0], out[1], dtype);
+}
+
+Operation eigh_row() {
+  return {.name = "eigh",
+          .variants = each_triangle(each(&Flags::generalised)),
+          .sample = sample_pencil,
+          .ratio = ratio_of_eigh,
+          .must_be_finite = true,
+          .runs_on_cuda = false,
+          // The norm over the gap, and no n eigenvalues are further apart.
+          .gradient_condition = [](Index n) { return std::max(1.0, n / 2.0); }};
+}
+
+}  // namespace
+
+std::vector<Operation> eigen_rows() {
+  return {eigh_row()};
+}
+
+}  // namespace lanewise::test
