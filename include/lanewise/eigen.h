@@ -37,4 +37,14 @@ void eigh_vjp(const ConstView& a, const Eigenpairs<ConstView>& results,
               const Eigenpairs<ConstView>& g, const SystemGradients& gradients,
               const EighOptions& options = {}, const Context& context = {});
 
+/// The eigenvalues alone, which is faster. They equal those of `eigh` to within rounding.
+void eigvalsh(const ConstView& a, const View& eigenvalues, const EighOptions& options = {},
+              const Context& context = {});
+Array eigvalsh(const ConstView& a, const EighOptions& options = {}, const Context& context = {});
+Shape eigvalsh_shape(const Shape& a, const EighOptions& options = {});
+/// Reads `a`, `b` and, but for a half type, `eigenvalues`.
+void eigvalsh_vjp(const ConstView& a, const ConstView& eigenvalues, const ConstView& g,
+                  const SystemGradients& gradients, const EighOptions& options = {},
+                  const Context& context = {});
+
 }  // namespace lanewise

@@ -153,6 +153,17 @@ struct EighTask {
   auto operands() { return std::tie(v, w, a, status.info); }
 };
 
+/// The `w` of an EighTask alone, equal to that task's to within rounding.
+struct EigvalshTask {
+  static constexpr std::string_view kName = "eigvalsh";
+
+  ConstView a = {};
+  View w = {};  ///< n x 1, real
+  Status status = {};
+
+  auto operands() { return std::tie(w, a, status.info); }
+};
+
 /// to = scale (first + second), entry by entry: the sums, masks and mirrors of the derivatives.
 struct CombineTask {
   static constexpr std::string_view kName = "combine";

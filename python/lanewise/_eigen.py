@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lanewise._dispatch import call
 from lanewise._types import Array
 
-__all__ = ["eigh"]
+__all__ = ["eigh", "eigvalsh"]
 
 
 class EighResult(NamedTuple):
@@ -45,3 +45,14 @@ def eigh(
     """
     results = call("eigh", (a, b), {"upper": upper}, None, return_info)
     return EighResultWithInfo(*results) if return_info else EighResult(*results)
+
+
+def eigvalsh(
+    a: Array, b: Array | None = None, *, upper: bool = False, return_info: bool = False
+) -> Array:
+    """Compute the eigenvalues of `eigh` alone, which is faster. They agree to within rounding.
+
+    >>> eigvalsh([[2, 1], [1, 2]])
+    array([1., 3.])
+    """
+    return call("eigvalsh", (a, b), {"upper": upper}, None, return_info)

@@ -65,10 +65,29 @@ Operation eigh_row() {
           .gradient_condition = [](Index n) { return std::max(1.0, n / 2.0); }};
 }
 
+/// Those of `eigh` in double precision, which its own row holds to their residuals.
+Eigenpairs<Matrix> eigenpairs_of(Recipe recipe, const Matrices& in) {
+  recipe.dtype = is_complex(recipe.dtype) ? DType::complex128 : DType::float64;
+  std::vector<Matrices> inputs;
+  for (const Matrix& input : in) inputs.emplace_back(1, input);
+  const Matrices pairs = run(default_backend(), Problem::given("eigh", recipe, inputs)).at(0);
+  return {pairs[0], pairs[1]};
+}
+
+Operation eigvalsh_row() {
+  Operation row = eigh_row();
+  row.name = "eigvalsh";
+  row.ratio = [](const Recipe& r, const Matrices& in, const Matrices& out) {
+    if (!ascends(out[0])) return kNan;
+    return factor_ratio(transpose(eigenpairs_of(r, in).eigenvalues), transpose(out[0]), r.dtype);
+  };
+  return row;
+}
+
 }  // namespace
 
 std::vector<Operation> eigen_rows() {
-  return {eigh_row()};
+  return {eigh_row(), eigvalsh_row()};
 }
 
 }  // namespace lanewise::test
