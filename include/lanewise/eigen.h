@@ -47,4 +47,35 @@ void eigvalsh_vjp(const ConstView& a, const ConstView& eigenvalues, const ConstV
                   const SystemGradients& gradients, const EighOptions& options = {},
                   const Context& context = {});
 
+// v diag(f(w)) vᴴ, with the shape of `a`. An eigenvalue outside the domain of f gives an `info` of
+// 2. The VJPs are right where eigenvalues repeat.
+
+struct HermitianOptions {
+  Triangle triangle = Triangle::lower;
+  View info = {};
+};
+
+/// An integer power takes eigenvalues of any sign, and if negative none that is zero. Other
+/// negative powers need positive ones, and positive powers take those above -n eps ‖a‖ as at least
+/// zero.
+void powmh(const ConstView& a, double p, const View& power, const HermitianOptions& options = {},
+           const Context& context = {});
+Array powmh(const ConstView& a, double p, const HermitianOptions& options = {},
+            const Context& context = {});
+void powmh_vjp(const ConstView& a, double p, const ConstView& g, const View& ga,
+               const HermitianOptions& options = {}, const Context& context = {});
+
+/// Needs positive eigenvalues.
+void logmh(const ConstView& a, const View& logarithm, const HermitianOptions& options = {},
+           const Context& context = {});
+Array logmh(const ConstView& a, const HermitianOptions& options = {}, const Context& context = {});
+void logmh_vjp(const ConstView& a, const ConstView& g, const View& ga,
+               const HermitianOptions& options = {}, const Context& context = {});
+
+void expmh(const ConstView& a, const View& exponential, const HermitianOptions& options = {},
+           const Context& context = {});
+Array expmh(const ConstView& a, const HermitianOptions& options = {}, const Context& context = {});
+void expmh_vjp(const ConstView& a, const ConstView& g, const View& ga,
+               const HermitianOptions& options = {}, const Context& context = {});
+
 }  // namespace lanewise

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lanewise._dispatch import call
 from lanewise._types import Array
 
-__all__ = ["eigh", "eigvalsh"]
+__all__ = ["eigh", "eigvalsh", "expmh", "logmh", "powmh"]
 
 
 class EighResult(NamedTuple):
@@ -56,3 +56,52 @@ def eigvalsh(
     array([1., 3.])
     """
     return call("eigvalsh", (a, b), {"upper": upper}, None, return_info)
+
+
+def powmh(
+    a: Array, p: float, *, upper: bool = False, return_info: bool = False, out: Array | None = None
+) -> Array:
+    """Raise Hermitian matrices (..., n, n) to a power. Derivatives hold at equal eigenvalues too.
+
+    Args:
+        a: Read as by `eigh`.
+        p: A real number. An integer takes eigenvalues of any sign, and if negative none that is
+            zero. Other negative powers need positive eigenvalues, and other positive powers take
+            those above ``-n * eps * norm(a, 2)`` as at least zero.
+        upper: Read the upper triangle.
+        return_info: Return ``(result, info)`` and do not raise. `info` is 0, or 1 as for `eigh`,
+            or 2 for an eigenvalue outside the function's domain. That result is then NaN.
+        out: Receives the result.
+
+    Raises:
+        LinAlgError: A matrix failed.
+
+    >>> powmh([[4, 0], [0, 16]], -0.5)
+    array([[0.5 , 0.  ],
+           [0.  , 0.25]])
+    """
+    return call("powmh", (a,), {"p": p, "upper": upper}, out, return_info)
+
+
+def logmh(
+    a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
+) -> Array:
+    """Compute the logarithms of Hermitian positive definite matrices. See `powmh`.
+
+    >>> logmh([[1, 0], [0, 2]]).round(3)
+    array([[0.   , 0.   ],
+           [0.   , 0.693]])
+    """
+    return call("logmh", (a,), {"upper": upper}, out, return_info)
+
+
+def expmh(
+    a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
+) -> Array:
+    """Compute the exponentials of Hermitian matrices. See `powmh`.
+
+    >>> expmh([[0, 1], [1, 0]]).round(3)
+    array([[1.543, 1.175],
+           [1.175, 1.543]])
+    """
+    return call("expmh", (a,), {"upper": upper}, out, return_info)

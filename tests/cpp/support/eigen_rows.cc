@@ -84,10 +84,94 @@ Operation eigvalsh_row() {
   return row;
 }
 
+/// Positive definite, and not so near to singular that rounding could leave a function's domain.
+/// Its powers up to `degree` are as near the ends of the range as the kind asks.
+Matrices sample_positive(const Recipe& recipe, Kind kind, Random& random, double degree = 1) {
+  const double scale = std::pow(scale_of(kind, recipe.dtype), 1 / std::max(degree, 1.0));
+  if (kind == Kind::condition_worst) kind = Kind::condition_root;
+  if (kind > Kind::condition_worst) kind = Kind::condition_2;
+  const Matrix a = scale * positive_definite_matrix(kind, recipe.extents.n, recipe.dtype, random);
+  return {with_nan_where_unread(rounded(recipe.dtype, a), recipe)};
+}
+
+/// Indefinite, and shifted so that its exponential has the scale of the kind.
+Matrices sample_exponent(const Recipe& recipe, Kind kind, Random& random) {
+  const auto& [dtype, flags, extents] = recipe;
+  Matrix a = hermitian_matrix(kind, extents.n, dtype, random);
+  if (kind != Kind::benign && norm1(a) > 0) a = (1 / norm1(a)) * (4 * a);
+  a = a + std::log(scale_of(kind, dtype)) * Matrix::identity(extents.n);
+  return {with_nan_where_unread(rounded(dtype, a), recipe)};
+}
+
+/// `f` gives the function's value at an eigenvalue, and its slope there.
+template <class Function>
+double ratio_of_function(const Recipe& recipe, const Matrices& in, const Matrices& out,
+                         Function f) {
+  if (out[0] != adjoint(out[0])) return kNan;
+  auto [w, v] = eigenpairs_of(recipe, in);
+  const double norm = largest_entry(w);
+  double reach = 0;
+  w.for_each([&](Index, Index, Value& entry) {
+    const auto [value, slope] = f(entry.real());
+    reach = worse(reach, norm * std::abs(slope));
+    entry = value;
+  });
+  const Matrix exact = v * (diagonal_matrix(w.values()) * adjoint(v));
+  return std::isfinite(reach) ? function_ratio(exact, out[0], reach, recipe.dtype) : kNan;
+}
+
+/// A singular matrix is outside some of their domains, but rounding decides, so the suites leave
+/// that to hermitian_functions_test.cc.
+Operation function_row(const char* name, decltype(Operation::sample) sample,
+                       decltype(Operation::ratio) ratio) {
+  return {
+      .name = name,
+      .variants = each_triangle(),
+      .sample = sample,
+      .ratio = ratio,
+      .must_be_finite = true,
+      .runs_on_cuda = false,
+      // It goes into the basis of eigenvectors and back, and each way is as inexact as they are.
+      .gradient_condition = [](Index) { return 2.0; }};
+}
+
+Operation powmh_row() {
+  Operation row = function_row(
+      "powmh",
+      [](const Recipe& r, Kind kind, Random& random) {
+        return sample_positive(r, kind, random, std::abs(r.flags.power) + 1);  // for the slope
+      },
+      [](const Recipe& r, const Matrices& in, const Matrices& out) {
+        return ratio_of_function(r, in, out, [p = r.flags.power](double w) {
+          return std::pair(std::pow(w, p), p * std::pow(w, p - 1));
+        });
+      });
+  row.variants = each(&Flags::power, {0.75, -1.5, 2.0}, row.variants);
+  return row;
+}
+
+Operation logmh_row() {
+  return function_row(
+      "logmh",
+      [](const Recipe& r, Kind kind, Random& random) { return sample_positive(r, kind, random); },
+      [](const Recipe& r, const Matrices& in, const Matrices& out) {
+        return ratio_of_function(r, in, out,
+                                 [](double w) { return std::pair(std::log(w), 1 / w); });
+      });
+}
+
+Operation expmh_row() {
+  return function_row(
+      "expmh", sample_exponent, [](const Recipe& r, const Matrices& in, const Matrices& out) {
+        return ratio_of_function(r, in, out,
+                                 [](double w) { return std::pair(std::exp(w), std::exp(w)); });
+      });
+}
+
 }  // namespace
 
 std::vector<Operation> eigen_rows() {
-  return {eigh_row(), eigvalsh_row()};
+  return {eigh_row(), eigvalsh_row(), powmh_row(), logmh_row(), expmh_row()};
 }
 
 }  // namespace lanewise::test

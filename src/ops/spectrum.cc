@@ -1,0 +1,35 @@
+// A SpectrumTask, for the Hermitian functions alone.
+#include <limits>
+
+#include "ops/common/spectral.h"
+
+namespace lanewise {
+namespace {
+
+double epsilon(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
+  return real_type(dtype) == DType::float32 ? std::numeric_limits<float>::epsilon()
+                                            : std::numeric_limits<double>::epsilon();
+}
+
+}  // namespace
+
+constinit const Operation ops::spectrum{
+    .name = "spectrum",
+    .inputs = {{"x", "nn"}, {"w", "n.", Type::real}, {.name = "y", .core = "nn", .optional = true}},
+    .results = {{"to", "nn"}},
+    .failure = always<outside_domain>,
+    .run =
+        [](const Call& call, const Job& job) {
+          const auto& [x, w, y, none] = job.inputs;
+          const double tolerance = static_cast<double>(w.rows()) * epsilon(call.dtype());
+          call.run(SpectrumTask{job.flags.function, job.flags.power, tolerance, job.flags.order, x,
+                                w, y, job.results[0], job.status});
+        },
+    // Of order 1, which scales each entry by a real number.
+    .transpose = [](const Step& step, const Values& g) -> Values {
+      return {muted(spectrum({g[0], step.inputs[1]}, step.flags)[0])};
+    },
+};
+
+}  // namespace lanewise
