@@ -78,4 +78,11 @@ Array expmh(const ConstView& a, const HermitianOptions& options = {}, const Cont
 void expmh_vjp(const ConstView& a, const ConstView& g, const View& ga,
                const HermitianOptions& options = {}, const Context& context = {});
 
+/// The power 1/2.
+void sqrtmh(const ConstView& a, const View& root, const HermitianOptions& options = {},
+            const Context& context = {});
+Array sqrtmh(const ConstView& a, const HermitianOptions& options = {}, const Context& context = {});
+void sqrtmh_vjp(const ConstView& a, const ConstView& g, const View& ga,
+                const HermitianOptions& options = {}, const Context& context = {});
+
 }  // namespace lanewise

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from lanewise._dispatch import call
 from lanewise._types import Array
 
-__all__ = ["eigh", "eigvalsh", "expmh", "logmh", "powmh"]
+__all__ = ["eigh", "eigvalsh", "expmh", "logmh", "powmh", "sqrtmh"]
 
 
 class EighResult(NamedTuple):
@@ -105,3 +105,15 @@ def expmh(
            [1.175, 1.543]])
     """
     return call("expmh", (a,), {"upper": upper}, out, return_info)
+
+
+def sqrtmh(
+    a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
+) -> Array:
+    """Compute the square roots of Hermitian positive semidefinite matrices. See `powmh`.
+
+    >>> sqrtmh([[5, 4], [4, 5]])
+    array([[2., 1.],
+           [1., 2.]])
+    """
+    return call("sqrtmh", (a,), {"upper": upper}, out, return_info)

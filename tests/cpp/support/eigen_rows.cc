@@ -168,10 +168,18 @@ Operation expmh_row() {
       });
 }
 
+Operation sqrtmh_row() {
+  return function_row(
+      "sqrtmh", logmh_row().sample, [](const Recipe& r, const Matrices& in, const Matrices& out) {
+        return ratio_of_function(
+            r, in, out, [](double w) { return std::pair(std::sqrt(w), 0.5 / std::sqrt(w)); });
+      });
+}
+
 }  // namespace
 
 std::vector<Operation> eigen_rows() {
-  return {eigh_row(), eigvalsh_row(), powmh_row(), logmh_row(), expmh_row()};
+  return {eigh_row(), eigvalsh_row(), powmh_row(), logmh_row(), expmh_row(), sqrtmh_row()};
 }
 
 }  // namespace lanewise::test
