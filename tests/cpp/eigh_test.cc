@@ -1,0 +1,290 @@
+// What the suites cannot ask of every operation: hard spectra, a b that fails, and ties.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "backends/cpu/cutoffs.h"
+#include "support/derivatives.h"
+#include "support/fixtures.h"
+#include "support/spectra.h"
+
+namespace lanewise::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::Pointwise;
+
+constexpr Index kLanes = cpu::cutoffs::kLanes;
+constexpr Index kFewReflectors = cpu::cutoffs::kFewReflectorsOrder;
+
+class Eigh : public TargetTest {
+ protected:
+  static Problem problem_of(const std::vector<Matrices>& inputs, const char* name = "eigh") {
+    const Flags flags{.generalised = inputs.size() > 1};
+    return Problem::given(name, {dtype(), flags, {inputs[0][0].rows()}}, inputs);
+  }
+
+  /// On both sides of each change of method. Half types are float32 inside, and the reference back
+  /// end has one method, so these are spared the largest.
+  static std::vector<Index> orders() {
+    std::vector<Index> all = {1, 2, 3, 4, 5, 6, 11, 21, 42, kLanes, kLanes + 1};
+    if (!is_half(dtype()) && &backend() == platform().backends.front()) {
+      all.insert(all.end(), {kFewReflectors, kFewReflectors + 1});
+    }
+    return all;
+  }
+};
+
+TEST_P(Eigh, IsAccurateOnHardSpectraWithTheSameBitsAloneAndInABatch) {
+  for (const Index n : orders()) {
+    const Problem problem = problem_of({hard_hermitian_matrices(n, dtype(), random())});
+    const Outcome together = run(problem);
+    EXPECT_TRUE(is_accurate(problem, together));
+    // One or two matrices are spread over the lanes, and more have a lane each.
+    for (Index first = 0; n <= kLanes && first < problem.count(); ++first) {
+      EXPECT_TRUE(has_bits_of(run(problem.cycled(first, 1 + first % 2)), together, first))
+          << problem << ", from matrix " << first;
+    }
+  }
+}
+
+TEST_P(Eigh, IsAccurateOnHardSpectraWithOneBForAll) {
+  for (const Index n : {Index{3}, Index{11}, kLanes + 1}) {
+    const Matrix b = positive_definite_matrix(Kind::condition_2, n, dtype(), random());
+    EXPECT_TRUE(solves(problem_of({hard_hermitian_matrices(n, dtype(), random()), {b}})));
+  }
+}
+
+TEST_P(Eigh, ValuesAloneAreThoseThatComeWithVectors) {
+  for (const Index n : orders()) {
+    const Matrices a = hard_hermitian_matrices(n, dtype(), random());
+    const Problem problem = problem_of({a}, "eigvalsh");
+    const Outcome values = run(problem);
+    const Outcome pairs = run(problem_of({a}));
+    for (Index i = 0; i < problem.count(); ++i) {
+      const double distance = norm1(values.at(i)[0] - pairs.at(i)[0]);
+      EXPECT_LE(distance, 30 * static_cast<double>(n) * norm1(limits(dtype()).eps * a[i]))
+          << problem << ", matrix " << i;
+      EXPECT_TRUE(n > kLanes || has_bits_of(run(problem.cycled(i, 1)), values, i))
+          << problem << ", matrix " << i;
+    }
+  }
+}
+
+TEST_P(Eigh, MakesTheFirstOfTiedEntriesPositive) {
+  const Value unit = is_complex(dtype()) ? Value(0, 1) : 1;
+  const Matrix a = {{2, std::conj(unit)}, {unit, 2}};
+  const Matrices pairs = run(problem_of({{a}})).at(0);
+  const Matrix v = std::sqrt(0.5) * Matrix{{1, 1}, {-unit, unit}};
+  EXPECT_LE(largest_entry(pairs[0] - Matrix{{1}, {3}}), 8 * limits(dtype()).eps);
+  EXPECT_LE(largest_entry(pairs[1] - v), 4 * limits(dtype()).eps) << pairs[1];
+}
+
+TEST_P(Eigh, ReportsTheFailedMinorOfBAfterTheOrder) {
+  for (const Index n : {Index{1}, Index{4}, Index{9}, kLanes + 1}) {
+    const Problem healthy = Problem::sample(operation_named("eigh"),
+                                            {dtype(), {.generalised = true}, {n}}, 5, random());
+    Problem problem = healthy;
+    Matrices& b = problem.inputs[1].matrices;
+    b[1](0, 0) = 0;
+    b[3](n - 1, n - 1) = -1;
+    b[4](n / 2, n / 2) = -1;
+    const std::array<Index, 3> failed = {1, 3, 4};
+    const Outcome outcome = run(problem);
+    EXPECT_THAT(outcome.info, ElementsAre(0, n + 1, 0, 2 * n, n + n / 2 + 1));
+    EXPECT_TRUE(has_bits_of(outcome, run(healthy), 0, failed));
+    for (const Index i : failed) EXPECT_TRUE(std::ranges::all_of(outcome.at(i), is_all_nan));
+
+    const std::optional<LinAlgError> error = run(problem, {.with_info = false}).error;
+    EXPECT_THAT(
+        error ? error->what() : "",
+        testing::ContainsRegex(R"(^eigh: .*index \(1,\).* b that is not positive definite)"));
+
+    const Outcome shared = run(problem_of({healthy.inputs[0].matrices, {b[3]}}));
+    EXPECT_THAT(shared.info, testing::Each(2 * n));
+  }
+}
+
+/// The backward kernel takes orders up to 32. The rule takes the rest, and all of the half types'
+/// and the reference back end's.
+class Ties : public Eigh {
+ protected:
+  static constexpr std::array<Index, 4> kOrders = {3, 9, 32, 33};
+
+  /// Three times diag(1, 1, 3, 4, ...), with no gradient that tells the first two apart.
+  Pullback harmless(Index n) {
+    std::vector<Value> w(n, 1);
+    for (Index i = 2; i < n; ++i) w[i] = static_cast<double>(i + 1);
+    Pullback pullback = Pullback::sample(problem_of({Matrices(3, diagonal_matrix(w))}), random());
+    for (Matrix& gw : pullback.cotangents[0].matrices) gw(1, 0) = gw(0, 0);
+    for (Matrix& gv : pullback.cotangents[1].matrices) {
+      gv.for_each([](Index, Index j, Value& entry) { entry *= j < 2 ? 0 : 1; });
+    }
+    return pullback;
+  }
+
+  /// The eigenvectors are the identity.
+  static Matrix exact_gradient(const Pullback& pullback, Index position) {
+    const Matrix& a = pullback.problem.inputs[0].matrices[position];
+    Matrix m = pullback.cotangents[1].matrices[position];
+    m.for_each([&](Index i, Index j, Value& entry) {
+      if (entry != 0.0 && i != j) entry /= a(j, j) - a(i, i);
+      if (i == j) entry = pullback.cotangents[0].matrices[position](i, 0);
+    });
+    return 0.5 * (m + adjoint(m));
+  }
+
+  static void expect_nan_at(Index failed, const Pullback& pullback) {
+    const Matrices found = gradients(backend(), pullback)[0].matrices;
+    for (Index i = 0; i < 3; ++i) {
+      const double error = largest_entry(found[i] - exact_gradient(pullback, i));
+      EXPECT_TRUE(i == failed ? is_all_nan(found[i]) : error <= 4 * limits(dtype()).eps)
+          << pullback.problem << ", matrix " << i << ": " << found[i];
+    }
+  }
+};
+
+TEST_P(Ties, ContributeZeroIfNoGradientTellsThemApart) {
+  for (const Index n : kOrders) expect_nan_at(-1, harmless(n));
+}
+
+TEST_P(Ties, GiveNanIfTheirValuesHaveUnequalGradients) {
+  for (const Index n : kOrders) {
+    Pullback pullback = harmless(n);
+    pullback.cotangents[0].matrices[1](0, 0) = 2;
+    expect_nan_at(1, pullback);
+  }
+}
+
+TEST_P(Ties, GiveNanIfEitherVectorHasAGradient) {
+  for (const Index n : kOrders) {
+    for (const Index column : {0, 1}) {
+      Pullback pullback = harmless(n);
+      pullback.cotangents[1].matrices[2](n - 1, column) = 1;
+      expect_nan_at(2, pullback);
+    }
+  }
+}
+
+TEST_P(Ties, OfValuesAloneFollowTheSameRule) {
+  for (const Index n : kOrders) {
+    Pullback pullback = harmless(n);
+    pullback.problem.operation = &operation_named("eigvalsh");
+    pullback.cotangents.pop_back();
+    Matrices& gw = pullback.cotangents[0].matrices;
+    gw[1](0, 0) = 2;
+    const Matrices found = gradients(backend(), pullback)[0].matrices;
+    EXPECT_EQ(found[0], diagonal_matrix(gw[0].values())) << n;
+    EXPECT_TRUE(is_all_nan(found[1])) << n;
+  }
+}
+
+LANEWISE_INSTANTIATE(Eigh, nullptr);
+LANEWISE_INSTANTIATE(Ties, nullptr);
+
+TEST(EighRatio, RejectsEachWayToBeWrong) {
+  Random random;
+  for (const DType dtype : platform().dtypes) {
+    for (const Flags& flags : operation_named("eigh").variants) {
+      const Problem problem =
+          Problem::sample(operation_named("eigh"), {dtype, flags, {5}}, 1, random);
+      const Outcome right = run(find_backend("reference"), problem);
+      ASSERT_TRUE(is_accurate(problem, right));
+      const auto accepts = [&](const Matrix& w, const Matrix& v) {
+        Outcome changed = right;
+        changed.outputs[0].matrices = {w};
+        changed.outputs[1].matrices = {v};
+        return is_accurate(problem, changed);
+      };
+      const Matrix w = right.at(0)[0];
+      const Matrix v = right.at(0)[1];
+      Matrix swap = Matrix::identity(5);
+      swap.swap_rows(1, 2);
+      EXPECT_FALSE(accepts(swap * w, v * swap)) << "out of order: " << problem;
+      EXPECT_FALSE(accepts(w, v * swap)) << "with another's vector: " << problem;
+      EXPECT_FALSE(accepts(w, v * diagonal_matrix({1, 1, 1, -1, 1}))) << "a sign: " << problem;
+      EXPECT_FALSE(accepts(w, (is_complex(dtype) ? Value(0.8, 0.6) : -1) * v))
+          << "a phase: " << problem;
+      EXPECT_FALSE(accepts(0.25 * w, 2 * v)) << "not of length 1: " << problem;
+    }
+  }
+}
+
+auto is_near(const std::vector<double>& expected) { return Pointwise(DoubleNear(1e-15), expected); }
+
+std::vector<double> entries(const Array& array) {
+  return {array.values<double>().begin(), array.values<double>().end()};
+}
+
+TEST(EighInterface, PassesEachOptionOn) {
+  const std::vector<double> a = {8, 0, kNan, 1};
+  const std::vector<double> b = {4, 0, kNan, 1};
+  std::int32_t info = -1;
+  const EighOptions options{view(b, {2, 2}), Triangle::upper, view(&info, {})};
+  const auto [w, v] = eigh(view(a, {2, 2}), options);
+  EXPECT_THAT(entries(w), is_near({1, 2}));
+  EXPECT_THAT(entries(v), is_near({0, 0.5, 1, 0}));
+  EXPECT_EQ(info, 0);
+
+  // wᵢ = aᵢᵢ / bᵢᵢ.
+  const std::vector<double> g = {1, 3};
+  const Array ga(DType::float64, {2, 2});
+  const Array gb(DType::float64, {2, 2});
+  eigh_vjp(view(a, {2, 2}), {w, v}, {.eigenvalues = view(g, {2})}, {ga, gb}, options);
+  EXPECT_THAT(entries(ga), is_near({0.75, 0, 0, 1}));
+  EXPECT_THAT(entries(gb), is_near({-1.5, 0, 0, -1}));
+
+  eigh(view(a, {2, 2}), w, v, {.triangle = Triangle::upper});
+  EXPECT_THAT(entries(w), is_near({1, 8}));
+  EXPECT_THROW(eigh(view(a, {2, 2})), LinAlgError);
+  eigh(view(a, {2, 2}), w, v, {.info = options.info});
+  EXPECT_EQ(info, 1);
+
+  const auto shapes = eigh_shape({5, 1, 2, 2}, {.b = options.b.broadcast_to({3, 2, 2})});
+  EXPECT_EQ(shapes.eigenvalues, Shape({5, 3, 2}));
+  EXPECT_EQ(shapes.eigenvectors, Shape({5, 3, 2, 2}));
+}
+
+TEST(EighInterface, OfValuesAlonePassesEachOptionOn) {
+  const std::vector<double> a = {8, 0, kNan, 1};
+  const std::vector<double> b = {4, 0, kNan, 1};
+  const EighOptions options{view(b, {2, 2}), Triangle::upper};
+  const Array w = eigvalsh(view(a, {2, 2}), options);
+  EXPECT_THAT(entries(w), is_near({1, 2}));
+
+  const std::vector<double> g = {1, 3};
+  const Array ga(DType::float64, {2, 2});
+  const Array gb(DType::float64, {2, 2});
+  eigvalsh_vjp(view(a, {2, 2}), w, view(g, {2}), {ga, gb}, options);
+  EXPECT_THAT(entries(ga), is_near({0.75, 0, 0, 1}));
+  EXPECT_THAT(entries(gb), is_near({-1.5, 0, 0, -1}));
+
+  std::int32_t info = 0;
+  eigvalsh(ga, w, {.b = gb, .info = view(&info, {})});
+  EXPECT_EQ(info, 2 + 1);
+  EXPECT_EQ(eigvalsh_shape({5, 1, 2, 2}, {.b = options.b.broadcast_to({3, 2, 2})}),
+            Shape({5, 3, 2}));
+}
+
+TEST(EighInterface, NamesWhatItRefuses) {
+  const Array a(DType::complex64, {2, 2});
+  const Array w(DType::float32, {2});
+  const auto value_error = [](const char* pattern) {
+    return testing::ThrowsMessage<ValueError>(testing::ContainsRegex(pattern));
+  };
+  const auto type_error = [](const char* pattern) {
+    return testing::ThrowsMessage<TypeError>(testing::ContainsRegex(pattern));
+  };
+  EXPECT_THAT([&] { eigh(a.sliced(0, 0, 1)); }, value_error(R"(^eigh: a .*square.*\(1, 2\))"));
+  EXPECT_THAT([&] { eigh(a, {.b = Array(a.dtype(), {3, 3})}); },
+              value_error(R"(^eigh: b .*\(3, 3\))"));
+  EXPECT_THAT([&] { eigh(a, w, View()); }, value_error("^eigh: eigenvectors "));
+  EXPECT_THAT([&] { eigh(a, {.b = Array(DType::float32, {2, 2})}); },
+              type_error("^eigh: .* b is float32"));
+  EXPECT_THAT([&] { eigh(a, Array(a.dtype(), {2}), a); },
+              type_error("^eigh: eigenvalues must be float32"));
+}
+
+}  // namespace
+}  // namespace lanewise::test
