@@ -29,6 +29,12 @@ def is_stack_of_vectors(a: Array, b: Array) -> bool:
     return bool(b.ndim == 1 or b.shape == a.shape[:-1])
 
 
+def is_upper(uplo: str) -> bool:
+    """NumPy's and PyTorch's `UPLO`."""
+    require(uplo in ("L", "l", "U", "u"))
+    return uplo in ("U", "u")
+
+
 def stands_for(
     own: Callable[..., Any], on_failure: Callable[[LinAlgError], Exception | None]
 ) -> Callable[[Function], Function]:

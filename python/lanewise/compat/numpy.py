@@ -13,12 +13,13 @@ import numpy as np
 
 import lanewise as lw
 from lanewise._types import Array
-from lanewise.compat._fallback import own_attribute, require, stands_for
+from lanewise.compat._fallback import is_upper, own_attribute, require, stands_for
 
 __all__ = np.linalg.__all__
 
 _stands_for = functools.partial(stands_for, on_failure=lambda error: error)
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
+_EighResult: Any = type(np.linalg.eigh(np.eye(1)))
 
 
 def __getattr__(name: str) -> Any:
@@ -81,3 +82,15 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     require(all(type(x) is np.ndarray and x.dtype.kind in "fc" for x in (x1, x2)))
     product = lw.matmul(x1, x2)
     return product if product.ndim else product[()]
+
+
+@_stands_for(np.linalg.eigh, on_failure=lambda _error: None)
+def eigh(a: Array, UPLO: str = "L") -> Any:
+    wide, finish = _in_double(a)
+    return _EighResult(*map(finish, lw.eigh(*wide, upper=is_upper(UPLO))))
+
+
+@_stands_for(np.linalg.eigvalsh, on_failure=lambda _error: None)
+def eigvalsh(a: Array, UPLO: str = "L") -> Array:
+    wide, finish = _in_double(a, keeps_subclass=False)
+    return finish(lw.eigvalsh(*wide, upper=is_upper(UPLO)))

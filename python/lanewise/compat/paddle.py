@@ -123,3 +123,17 @@ def matmul(
 ) -> Array:
     _take(x, y, out=out, rank=1)
     return lw.matmul(x, y, trans_a="T" if transpose_x else "N", trans_b="T" if transpose_y else "N")
+
+
+@_stands_for(linalg.eigh)
+def eigh(x: Array, UPLO: str = "L", name: str | None = None) -> tuple[Array, ...]:
+    _take(x)
+    require(x.place.is_cpu_place() and UPLO in ("L", "U"))
+    return tuple(lw.eigh(x, upper=UPLO == "U"))
+
+
+@_stands_for(linalg.eigvalsh)
+def eigvalsh(x: Array, UPLO: str = "L", name: str | None = None) -> Array:
+    _take(x)
+    require(x.place.is_cpu_place() and UPLO in ("L", "U"))
+    return lw.eigvalsh(x, upper=UPLO == "U")

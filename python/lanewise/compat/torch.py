@@ -8,7 +8,7 @@ from torch import Tensor, linalg, return_types
 
 import lanewise as lw
 from lanewise._types import Array
-from lanewise.compat._fallback import is_stack_of_vectors, own_attribute, require, stands_for
+from lanewise.compat._fallback import is_stack_of_vectors, is_upper, own_attribute, require, stands_for
 
 _LinAlgError = own_attribute(linalg, "LinAlgError")
 _stands_for = functools.partial(stands_for, on_failure=lambda error: _LinAlgError(str(error)))
@@ -171,3 +171,17 @@ def slogdet(A: Array, *, out: Any = None) -> Any:
 def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
     _take(input, other, out=out, rank=1)
     return lw.matmul(input, other)
+
+
+@_stands_for(linalg.eigh, on_failure=lambda _error: None)
+def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
+    _take(input, out=out)
+    require(input.device.type == "cpu")
+    return _types.linalg_eigh(lw.eigh(input, upper=is_upper(UPLO)))
+
+
+@_stands_for(linalg.eigvalsh, on_failure=lambda _error: None)
+def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
+    _take(input, out=out)
+    require(input.device.type == "cpu")
+    return lw.eigvalsh(input, upper=is_upper(UPLO))

@@ -10,12 +10,12 @@ from numpy.linalg.tests import test_linalg as numpys
 import lanewise as lw
 from lanewise.compat import numpy as linalg
 
-SWAPPED = ["solve", "inv", "cholesky", "det", "slogdet"]
+SWAPPED = ["solve", "inv", "cholesky", "det", "slogdet", "eigh", "eigvalsh"]
 
 
 class Swapped:
     @pytest.fixture(autouse=True)
-    def swap(self, monkeypatch):
+    def swap(self, monkeypatch, request):
         """Any call that returns must have run on lanewise."""
 
         def checked(name):
@@ -31,7 +31,8 @@ class Swapped:
             for name in SWAPPED:
                 monkeypatch.setattr(np.linalg, name, checked(name))
             yield
-        assert counts[self.function] > 0
+        only_raises = request.node.name == "test_invalid"
+        assert counts[self.function] > 0 or only_raises
 
 
 class TestSolve(Swapped, numpys.TestSolve):
@@ -48,6 +49,22 @@ class TestCholesky(Swapped, numpys.TestCholesky):
 
 class TestDet(Swapped, numpys.TestDet):
     function = "det"
+
+
+class TestEighCases(Swapped, numpys.TestEighCases):
+    function = "eigh"
+
+
+class TestEigh(Swapped, numpys.TestEigh):
+    function = "eigh"
+
+
+class TestEigvalshCases(Swapped, numpys.TestEigvalshCases):
+    function = "eigvalsh"
+
+
+class TestEigvalsh(Swapped, numpys.TestEigvalsh):
+    function = "eigvalsh"
 
 
 @pytest.mark.parametrize("name", [*SWAPPED, "matmul"])

@@ -19,6 +19,7 @@ def operands(name, order=None, **options):
 
 
 LU_SOLVE = operands("lu_solve", ("b", "lu", "pivots"))
+ONE_MATRIX = operands("inv", batches=((), ()))  # Paddle 3.3 differentiates a batch of eigh wrongly
 CALLS = [
     ("solve", operands("solve"), {}),
     ("solve", operands("solve", batches=((2, 1), (3,))), {}),
@@ -37,6 +38,8 @@ CALLS = [
     *(("cholesky", operands("cholesky"), {"upper": upper}) for upper in (False, True)),
     ("cholesky_solve", operands("cholesky_solve", ("b", "factor")), {}),
     ("cholesky_solve", operands("cholesky_solve", ("b", "factor"), upper=True), {"upper": True}),
+    *(("eigh", ONE_MATRIX, {"UPLO": uplo}) for uplo in "LU"),
+    *(("eigvalsh", ONE_MATRIX, {"UPLO": uplo}) for uplo in "LU"),
     ("det", operands("det"), {}),
     ("slogdet", operands("slogdet"), {}),
     ("matmul", operands("matmul", batches=((2,), ())), {}),
@@ -48,6 +51,8 @@ CALLS = [
 def values_and_gradients(function, arrays, options):
     tensors = [PADDLE.array(x, tracked=is_floating(x)) for x in arrays]
     results = as_tuple(function(*tensors, **options))
+    if function.__name__ == "eigh":  # each library chooses the vectors' signs in its own way
+        results = results[0], results[1] ** 2
     outputs = list(filter(is_floating, results))[-2:]  # which leaves out a permutation
     weights = [np.random.default_rng(0).random(x.shape).astype(x.numpy().dtype) for x in outputs]
     leaves = list(filter(is_floating, tensors))
@@ -62,6 +67,8 @@ def test_it_agrees_with_paddle(name, arrays, options):
     assert counts.total() == 1
     expected = values_and_gradients(getattr(paddle.linalg, name), arrays, options)
     assert [x.dtype for x in found] == [x.dtype for x in expected]
+    if name.startswith("eig"):  # Paddle's gradient is not symmetric
+        expected[-1] = (expected[-1] + expected[-1].swapaxes(-1, -2)) / 2
     assert_all_close(found, expected, 1e-12)
 
 

@@ -12,6 +12,8 @@ NAMES = [
     *(f"linalg.{name}" for name in ("solve", "inv", "lu_factor", "cholesky")),
     *(f"linalg.{name}_ex" for name in ("solve", "inv", "lu_factor", "cholesky")),
     *(f"linalg.{name}" for name in ("solve_triangular", "lu", "lu_solve", "det", "slogdet")),
+    "linalg.eigh",
+    "linalg.eigvalsh",
     "lu_unpack",
     "cholesky_solve",
     "matmul",
@@ -28,6 +30,8 @@ def op_infos():
 def values_and_gradients(function, sample):
     results = function(sample.input, *sample.args, **sample.kwargs)
     parts = results if isinstance(results, tuple) else (results,)
+    if hasattr(results, "eigenvectors"):  # each library chooses their phases in its own way
+        results = type(results)(parts := (results.eigenvalues, results.eigenvectors.abs() ** 2))
     generator = torch.Generator().manual_seed(0)
     weights = [torch.rand(x.shape, generator=generator) for x in parts]
     loss = sum((x * w).sum().real for x, w in zip(parts, weights, strict=True) if x.requires_grad)
@@ -71,6 +75,14 @@ def test_a_failure_has_pytorchs_exception(name):
         getattr(torch.linalg, name)(*arguments, **options)
     with pytest.raises(theirs.type):
         getattr(linalg, name)(*arguments, **options)
+
+
+@pytest.mark.parametrize("name", ["eigh", "eigvalsh"])
+def test_eigenproblems_off_the_cpu_are_pytorchs_own(name):
+    with counted_calls() as counts:
+        results = getattr(linalg, name)(torch.eye(3, device="meta"))
+    assert results[0].is_meta
+    assert not counts
 
 
 def test_solve_ex_reports_on_the_batch_of_a_alone():
