@@ -11,6 +11,8 @@ Mode: TypeAlias = Literal["forward", "backward", "training"]
 Trans: TypeAlias = Literal["N", "T", "C"]
 
 ELEMENTS_PER_BATCH = 1 << 20
+#: These take a quarter of that, since the peers need seconds for it.
+DECOMPOSITIONS = ("eigh", "eigvalsh")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Case:
     def full_batch(self) -> int:
         if self.operation in PROGRAMS:
             return int(PROGRAMS[self.operation].BATCH)
-        return max(1, ELEMENTS_PER_BATCH // (self.largest.rows * self.largest.cols))
+        elements = ELEMENTS_PER_BATCH // (4 if self.operation in DECOMPOSITIONS else 1)
+        return max(1, elements // (self.largest.rows * self.largest.cols))
 
     @property
     def result(self) -> Operand:
@@ -55,6 +58,8 @@ class Case:
             "cholesky_solve": (2 * sweep, 4 * sweep),
             "solve_positive_definite": (cube / 3 + 2 * sweep, 0),
             "det": (2 * cube / 3, 0),
+            "eigh": (14 * cube / 3, 6 * cube),
+            "eigvalsh": (4 * cube / 3, 0),
         }[self.operation]
         return forward if mode == "forward" else forward + backward
 
@@ -79,6 +84,8 @@ SQUARE: dict[str, Callable[[int], Case]] = {
         "solve_positive_definite", Operand(n, n, "positive_definite"), 1
     ),
     "det": lambda n: Case("det", (Operand(n, n),)),
+    "eigh": lambda n: Case("eigh", (Operand(n, n, "hermitian"),)),
+    "eigvalsh": lambda n: Case("eigvalsh", (Operand(n, n, "hermitian"),)),
     "solve, n columns": lambda n: _system("solve", Operand(n, n), n),
     "solve_triangular, n columns": lambda n: _system("solve_triangular", Operand(n, n, "lower"), n),
 }

@@ -35,7 +35,9 @@ def check(cell: Cell, operands: Sequence[NDArray], results: Sequence[NDArray]) -
         inputs = [_widen(x[index] if x.ndim == 3 else x) for x in operands]
         outputs = [_widen(x if cell.batch is None else x[index]) for x in results]
         errors = [_residual(case, inputs[:count], outputs)]
-        if cell.mode != "forward":
+        if cell.mode != "forward" and case.operation == "eigh":
+            errors.append(_eigh_gradient_error(inputs[count], *outputs))
+        elif cell.mode != "forward":
             errors.append(_gradient_error(case, inputs[:count], inputs[count], outputs[-count:]))
         if not np.max(errors) < LIMIT * eps:
             raise WrongResultError(f"matrix {index} is off by {np.max(errors) / eps:.3g} eps")
@@ -93,8 +95,20 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
             return _mismatch(_unit_lower(a), x, b)
         case "det":
             return float(abs(x / np.linalg.det(a) - 1) / np.linalg.cond(a, 1))
+        case "eigh":
+            drift = np.linalg.norm(x.conj().T @ x - np.eye(len(a))) / len(a)
+            return max(_mismatch(a, x, x * outputs[1]), float(drift))
+        case "eigvalsh":
+            return float(np.abs(x - np.linalg.eigvalsh(a)).max() / np.linalg.norm(a))
         case _:
             return _mismatch(a, x, b)
+
+
+def _eigh_gradient_error(incoming: NDArray, v: NDArray, w: NDArray, gradient: NDArray) -> float:
+    """From the library's own eigenvectors, since each chooses their signs in its own way."""
+    over_gaps = 1 / (w - w[:, None] + np.diag(np.full(len(w), np.inf)))
+    error = v @ (over_gaps * (v.T @ incoming)) @ v.T - gradient
+    return float(np.linalg.norm(error + error.T) / (2 * np.linalg.norm(over_gaps)))
 
 
 def _gradient_error(

@@ -18,7 +18,7 @@ INDEX_LIMIT = 2000
 class Operand:
     rows: int
     cols: int
-    kind: Literal["general", "lower", "positive_definite", "windows", "indices"] = "general"
+    kind: Literal["general", "lower", "positive_definite", "hermitian", "windows", "indices"] = "general"
     #: One matrix for the whole batch.
     shared: bool = False
     scale: float = 1
@@ -38,6 +38,9 @@ class Operand:
         if self.kind == "general":
             # The root keeps a determinant near 1, where float32 can hold it at any size.
             return uniform(shape, dtype, seed, self.scale * math.sqrt(3 * math.e / self.rows))
+        if self.kind == "hermitian":
+            a = uniform(shape, dtype, seed)
+            return np.ascontiguousarray(a + a.conj().swapaxes(-1, -2))
 
         # A dominant diagonal: a random triangle's condition number grows as 2^n.
         a = uniform(shape, dtype, seed, 0.25 / self.rows)

@@ -13,7 +13,7 @@ class Range(NamedTuple):
     sizes: Sequence[int]
     #: What runs when no sizes are asked for.
     usual: Sequence[int]
-    #: 0 is a batch of about 2^20 elements, and None a matrix with no batch axis.
+    #: 0 is the case's full batch, and None a matrix with no batch axis.
     batch: int | None = 0
 
     def only(self, *usual: int) -> "Range":
@@ -73,6 +73,7 @@ def _backward(subject: str) -> list[Grid]:
 
 _SPREAD = (SMALL.only(3, 8, 13, 16), MEDIUM.only(17, 32, 47, 64))
 _COMPUTE_BOUND = (SMALL.only(13, 16), MEDIUM.only(32, 63), LARGE.only(129, 256))
+_EIGEN = (SMALL, MEDIUM, Range("65 to 256", range(65, 257), (65, 96, 129, 200, 256)))
 _FEW = [
     Range(f"2 to 64, {batch:,} matrices", range(2, 65), (3, 8, 21), batch)
     for batch in (10, 100, 1000)
@@ -91,6 +92,14 @@ SUITES = {
     "columns": Suite(
         "Solves with n right-hand sides",
         [Grid(("solve, n columns", "solve_triangular, n columns"), [SMALL])],
+    ),
+    "eigh": Suite("Hermitian eigenproblems", [Grid(("eigh", "eigvalsh"), _EIGEN)]),
+    "complex-eigh": Suite(
+        "Complex Hermitian eigenproblems", [Grid(["eigh"], _EIGEN, ("complex64", "complex128"))]
+    ),
+    "torch-eigh": Suite(
+        "Hermitian eigenproblems, forward and backward from PyTorch",
+        [Grid(["eigh"], _EIGEN[:2], REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
     ),
     "shapes": Suite(
         "The shapes of real programs",

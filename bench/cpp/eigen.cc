@@ -34,9 +34,16 @@ void add_size() {
   add(Op::matmul, [](Batch<float>& batch, int i, A a) {
     Matrix::Map(&batch.x[i * N * N]).noalias() = a * Matrix::Map(&batch.b[i * N * N]);
   });
+  add(Op::eigh, [](Batch<float>& batch, int i, A a) {
+    // Not `computeDirect`, whose closed form lacks LAPACK's accuracy.
+    const Eigen::SelfAdjointEigenSolver<Matrix> solver(a);
+    Vector::Map(&batch.eigenvalues[i * N]) = solver.eigenvalues();
+    Matrix::Map(&batch.x[i * N * N]) = solver.eigenvectors();
+  });
 }
 
 const bool kAdded = []() noexcept {
+  add_size<3>();
   add_size<5>();
   add_size<8>();
   add_size<16>();

@@ -12,7 +12,7 @@ namespace bench {
 namespace {
 
 constexpr std::array kNames = {"solve",   "inv", "lu_factor", "matmul", "solve_triangular",
-                               "cholesky"};
+                               "cholesky", "eigh"};
 constexpr int kElementsPerBatch = 1 << 20;
 constexpr double kResidualLimit = 30;
 
@@ -89,6 +89,12 @@ double residual(const Entry<T>& entry, const Batch<T>& batch, int index) {
         return a.mismatch(square([&](int i, int j) { return i > j ? x(i, j) : i == j; }),
                           square([&](int i, int j) { return i > j ? 0 : x(i, j); }));
       case Op::cholesky: return a.mismatch(x, square([&](int i, int j) { return x(j, i); }));
+      case Op::eigh: {
+        const Matrix w(batch.eigenvalues, index, n, 1, true);
+        const Matrix transpose = square([&](int i, int j) { return x(j, i); });
+        return std::max(square([&](int i, int j) { return x(i, j) * w(j, 0); }).mismatch(a, x),
+                        square([](int i, int j) { return i == j; }).mismatch(transpose, x));
+      }
       default: return b.mismatch(a, x);
     }
   }();
@@ -111,12 +117,13 @@ Batch<T> make_batch(Op op, int n, int threads) {
                  random(count * n * n),
                  random(result_size),
                  std::vector<T>(result_size),
-                 std::vector<int>(count * n)};
-  if (op != Op::solve_triangular && op != Op::cholesky) return batch;
+                 std::vector<int>(count * n),
+ std::vector<T>(count * n)};
+  if (op != Op::solve_triangular && op != Op::cholesky && op != Op::eigh) return batch;
   for (T* a = batch.a.data(); a != batch.a.data() + batch.a.size(); a += n * n) {
     for (int i = 0; i < n; ++i) {
-      a[i * n + i] = n;
-      for (int j = 0; j < i; ++j) a[j * n + i] = op == Op::cholesky ? a[i * n + j] : 0;
+      if (op != Op::eigh) a[i * n + i] = n;
+      for (int j = 0; j < i; ++j) a[j * n + i] = op == Op::solve_triangular ? 0 : a[i * n + j];
     }
   }
   return batch;

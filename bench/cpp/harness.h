@@ -10,7 +10,7 @@
 
 namespace bench {
 
-enum class Op { solve, inv, lu_factor, matmul, solve_triangular, cholesky };
+enum class Op { solve, inv, lu_factor, matmul, solve_triangular, cholesky, eigh };
 
 /// `count` matrices of n x n, one after another. A solve's `b` and `x` have one column.
 template <class T>
@@ -18,6 +18,7 @@ struct Batch {
   int n = 0, count = 0, threads = 1;
   std::vector<T> a, b, x;
   std::vector<int> pivots;  ///< 1-based row swaps
+  std::vector<T> eigenvalues;
 };
 
 template <class T>

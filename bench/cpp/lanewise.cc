@@ -8,7 +8,7 @@ namespace {
 namespace lw = lanewise;
 
 struct Views {
-  lw::View a, b, x, pivots;
+  lw::View a, b, x, pivots, eigenvalues;
   lw::Context context;
 };
 
@@ -20,6 +20,7 @@ void add(Op op, void (*call)(const Views&)) {
           lw::view(batch.b, {count, n, k}),
           lw::view(batch.x, {count, n, k}),
           lw::view(batch.pivots, {count, n}),
+          lw::view(batch.eigenvalues, {count, n}),
           {.threads = batch.threads}});
   };
   entries<T>().push_back({.library = "lanewise", .op = op, .run = run, .column_major = false});
@@ -32,6 +33,7 @@ const bool kAdded = for_each_dtype([]<class T>(T) {
   add<T>(Op::lu_factor, [](V v) { lw::lu_factor(v.a, v.x, v.pivots, {}, v.context); });
   add<T>(Op::matmul, [](V v) { lw::matmul(v.a, v.b, v.x, {}, v.context); });
   add<T>(Op::cholesky, [](V v) { lw::cholesky(v.a, v.x, {}, v.context); });
+  add<T>(Op::eigh, [](V v) { lw::eigh(v.a, v.eigenvalues, v.x, {}, v.context); });
   add<T>(Op::solve_triangular,
          [](V v) { lw::solve_triangular(v.a, lw::Triangle::lower, v.b, v.x, {}, v.context); });
 });

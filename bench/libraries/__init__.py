@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from bench.cases import Trans
 
 #: Takes the operands, and returns one array or a tuple of them. Pivots are 1-based.
+#: Eigenvectors come before their values, since the first result receives the gradient.
 Form: TypeAlias = Callable[..., Any]
 
 

@@ -71,6 +71,8 @@ def forms(cell: Cell) -> list[Form]:
         "lu_then_solves": _lu_then_solves,
         "cholesky": _cholesky,
         "det": jnp.linalg.det,
+        "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
+        "eigvalsh": functools.partial(jnp.linalg.eigvalsh, symmetrize_input=False),
     }
     # Left out are the solves whose backward pass alone makes two LAPACK calls, and so deadlocks.
     return [table[case.operation]] if case.operation in table else []

@@ -36,5 +36,7 @@ def forms(cell: Cell) -> list[Form]:
         "cholesky": lw.cholesky,
         "cholesky_solve": lw.cholesky_solve,
         "det": lw.det,
+        "eigh": lambda a: lw.eigh(a)[::-1],
+        "eigvalsh": lw.eigvalsh,
     }
     return [table[case.operation]]

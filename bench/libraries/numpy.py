@@ -49,5 +49,7 @@ def forms(cell: Cell) -> list[Form]:
         "solve_positive_definite": np.linalg.solve,
         "cholesky": np.linalg.cholesky,
         "det": np.linalg.det,
+        "eigh": lambda a: np.linalg.eigh(a)[::-1],
+        "eigvalsh": np.linalg.eigvalsh,
     }
     return [table[cell.case.operation]] if cell.case.operation in table else []

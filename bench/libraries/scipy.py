@@ -39,5 +39,7 @@ def forms(cell: Cell) -> list[Form]:
             "lu_factor": [_lu_factor],
             "cholesky": [partial(linalg.cholesky, lower=True, check_finite=False)],
             "det": [lambda a: linalg.det(a, check_finite=False).astype(a.dtype)],
+            "eigh": [lambda a: tuple(linalg.eigh(a, driver="evd", check_finite=False))[::-1]],
+            "eigvalsh": [partial(linalg.eigvalsh, driver="evd", check_finite=False)],
         }
     return table.get(cell.case.operation, [])

@@ -103,5 +103,7 @@ def forms(cell: Cell) -> list[Form]:
         "cholesky": [lambda a: linalg.cholesky_ex(a)[0]],
         "cholesky_solve": [lambda factor, b: torch.cholesky_solve(b, factor)],
         "det": [linalg.det],
+        "eigh": [lambda a: tuple(linalg.eigh(a))[::-1]],
+        "eigvalsh": [linalg.eigvalsh],
     }
     return table[cell.case.operation]

@@ -17,7 +17,7 @@ from processes import run_python
 MACHINE = Machine("a CPU", 2, [1 << 20], [1e10], 1e11)
 FORWARD_CELLS = {
     cell.name: cell._replace(batch=3, mode="forward")
-    for suite in ("forward", "cholesky", "columns", "shapes", "programs")
+    for suite in ("forward", "cholesky", "columns", "eigh", "shapes", "programs")
     for grid in SUITES[suite].grids
     for _, cell in grid.cells(None)
     if cell.dtype != "float64" and (cell.name not in SQUARE or cell.n == 5)
@@ -84,6 +84,17 @@ def test_the_check_fails_a_wrong_gradient():
     check(cell, [a, incoming], [x, -x.mT @ incoming @ x.mT])
     with pytest.raises(WrongResultError):
         check(cell, [a, incoming], [x, -x @ incoming @ x])
+
+
+def test_the_check_fails_a_wrong_gradient_of_eigenvectors():
+    cell = Cell("eigh", "float64", 4, 3, "backward")
+    a, incoming = cell.make_operands()
+    w, v = np.linalg.eigh(a)
+    gaps = w[:, None] - w[..., None] + np.diag([np.inf] * 4)
+    gradient = v @ (v.mT @ incoming / gaps) @ v.mT
+    check(cell, [a, incoming], [v, w, gradient])
+    with pytest.raises(WrongResultError):
+        check(cell, [a, incoming], [v, w, 1.01 * gradient])
 
 
 def test_a_wrong_result_gets_no_time(monkeypatch):
