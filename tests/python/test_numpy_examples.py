@@ -8,7 +8,8 @@ from PIL import Image
 from skimage import data
 from sklearn.linear_model import Ridge
 
-from examples import guided_filter
+import lanewise as lw
+from examples import guided_filter, structure_tensor
 from processes import run_python
 
 
@@ -38,6 +39,24 @@ def test_the_guided_filter_averages_the_ridge_regressions_of_a_pixels_windows():
     slopes = np.linalg.solve(*guided_filter.normal_equations(image))
     found = guided_filter.apply_models(image, slopes)[2 * radius, 2 * radius]
     np.testing.assert_allclose(found, np.mean(predictions, axis=0), rtol=1e-12)
+
+
+def test_the_structure_tensor_agrees_with_numpy_and_writes_its_picture(tmp_path):
+    png = tmp_path / "pair.png"
+    assert figure("largest difference", run_python("examples/structure_tensor.py", png)) < 1e-12
+    photograph, orientation = np.hsplit(np.asarray(Image.open(png)), 2)
+    np.testing.assert_array_equal(photograph, data.coffee())
+    assert orientation.std() > 20
+
+
+@pytest.mark.parametrize("angle", [0.3, 1.2, 2.5])
+def test_the_structure_tensor_finds_the_direction_of_stripes(angle):
+    y, x = np.mgrid[:64, :64]
+    stripes = np.sin(0.4 * (x * np.cos(angle) + y * np.sin(angle)))[..., None]
+    pairs = lw.eigh(structure_tensor.structure_tensor(stripes)[20:-20, 20:-20])
+    found, coherence = structure_tensor.orientation_and_coherence(*pairs)
+    np.testing.assert_allclose(found, angle, atol=1e-3)
+    assert coherence.min() > 0.999
 
 
 def test_the_gaussian_mixture_has_scikit_learns_log_likelihood():
