@@ -279,18 +279,26 @@ def widened(array):
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
-def tolerance(sample):
+def tolerance(sample, condition=1):
     """One rounding of the result, and the arithmetic's error on these benign matrices."""
     computed = np.float32 if sample.dtype in HALF_DTYPES else sample.dtype
-    order = max((*sample.operands[sample.first].shape[-2:], 1))
+    order = max((*sample.operands[sample.first].shape[-2:], condition))
     return float(ml_dtypes.finfo(sample.dtype).eps) + 8 * order * float(np.finfo(computed).eps)
+
+
+def _eigenvector_condition(w):
+    """The norm over the least gap, as in LAPACK's error bound."""
+    return float((np.abs(w).max(initial=0) / np.diff(w)).max(initial=1))
 
 
 def assert_close(found, expected, sample):
     """Results match in number and shape, and in value to the sample's precision."""
-    for result, wanted in zip(as_tuple(found), as_tuple(expected), strict=True):
+    expected = as_tuple(expected)
+    for result, wanted in zip(as_tuple(found), expected, strict=True):
         assert np.shape(result) == np.shape(wanted), sample
         bound = 0 if np.asarray(wanted).dtype.kind == "i" else tolerance(sample)
+        if sample.row.name == "eigh" and len(expected) > 1 and wanted is expected[1]:
+            bound = tolerance(sample, _eigenvector_condition(widened(expected[0])))
         np.testing.assert_allclose(
             widened(result), widened(wanted), bound, bound, equal_nan=False, err_msg=repr(sample)
         )
