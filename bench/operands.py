@@ -18,7 +18,9 @@ INDEX_LIMIT = 2000
 class Operand:
     rows: int
     cols: int
-    kind: Literal["general", "lower", "positive_definite", "hermitian", "windows", "indices"] = "general"
+    kind: Literal["general", "lower", "positive_definite", "hermitian", "windows", "indices"] = (
+        "general"
+    )
     #: One matrix for the whole batch.
     shared: bool = False
     scale: float = 1

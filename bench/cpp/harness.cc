@@ -11,7 +11,7 @@
 namespace bench {
 namespace {
 
-constexpr std::array kNames = {"solve",   "inv", "lu_factor", "matmul", "solve_triangular",
+constexpr std::array kNames = {"solve",    "inv", "lu_factor", "matmul", "solve_triangular",
                                "cholesky", "eigh"};
 constexpr int kElementsPerBatch = 1 << 20;
 constexpr double kResidualLimit = 30;
@@ -118,7 +118,7 @@ Batch<T> make_batch(Op op, int n, int threads) {
                  random(result_size),
                  std::vector<T>(result_size),
                  std::vector<int>(count * n),
- std::vector<T>(count * n)};
+                 std::vector<T>(count * n)};
   if (op != Op::solve_triangular && op != Op::cholesky && op != Op::eigh) return batch;
   for (T* a = batch.a.data(); a != batch.a.data() + batch.a.size(); a += n * n) {
     for (int i = 0; i < n; ++i) {

@@ -8,7 +8,13 @@ from torch import Tensor, linalg, return_types
 
 import lanewise as lw
 from lanewise._types import Array
-from lanewise.compat._fallback import is_stack_of_vectors, is_upper, own_attribute, require, stands_for
+from lanewise.compat._fallback import (
+    is_stack_of_vectors,
+    is_upper,
+    own_attribute,
+    require,
+    stands_for,
+)
 
 _LinAlgError = own_attribute(linalg, "LinAlgError")
 _stands_for = functools.partial(stands_for, on_failure=lambda error: _LinAlgError(str(error)))
