@@ -68,8 +68,8 @@ void Program::finish(const Values& results) {
     return std::ranges::none_of(step.results, [&](const Value& x) { return x && needed[x.id]; });
   };
   need(outputs);
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (!is_idle(*step)) need(step->inputs);
+  for (Index i = std::ssize(steps) - 1; i >= 0; --i) {
+    if (!is_idle(steps[i])) need(steps[i].inputs);
   }
   std::erase_if(steps, is_idle);
   for (std::size_t id = 0; id < nodes.size(); ++id) {

@@ -21,12 +21,14 @@
 /// For explicit instantiations, which keep the long routines out of the headers.
 #define LANEWISE_FOR_EACH_TYPE(MACRO) \
   MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
+// NOLINTBEGIN(bugprone-macro-parentheses): f is a template
 /// The same for a function template whose one parameter is the type.
 #define LANEWISE_INSTANTIATE_FUNCTION(f)                            \
   template decltype(f<float>) f<float>;                             \
   template decltype(f<double>) f<double>;                           \
   template decltype(f<std::complex<float>>) f<std::complex<float>>; \
   template decltype(f<std::complex<double>>) f<std::complex<double>>
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace lanewise::cpu::LANEWISE_TARGET {
 
