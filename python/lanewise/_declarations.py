@@ -27,6 +27,12 @@ class Operand(NamedTuple):
     def is_integer(self) -> bool:
         return self.type == "int32"
 
+    def dtype(self, of_call: str) -> str:
+        """The name of its element type, given the call's."""
+        if self.type == "real":
+            return {"complex64": "float32", "complex128": "float64"}.get(of_call, of_call)
+        return "int32" if self.is_integer else of_call
+
 
 class Operation:
     def __init__(self, name: str) -> None:

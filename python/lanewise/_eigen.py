@@ -48,14 +48,21 @@ def eigh(
 
 
 def eigvalsh(
-    a: Array, b: Array | None = None, *, upper: bool = False, return_info: bool = False
+    a: Array,
+    b: Array | None = None,
+    *,
+    upper: bool = False,
+    return_info: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """Compute the eigenvalues of `eigh` alone, which is faster. They agree to within rounding.
+
+    `out`, which is real, receives them.
 
     >>> eigvalsh([[2, 1], [1, 2]])
     array([1., 3.])
     """
-    return call("eigvalsh", (a, b), {"upper": upper}, None, return_info)
+    return call("eigvalsh", (a, b), {"upper": upper}, out, return_info)
 
 
 def powmh(

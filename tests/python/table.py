@@ -52,6 +52,10 @@ class Sample:
         return self.operands[self.first].dtype
 
     @property
+    def out_dtype(self):
+        return np.dtype(self.row.declaration.results[0].dtype(self.dtype.name))
+
+    @property
     def batch(self):
         """The shape that the operands' batch axes broadcast to."""
         letters = self.row.letters(self.flags, {k: x.ndim for k, x in self.operands.items()})

@@ -72,7 +72,7 @@ def test_shapes_strides_and_types(row, data):
     extra = {}
     if row.has_out and data.draw(st.booleans()):
         layout = data.draw(st.sampled_from(WRITABLE))
-        extra["out"] = layout(np.full(np.shape(expected[0]), np.nan, sample.dtype))
+        extra["out"] = layout(np.full(np.shape(expected[0]), np.nan, sample.out_dtype))
     results = laid_out.run(**extra)
     assert results[0] is extra.get("out", results[0])
     assert_close(results, expected, sample)

@@ -123,8 +123,9 @@ class Converter:
                 f"got {type(out).__module__}.{type(out).__name__}"
             )
         self.check_device(function, "out", out, like)
-        if out.dtype != like.dtype:
-            raise TypeError(f"{function}: out must be {like.dtype}, got {out.dtype}")
+        dtype = self.dtype(OPERATIONS[function].results[0].dtype(dtype_name(like.dtype)))
+        if out.dtype != dtype:
+            raise TypeError(f"{function}: out must be {dtype}, got {out.dtype}")
 
 
 def _is_scalar(value: Any) -> bool:

@@ -31,6 +31,7 @@ def call(
 
     if out is None:
         return _core.run_numpy(name, arrays, flags, None, return_info)
+    dtype = np.dtype(OPERATIONS[name].results[0].dtype(dtype.name))
     _check_out(name, out, dtype)
     if _is_addressable(out):
         return _core.run_numpy(name, arrays, flags, out, return_info)

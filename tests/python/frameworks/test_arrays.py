@@ -170,7 +170,7 @@ def test_bad_pivots_raise_or_give_nan(framework, pivots):
 def test_out_may_have_any_layout(framework, row):
     sample = hardest(row)
     expected = sample.expected()
-    buffer = framework.array(np.full((*expected[0].shape, 2), -1, sample.dtype))
+    buffer = framework.array(np.full((*expected[0].shape, 2), -1, sample.out_dtype))
     out = buffer[..., 0]
     assert sample.mapped(framework.array).run(out=out)[0] is out
     assert_close(framework.numpy(buffer)[..., 0], expected[0], sample)
