@@ -36,11 +36,11 @@ def is_upper(uplo: str) -> bool:
 
 
 def stands_for(
-    own: Callable[..., Any], on_failure: Callable[[LinAlgError], Exception | None]
+    own: Callable[..., Any], on_failure: Callable[[LinAlgError], Exception] | None = None
 ) -> Callable[[Function], Function]:
     """After a refusal `own` gives the result, or else the error that its users expect.
 
-    `on_failure` makes the exception for a matrix that failed, or with None leaves that to `own`.
+    `on_failure` makes the exception for a matrix that failed. Without it, `own` decides.
     """
 
     def decorate(ours: Function) -> Function:
@@ -49,8 +49,8 @@ def stands_for(
             try:
                 return ours(*args, **kwargs)
             except LinAlgError as error:
-                if (raised := on_failure(error)) is not None:
-                    raise raised from None
+                if on_failure is not None:
+                    raise on_failure(error) from None
             except (TypeError, ValueError):
                 pass
             return own(*args, **kwargs)

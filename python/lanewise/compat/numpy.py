@@ -84,13 +84,13 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     return product if product.ndim else product[()]
 
 
-@_stands_for(np.linalg.eigh, on_failure=lambda _error: None)
+@stands_for(np.linalg.eigh)
 def eigh(a: Array, UPLO: str = "L") -> Any:
     wide, finish = _in_double(a)
     return _EighResult(*map(finish, lw.eigh(*wide, upper=is_upper(UPLO))))
 
 
-@_stands_for(np.linalg.eigvalsh, on_failure=lambda _error: None)
+@stands_for(np.linalg.eigvalsh)
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     wide, finish = _in_double(a, keeps_subclass=False)
     return finish(lw.eigvalsh(*wide, upper=is_upper(UPLO)))

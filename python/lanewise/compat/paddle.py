@@ -1,6 +1,8 @@
-"""`paddle.linalg` on lanewise, for eager tensors."""
+"""`paddle.linalg` on lanewise, for eager tensors.
 
-import functools
+A matrix that fails is left to Paddle, each of whose functions has its own exception for that.
+"""
+
 from typing import Any
 
 import paddle
@@ -11,9 +13,6 @@ from lanewise._types import Array, Trans
 from lanewise.compat._fallback import is_stack_of_vectors, own_attribute, require, stands_for
 
 __all__ = linalg.__all__
-
-# Each of Paddle's functions has an exception of its own for a matrix that fails.
-_stands_for = functools.partial(stands_for, on_failure=lambda _error: None)
 
 
 def __getattr__(name: str) -> Any:
@@ -28,7 +27,7 @@ def _take(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
         require(isinstance(x, paddle.Tensor) and x.dtype == first.dtype and x.ndim >= rank)
 
 
-@_stands_for(linalg.solve)
+@stands_for(linalg.solve)
 def solve(
     x: Array, y: Array, left: bool = True, name: str | None = None, *, out: Any = None
 ) -> Array:
@@ -37,13 +36,13 @@ def solve(
     return lw.solve(x, y, left=left, vector=is_stack_of_vectors(x, y))
 
 
-@_stands_for(linalg.inv)
+@stands_for(linalg.inv)
 def inv(x: Array, name: str | None = None) -> Array:
     _take(x)
     return lw.inv(x)
 
 
-@_stands_for(linalg.triangular_solve)
+@stands_for(linalg.triangular_solve)
 def triangular_solve(
     x: Array,
     y: Array,
@@ -57,7 +56,7 @@ def triangular_solve(
     return lw.solve_triangular(x, y, upper=upper, trans=trans, unit_diagonal=unitriangular)
 
 
-@_stands_for(linalg.lu)
+@stands_for(linalg.lu)
 def lu(
     x: Array, pivot: bool = True, get_infos: bool = False, name: str | None = None
 ) -> tuple[Array, ...]:
@@ -65,7 +64,7 @@ def lu(
     return lw.lu_factor(x, pivot=pivot, return_info=get_infos)
 
 
-@_stands_for(linalg.lu_unpack)
+@stands_for(linalg.lu_unpack)
 def lu_unpack(
     x: Array,
     y: Array,
@@ -78,7 +77,7 @@ def lu_unpack(
     return lw.lu_unpack(x, y)
 
 
-@_stands_for(linalg.lu_solve)
+@stands_for(linalg.lu_solve)
 def lu_solve(
     b: Array, lu: Array, pivots: Array, trans: Trans = "N", name: str | None = None
 ) -> Array:
@@ -86,32 +85,32 @@ def lu_solve(
     return lw.lu_solve(lu, pivots, b, trans=trans)
 
 
-@_stands_for(linalg.cholesky)
+@stands_for(linalg.cholesky)
 def cholesky(x: Array, upper: bool = False, name: str | None = None) -> Array:
     _take(x)
     return lw.cholesky(x, upper=upper)
 
 
-@_stands_for(linalg.cholesky_solve)
+@stands_for(linalg.cholesky_solve)
 def cholesky_solve(x: Array, y: Array, upper: bool = False, name: str | None = None) -> Array:
     _take(x, y)
     return lw.cholesky_solve(y, x, upper=upper)
 
 
-@_stands_for(linalg.det)
+@stands_for(linalg.det)
 def det(x: Array, name: str | None = None) -> Array:
     _take(x)
     return lw.det(x)
 
 
-@_stands_for(linalg.slogdet)
+@stands_for(linalg.slogdet)
 def slogdet(x: Array, name: str | None = None) -> Array:
     _take(x)
     sign, logabsdet = lw.slogdet(x)
     return paddle.stack([sign, logabsdet.astype(sign.dtype)])
 
 
-@_stands_for(linalg.matmul)
+@stands_for(linalg.matmul)
 def matmul(
     x: Array,
     y: Array,
@@ -125,15 +124,18 @@ def matmul(
     return lw.matmul(x, y, trans_a="T" if transpose_x else "N", trans_b="T" if transpose_y else "N")
 
 
-@_stands_for(linalg.eigh)
+def _reads_upper(x: Array, uplo: str) -> bool:
+    """Refuses an eigenproblem off the CPU, and the lower case that Paddle does not take."""
+    _take(x)
+    require(x.place.is_cpu_place() and uplo in ("L", "U"))
+    return uplo == "U"
+
+
+@stands_for(linalg.eigh)
 def eigh(x: Array, UPLO: str = "L", name: str | None = None) -> tuple[Array, ...]:
-    _take(x)
-    require(x.place.is_cpu_place() and UPLO in ("L", "U"))
-    return tuple(lw.eigh(x, upper=UPLO == "U"))
+    return tuple(lw.eigh(x, upper=_reads_upper(x, UPLO)))
 
 
-@_stands_for(linalg.eigvalsh)
+@stands_for(linalg.eigvalsh)
 def eigvalsh(x: Array, UPLO: str = "L", name: str | None = None) -> Array:
-    _take(x)
-    require(x.place.is_cpu_place() and UPLO in ("L", "U"))
-    return lw.eigvalsh(x, upper=UPLO == "U")
+    return lw.eigvalsh(x, upper=_reads_upper(x, UPLO))

@@ -179,14 +179,14 @@ def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
     return lw.matmul(input, other)
 
 
-@_stands_for(linalg.eigh, on_failure=lambda _error: None)
+@stands_for(linalg.eigh)
 def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
     _take(input, out=out)
     require(input.device.type == "cpu")
     return _types.linalg_eigh(lw.eigh(input, upper=is_upper(UPLO)))
 
 
-@_stands_for(linalg.eigvalsh, on_failure=lambda _error: None)
+@stands_for(linalg.eigvalsh)
 def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
     _take(input, out=out)
     require(input.device.type == "cpu")
