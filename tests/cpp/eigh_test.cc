@@ -106,11 +106,11 @@ TEST_P(Eigh, ReportsTheFailedMinorOfBAfterTheOrder) {
   }
 }
 
-/// The backward kernel takes orders up to 32. The rule takes the rest, and all of the half types'
+/// The backward kernel takes orders up to 48. The rule takes the rest, and all of the half types'
 /// and the reference back end's.
 class Ties : public Eigh {
  protected:
-  static constexpr std::array<Index, 4> kOrders = {3, 9, 32, 33};
+  static constexpr std::array<Index, 6> kOrders = {3, 9, 32, 33, 48, 49};
 
   /// Three times diag(1, 1, 3, 4, ...), with no gradient that tells the first two apart.
   Pullback harmless(Index n) {
