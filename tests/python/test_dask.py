@@ -120,7 +120,8 @@ def test_a_cluster_survives_a_killed_worker_and_reports_failures(tmp_path):
     a, b = stack(1000, 5), np.arange(5.0)
     a[777, :, 3] = 0
     chunked = da.from_array(a, chunks=(90, 2, 5))
-    patient = {"distributed.comm.timeouts.connect": TIMEOUT}
+    # The survivor may spend all of this on trying to reach the killed worker.
+    patient = {"distributed.comm.timeouts.connect": TIMEOUT // 5}
     with (
         dask.config.set(patient),
         Client(
