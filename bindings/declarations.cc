@@ -38,11 +38,8 @@ Inputs stand_ins(const Row& row, const Descriptions& operands) {
 
 nb::object spelled(bool flag) { return nb::cast(flag); }
 nb::object spelled(Triangle flag) { return nb::cast(flag == Triangle::upper); }
-nb::object spelled(Trans flag) { return nb::cast(kTransWords.at(static_cast<int>(flag))); }
-nb::object spelled(Assume flag) { return nb::cast(kAssumeWords.at(static_cast<int>(flag))); }
-nb::object spelled(SpectrumTask::Function flag) {
-  return nb::cast(kFunctionWords.at(static_cast<int>(flag)));
-}
+nb::object spelled(Worded auto flag) { return nb::cast(words_of(flag).at(static_cast<int>(flag))); }
+nb::object spelled(std::optional<double> flag) { return nb::cast(flag); }
 nb::object spelled(double flag) { return nb::cast(flag); }
 nb::object spelled(std::complex<double> x) {
   return x.imag() == 0 ? nb::cast(x.real()) : nb::cast(x);
@@ -52,7 +49,7 @@ nb::object spelled(std::complex<double> x) {
 nb::dict spelled(const Operation& operation, const Flags& flags) {
   const std::string declared = message(" ", operation.flags, " ");
   nb::dict values;
-  for_each_flag(flags, [&](const char* name, const auto& flag) {
+  for_each_flag(operation, flags, [&](const char* name, const auto& flag) {
     if (declared.find(message(" ", name, " ")) != std::string::npos) values[name] = spelled(flag);
   });
   return values;

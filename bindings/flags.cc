@@ -15,10 +15,12 @@ struct Reader {
   void read(bool& flag) const { flag = value.truth(); }
   void read(Triangle& flag) const { flag = value.truth() ? Triangle::upper : Triangle::lower; }
   void read(std::complex<double>& flag) const { flag = value.number(); }
-  void read(Trans& flag) const { flag = static_cast<Trans>(choice(kTransWords)); }
-  void read(Assume& flag) const { flag = static_cast<Assume>(choice(kAssumeWords)); }
-  void read(SpectrumTask::Function& flag) const {
-    flag = static_cast<SpectrumTask::Function>(choice(kFunctionWords));
+  template <Worded Flag>
+  void read(Flag& flag) const {
+    flag = static_cast<Flag>(choice(words_of(flag)));
+  }
+  void read(std::optional<double>& flag) const {
+    if (!value.is_none()) read(flag.emplace());
   }
   void read(double& flag) const {
     if (value.number().imag() != 0) throw TypeError(message(function, ": ", name, " must be real"));
@@ -39,10 +41,10 @@ struct Reader {
 
 }  // namespace
 
-void set_flag(CallFlags& flags, std::string_view function, std::string_view name,
-              const FlagValue& value) {
+void set_flag(CallFlags& flags, const Operation& operation, std::string_view function,
+              std::string_view name, const FlagValue& value) {
   bool found = false;
-  for_each_flag(flags, [&](std::string_view each, auto& flag) {
+  for_each_flag(operation, flags, [&](std::string_view each, auto& flag) {
     if (found || each != name) return;
     Reader{function, name, value}.read(flag);
     found = true;

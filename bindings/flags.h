@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "program/flags.h"
+#include "program/operation.h"
 
 namespace lanewise::bindings {
 
@@ -14,11 +14,12 @@ struct CallFlags : Flags {
 
 /// Calls `visit(name, member)` on each flag that an operation may declare.
 template <class AnyFlags, class Visit>
-void for_each_flag(AnyFlags& flags, Visit visit) {
+void for_each_flag(const Operation& operation, AnyFlags& flags, Visit visit) {
   visit("trans", flags.trans);
   visit("trans_a", flags.trans);
   visit("trans_b", flags.trans_b);
-  visit("assume", flags.assume);
+  // Of a rectangle, all that can be assumed is its rank.
+  operation.inputs[0].core == "mn" ? visit("assume", flags.rank) : visit("assume", flags.assume);
   visit("upper", flags.triangle);
   visit("unit_diagonal", flags.unit_diagonal);
   visit("left", flags.left);
@@ -26,26 +27,39 @@ void for_each_flag(AnyFlags& flags, Visit visit) {
   visit("pivot", flags.pivot);
   visit("alpha", flags.alpha);
   visit("p", flags.power);
+  visit("mode", flags.mode);
+  visit("full_matrices", flags.full_matrices);
+  visit("rotation", flags.rotation);
+  visit("rtol", flags.rtol);
+  visit("hermitian", flags.hermitian);
   visit("function", flags.function);
   visit("save", flags.save);
 }
 
 /// How Python spells each value of an enumeration.
-inline constexpr std::array<std::string_view, 3> kTransWords{"N", "T", "C"};
-inline constexpr std::array<std::string_view, 2> kAssumeWords{"general", "positive_definite"};
-inline constexpr std::array<std::string_view, 3> kFunctionWords{"power", "log", "exp"};
+template <std::size_t kCount>
+using Words = std::array<std::string_view, kCount>;
+constexpr Words<3> words_of(Trans /*flag*/) { return {"N", "T", "C"}; }
+constexpr Words<2> words_of(Assume /*flag*/) { return {"general", "positive_definite"}; }
+constexpr Words<2> words_of(Rank /*flag*/) { return {"general", "full_rank"}; }
+constexpr Words<3> words_of(QrMode /*flag*/) { return {"reduced", "complete", "r"}; }
+constexpr Words<3> words_of(SpectrumTask::Function /*flag*/) { return {"power", "log", "exp"}; }
+
+template <class Flag>
+concept Worded = requires(Flag flag) { words_of(flag); };
 
 /// A flag's value as Python or XLA holds it. Each reading throws if the value is of another kind.
 class FlagValue {
  public:
   virtual ~FlagValue() = default;
+  [[nodiscard]] virtual bool is_none() const { return false; }
   [[nodiscard]] virtual std::string_view text() const = 0;
   [[nodiscard]] virtual bool truth() const = 0;
   [[nodiscard]] virtual std::complex<double> number() const = 0;
 };
 
 /// Throws `ValueError` for an unknown name or word.
-void set_flag(CallFlags& flags, std::string_view function, std::string_view name,
-              const FlagValue& value);
+void set_flag(CallFlags& flags, const Operation& operation, std::string_view function,
+              std::string_view name, const FlagValue& value);
 
 }  // namespace lanewise::bindings

@@ -62,6 +62,7 @@ ResultSpecs Row::results(const Inputs& inputs, const CallFlags& flags, bool retu
     return specs;
   }
   const Signature& sizes = signature.emplace<Signature>(operation, inputs, flags);
+  check_flags(operation.name, flags, inputs[0].dtype());
   for (const Operand& result : operation.results) {
     if (result.saved && !flags.save) break;
     specs.push_back({sizes.shape(result), result.dtype(inputs[0].dtype())});

@@ -16,6 +16,7 @@ class PythonFlag final : public FlagValue {
   PythonFlag(std::string_view function, std::string_view name, nb::handle value)
       : function_(function), name_(name), value_(value) {}
 
+  [[nodiscard]] bool is_none() const override { return value_.is_none(); }
   [[nodiscard]] std::string_view text() const override {
     std::string_view word;
     if (!nb::try_cast(value_, word)) throw ValueError(complaint("a string"));
@@ -65,7 +66,7 @@ CallFlags read_flags(const Row& row, const nb::dict& flags) {
   CallFlags result;
   for (const auto [key, value] : flags) {
     const auto name = nb::cast<std::string_view>(key);
-    set_flag(result, row.name, name, PythonFlag(row.name, name, value));
+    set_flag(result, row.operation, row.name, name, PythonFlag(row.name, name, value));
   }
   return result;
 }

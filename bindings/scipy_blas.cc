@@ -24,13 +24,15 @@ Blas load_blas() {
     table.gemm[type] =
         reinterpret_cast<Blas::Gemm*>(find("scipy.linalg.cython_blas", prefix + "gemm").data());
   }
-  const auto lapack = [&](const char* routine) {
-    return find("scipy.linalg.cython_lapack", routine).data();
+  const auto fill = [&]<class Routine>(std::array<Routine*, 2>& pair, const char* narrow,
+                                       const char* wide) {
+    pair = {reinterpret_cast<Routine*>(find("scipy.linalg.cython_lapack", narrow).data()),
+            reinterpret_cast<Routine*>(find("scipy.linalg.cython_lapack", wide).data())};
   };
-  table.syevd = {reinterpret_cast<Blas::Syevd*>(lapack("ssyevd")),
-                 reinterpret_cast<Blas::Syevd*>(lapack("dsyevd"))};
-  table.heevd = {reinterpret_cast<Blas::Heevd*>(lapack("cheevd")),
-                 reinterpret_cast<Blas::Heevd*>(lapack("zheevd"))};
+  fill(table.syevd, "ssyevd", "dsyevd");
+  fill(table.heevd, "cheevd", "zheevd");
+  fill(table.gesdd, "sgesdd", "dgesdd");
+  fill(table.complex_gesdd, "cgesdd", "zgesdd");
   const nb::object scipy = nb::module_::import_("scipy");
   const nb::object built = scipy.attr("show_config")("dicts")["Build Dependencies"]["blas"];
   table.name = nb::cast<std::string>(

@@ -105,23 +105,29 @@ Device enter_device(const XLA_FFI_CallFrame& frame, DeviceKind kind, Context& co
   return {kind, ordinal.device_ordinal};
 }
 
+std::string_view operation_name(const XLA_FFI_Attrs& attributes) {
+  for (std::int64_t i = 0; i < attributes.size; ++i) {
+    const Attribute attribute(attributes, i);
+    if (attribute.name() == "operation") return attribute.text();
+  }
+  return {};
+}
+
 /// The attributes are the flags, `operation`, `absent` (a mask of the inputs that are left out),
 /// and `return_info`, with which the last result receives `info`.
 void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
-  std::string_view name;
+  Row row(operation_name(frame.attrs));
   unsigned absent = 0;
   bool return_info = false;
   CallFlags flags;
   for (std::int64_t i = 0; i < frame.attrs.size; ++i) {
     const Attribute attribute(frame.attrs, i);
-    if (attribute.name() == "operation") {
-      name = attribute.text();
-    } else if (attribute.name() == "absent") {
+    if (attribute.name() == "absent") {
       absent = static_cast<unsigned>(attribute.number().real());
     } else if (attribute.name() == "return_info") {
       return_info = attribute.truth();
-    } else {
-      set_flag(flags, "lanewise", attribute.name(), attribute);
+    } else if (attribute.name() != "operation") {
+      set_flag(flags, row.operation, "lanewise", attribute.name(), attribute);
     }
   }
   Context context{.silent = true};
@@ -137,7 +143,7 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
     prefer_huge_pages(outputs[i]);
   }
   const View info = return_info ? std::exchange(outputs.at(frame.rets.size - 1), {}) : View{};
-  Row(name).run(inputs, outputs, info, flags, context);
+  row.run(inputs, outputs, info, flags, context);
 }
 
 template <DeviceKind kKind>

@@ -13,4 +13,10 @@ enum class Assume : std::uint8_t { general, positive_definite };
 
 enum class Triangle : std::uint8_t { lower, upper };
 
+/// What a least-squares solver assumes of its matrix. `full` uses QR alone.
+enum class Rank : std::uint8_t { any, full };
+
+/// For an m x n matrix, q has min(m, n) columns, or m, or is not computed.
+enum class QrMode : std::uint8_t { reduced, complete, r };
+
 }  // namespace lanewise

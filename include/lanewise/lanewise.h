@@ -15,8 +15,12 @@
 #include "lanewise/det.h"
 #include "lanewise/eigen.h"
 #include "lanewise/error.h"
+#include "lanewise/expm.h"
+#include "lanewise/least_squares.h"
 #include "lanewise/lu.h"
 #include "lanewise/matmul.h"
+#include "lanewise/qr.h"
 #include "lanewise/solve.h"
+#include "lanewise/svd.h"
 #include "lanewise/view.h"
 // IWYU pragma: end_exports

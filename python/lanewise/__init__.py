@@ -8,7 +8,7 @@ array([[4., 2.],
        [2., 1.]])
 """
 
-from lanewise import _core, _eigen
+from lanewise import _core, _eigen, _least_squares, _orthogonal
 from lanewise._cholesky import cholesky, cholesky_solve
 from lanewise._config import (
     available_backends,
@@ -21,8 +21,11 @@ from lanewise._config import (
 from lanewise._det import det, rcond, slogdet
 from lanewise._eigen import *  # noqa: F403
 from lanewise._errors import LinAlgError
+from lanewise._expm import expm
+from lanewise._least_squares import *  # noqa: F403
 from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
+from lanewise._orthogonal import *  # noqa: F403
 from lanewise._solve import inv, solve, solve_triangular
 
 __version__: str = _core.version
@@ -33,6 +36,7 @@ __all__ = [
     "cholesky",
     "cholesky_solve",
     "det",
+    "expm",
     "get_backend",
     "get_num_threads",
     "inv",
@@ -50,3 +54,5 @@ __all__ = [
     "solve_triangular",
 ]
 __all__ += _eigen.__all__
+__all__ += _least_squares.__all__
+__all__ += _orthogonal.__all__

@@ -202,15 +202,15 @@ class Pool {
   std::atomic<int> spinning_{0};
 };
 
-/// The clock is the thread's, so that a call made of many short jobs is polled too.
+}  // namespace
+
+// The clock is the thread's, so that a call made of many short jobs is polled too.
 void poll(const Team& team) {
   thread_local Clock::time_point due;
   if (team.interrupted == nullptr || Clock::now() < due) return;
   if ((*team.interrupted)()) throw Interrupted();
   due = Clock::now() + kPollInterval;
 }
-
-}  // namespace
 
 void parallel_for(const Team& team, Index count, FunctionRef<void(Index)> body) {
   const auto seats = static_cast<int>(std::min<Index>({team.threads, count, Slot::kMaxWorkers}));

@@ -14,6 +14,9 @@ struct Team {
   const std::function<bool()>* interrupted = nullptr;  ///< `Context::interrupted`, if set
 };
 
+/// For a long loop on the calling thread: throws `Interrupted` if that has been asked for.
+void poll(const Team& team);
+
 /// Calls `body` on each of [0, count), in the default floating-point mode. The calling thread
 /// works too, and never waits for a worker to arrive, so any number of threads may call at once.
 /// The first exception stops the rest and is rethrown here.

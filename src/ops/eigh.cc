@@ -23,10 +23,7 @@ constinit const Operation ops::eigh{
       const Value& v = at.results[1];
       const Values tangents = mode_tangents(at.results[0], v, d);
       const Value dv = v * tangents[1];
-      if (!is_complex(v.dtype())) return {tangents[0], dv};
-      // Each vector turns back by the phase that its largest entry gained.
-      const Value turn = sum(multiply(dv, peaks({v})[0]), 1, v.cols());
-      return {tangents[0], dv - multiply(v, 0.5F * (turn - turn.conjugated()))};
+      return {tangents[0], dv - multiply(v, gained_phases(v, dv))};
     },
     .backward =
         [](const Call& call, const Pullback& x, const Flags&) {

@@ -43,7 +43,7 @@ constinit const Operation ops::lu_factor{
     .flags = "pivot",
     .derive =
         [](Signature& call) {
-          derive_steps(call);
+          derive_shorter_side(call);
           if (call.length('m') <= std::numeric_limits<std::int32_t>::max()) return;
           throw ValueError(message("lu_factor: a has more rows than int32 pivots can name: shape ",
                                    call.shape(call.operation().inputs[0])));

@@ -8,7 +8,7 @@ constinit const Operation ops::lu_unpack{
     .results = {{.name = "p", .core = "mm", .optional = true},
                 {.name = "l", .core = "mk", .optional = true},
                 {.name = "u", .core = "kn", .optional = true}},
-    .derive = derive_steps,
+    .derive = derive_shorter_side,
     .failure = always<zero_pivot>,  // which has bad pivots reported
     .run =
         [](const Call& call, const Job& job) {

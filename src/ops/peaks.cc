@@ -5,8 +5,8 @@ namespace lanewise {
 
 constinit const Operation ops::peaks{
     .name = "peaks",
-    .inputs = {{"v", "nn"}},
-    .results = {{"e", "nn"}},
+    .inputs = {{"v", "mn"}},
+    .results = {{"e", "mn"}},
     .run = [](const Call& call,
               const Job& job) { call.run(PeakTask{job.inputs[0], job.results[0]}); },
     .rule = [](const Point& at, const Values& d) -> Values {

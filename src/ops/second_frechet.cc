@@ -1,7 +1,6 @@
 // The second derivative of a Hermitian function at a in the directions x and y, for the rules
 // alone.
 #include "ops/common/spectral.h"
-#include "program/derivative.h"
 
 namespace lanewise {
 

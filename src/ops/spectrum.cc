@@ -1,18 +1,7 @@
 // A SpectrumTask, for the Hermitian functions alone.
-#include <limits>
-
 #include "ops/common/spectral.h"
 
 namespace lanewise {
-namespace {
-
-double epsilon(DType dtype) {
-  if (is_half(dtype)) return dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
-  return real_type(dtype) == DType::float32 ? std::numeric_limits<float>::epsilon()
-                                            : std::numeric_limits<double>::epsilon();
-}
-
-}  // namespace
 
 constinit const Operation ops::spectrum{
     .name = "spectrum",

@@ -62,6 +62,21 @@ Combination flattened(const Combination& outer) {
   return {all.terms, all.scale ? all.scale : outer.scale, all.gate ? all.gate : outer.gate};
 }
 
+/// One matrix with the entries of all, which have a side of one length in common.
+Value stacked(const Values& parts, DType dtype) {
+  Value all;
+  for (int i = kEach - 1; i >= 0; --i) {
+    const Value part = as_type(parts[i], dtype);
+    if (!part) continue;
+    const Index cols = all ? all.cols() : part.cols();
+    const auto fits = [cols](const Value& x) { return !x || x.rows() == cols || x.cols() == cols; };
+    const bool turns = part.cols() != cols || !std::ranges::all_of(parts, fits);
+    const Value turned = turns ? part.transposed() : part;
+    all = all ? join(all, turned, all.rows() + turned.rows()) : turned;
+  }
+  return all;
+}
+
 }  // namespace
 
 Value combine(const Term& first, const Term& second, const Value& scale, const Value& gate) {
@@ -168,14 +183,8 @@ Value muted(const Value& x) {
     return product(muted(step->inputs[0]), muted(step->inputs[1]), step->flags.alpha)
         .viewed_like(x);
   }
-  Value gate;
-  for (int i = kEach - 1; i >= 0; --i) {
-    Value g = as_type(x.program->gates[i], x.dtype());
-    if (g && gate && g.cols() != gate.cols()) g = g.transposed();
-    if (g) gate = gate ? join(gate, g, gate.rows() + g.rows()) : g;
-  }
   // Bare, so that one step serves every view of it.
-  return combine({x.viewed_like(x)}, {}, {}, gate).viewed_like(x);
+  return combine({x.viewed_like(x)}, {}, {}, stacked(x.program->gates, x.dtype())).viewed_like(x);
 }
 
 }  // namespace lanewise

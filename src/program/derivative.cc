@@ -60,8 +60,9 @@ Values through_body(Program& program, const Point& at, const Values& tangents) {
   tangent.add(arguments, tangents);
   for (const Step& step : body.steps) {
     const Values inputs = primal.get(step.inputs);
-    const Point inner{*step.operation, inputs, repeat(program, step, inputs),
-                      step.flags,      true,   at.first_order};
+    const Point inner{*step.operation, inputs,   repeat(program, step, inputs),
+                      step.flags,      at.dtype, true,
+                      at.first_order};
     primal.add(step.results, inner.results);
     tangent.add(step.results, push_forward(program, inner, tangent.get(step.inputs)));
   }
@@ -90,7 +91,7 @@ Values push_forward(Program& program, const Point& at, Values tangents) {
 /// Returns the inputs' tangents, which are arguments, and the results'.
 std::pair<Values, Values> linearise(Program& program, const Site& site) {
   const Operation& operation = site.signature.operation();
-  Point at{operation, {}, {}, site.signature.flags(), site.kept, site.first_order};
+  Point at{operation, {}, {}, site.signature.flags(), site.dtype, site.kept, site.first_order};
   Values tangents{};
   for (int i = 0; i < operation.inputs.size(); ++i) {
     const DType dtype = operation.inputs[i].dtype(site.dtype);
@@ -101,6 +102,7 @@ std::pair<Values, Values> linearise(Program& program, const Site& site) {
       tangents[i] = program.argument(kSeedSlots + i, dtype, site.moving[i], true);
     }
   }
+  if (operation.results.floating() == 0) return {tangents, {}};
   if (!site.kept) at.results = operation(at.inputs, at.flags);
   for (int i = 0; i < operation.results.size(); ++i) {
     const Operand& result = operation.results[i];

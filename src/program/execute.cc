@@ -25,7 +25,7 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
     if (is_idle && operation.results[i - 1].saved) continue;
     job.results[i] = results[i];
     if (!fresh || result.saved) {
-      const char* name = i == 0 && operation.results.floating() == 1 ? "out" : result.name;
+      const char* name = i == 0 && operation.results.floating() <= 1 ? "out" : result.name;
       job.results[i] = call.output(name, results[i], result.dtype(call.dtype()),
                                    signature.shape(result), in_place);
     }
@@ -48,6 +48,15 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
   }
 }
 
+void check_flags(const char* function, const Flags& flags, DType dtype) {
+  if (flags.alpha.imag() != 0 && !is_complex(dtype)) {
+    throw TypeError(message(function, ": alpha must be real for ", dtype));
+  }
+  if (flags.rotation && is_complex(dtype)) {
+    throw TypeError(message(function, ": rotation needs real matrices, got ", dtype));
+  }
+}
+
 void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs) {
   if (call.dtype() == DType::int32) {
     throw TypeError(message(call.function(), ": ", call.first(),
@@ -62,9 +71,7 @@ void check_inputs(Call& call, const Signature& signature, std::span<const ConstV
       call.operand(declared[i].name, x, declared[i].type == Type::int32);
     }
   }
-  if (signature.flags().alpha.imag() != 0 && !is_complex(call.dtype())) {
-    throw TypeError(message(call.function(), ": alpha must be real for ", call.dtype()));
-  }
+  check_flags(call.function(), signature.flags(), call.dtype());
 }
 
 Each<Shape> infer(const Operation& operation, const Shapes& inputs, const Settings& settings) {

@@ -26,6 +26,9 @@ Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
 void pull_back(const Operation& operation, const Pullback& arguments, const Settings& settings,
                const Context& context);
 
+/// Throws `TypeError` for flags that do not suit the type.
+void check_flags(const char* function, const Flags& flags, DType dtype);
+
 /// Checks what an operation and its VJP have alike.
 void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs);
 

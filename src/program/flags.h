@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <optional>
 
 #include "lanewise/eigen_tasks.h"
 
@@ -15,13 +16,19 @@ struct Flags {
   Trans trans_b = Trans::none;
   Assume assume = Assume::general;
   Triangle triangle = Triangle::lower;
+  Rank rank = Rank::any;
+  QrMode mode = QrMode::reduced;
   bool unit_diagonal = false;
   bool left = true;
   bool vector = false;
   bool pivot = true;
+  bool full_matrices = false;
+  bool rotation = false;
+  bool hermitian = false;
   bool save = false;  ///< also write the results that only speed up the VJP
   std::complex<double> alpha = 1;
   double power = 1;
+  std::optional<double> rtol = {};
 
   // For steps alone.
   std::array<Weights, 2> weights = {};  ///< of `combine`
@@ -49,11 +56,17 @@ struct Settings {
     LANEWISE_TAKE(flags.trans_b, trans_b);
     LANEWISE_TAKE(flags.assume, assume);
     LANEWISE_TAKE(flags.triangle, triangle);
+    LANEWISE_TAKE(flags.rank, rank);
+    LANEWISE_TAKE(flags.mode, mode);
     LANEWISE_TAKE(flags.unit_diagonal, unit_diagonal);
     LANEWISE_TAKE(flags.left, left);
     LANEWISE_TAKE(flags.vector, vector);
     LANEWISE_TAKE(flags.pivot, pivot);
+    LANEWISE_TAKE(flags.full_matrices, full_matrices);
+    LANEWISE_TAKE(flags.rotation, rotation);
+    LANEWISE_TAKE(flags.hermitian, hermitian);
     LANEWISE_TAKE(flags.alpha, alpha);
+    LANEWISE_TAKE(flags.rtol, rtol);
     LANEWISE_TAKE(info, info);
 #undef LANEWISE_TAKE
   }

@@ -77,6 +77,7 @@ struct Point {
   const Operation& operation;
   Values inputs, results;
   Flags flags;
+  DType dtype;  ///< of the call, which unlike its values may be of a half type
   /// False if the floating-point results are computed again, as they are for the half types.
   bool kept = true;
   /// Nothing will differentiate the record, so a rule may use saved results and constant factors.
@@ -111,7 +112,7 @@ struct Operation {
   bool (*backward)(const Call&, const Pullback&, const Flags&) = nullptr;
 
   [[nodiscard]] bool has_derivative() const {
-    return rule != nullptr || body != nullptr || linear != 0;
+    return results.floating() > 0 && (rule != nullptr || body != nullptr || linear != 0);
   }
   /// Records a call.
   Values operator()(const Values& operands, const Flags& settings = {}) const;

@@ -125,7 +125,8 @@ void Signature::check(const Shapes& inputs, int i) const {
       if (each == '.') continue;
       wanted += (known_ & bit(each)) != 0 ? message(", ", length(each)) : message(", ", each);
     }
-    const bool could_be_vectors = operand.sided && rank == 2 && given[-1] == length(letter);
+    const bool could_be_vectors =
+        operand.vector_lacks != 0 && rank == 2 && given[-1] == length(letter);
     refuse(" must have shape (...", wanted, ") to match ", described(inputs, first), ", got shape ",
            given, could_be_vectors ? "; for a stack of vectors, set `vector`" : "");
   }

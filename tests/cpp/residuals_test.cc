@@ -16,6 +16,7 @@ TEST(Ratios, RejectAnErrorOfAThousandRoundingsAndNan) {
         for (const double error : {1000 * limits(DType::float64).eps, kNan}) {
           Outcome wrong = right;
           Matrix& result = wrong.outputs[output].matrices[1];
+          if (result.values().empty()) continue;
           if (wrong.outputs[output].dtype == DType::int32) {
             result(0, 0) = result(0, 0) == 1.0 ? 2 : 1;
           } else {

@@ -110,6 +110,12 @@ def rcond(a):
     return 1 / np.linalg.cond(a, 1).real
 
 
+def _turns(v):
+    """What the sign rule multiplies each column by."""
+    largest = np.take_along_axis(v, abs(v).argmax(axis=-2, keepdims=True), axis=-2)
+    return abs(largest) / largest
+
+
 def eigh(a, b=None, upper=False):
     pencil = np.broadcast_arrays(*(hermitian(x, upper) for x in (a, b) if x is not None))
     v = np.empty_like(pencil[0])
@@ -119,9 +125,58 @@ def eigh(a, b=None, upper=False):
     for index in np.ndindex(v.shape[:-2]):
         pair = (x[index] for x in pencil)
         w[index], v[index] = scipy.linalg.eigh(*pair, driver="evd" if b is None else "gvd")
-    largest = np.take_along_axis(v, abs(v).argmax(axis=-2, keepdims=True), axis=-2)
-    return w, v * (abs(largest) / largest)
+    return w, v * _turns(v)
 
 
 def eigvalsh(a, b=None, upper=False):
     return np.linalg.eigvalsh(hermitian(a, upper)) if b is None else eigh(a, b, upper)[0]
+
+
+def qr(a, mode="reduced"):
+    q, r = np.linalg.qr(a, "reduced" if mode == "r" else mode)
+    signs = np.sign(np.diagonal(r, 0, -2, -1))
+    return r / signs[..., None] if mode == "r" else (q * signs[..., None, :], r / signs[..., None])
+
+
+def svd(a, full_matrices=False, rotation=False):
+    u, s, vh = np.linalg.svd(a, full_matrices)
+    if a.size == 0:
+        return u, s, vh
+    turns = _turns(op(vh, "C"))
+    u, vh = u * turns, vh * op(turns, "C")
+    for vectors in (u, transpose(vh)) if rotation else ():
+        sign = np.sign(np.linalg.det(vectors))
+        vectors[..., -1] *= sign[..., None]
+        s[..., -1] *= sign
+    return u, s, vh
+
+
+def svdvals(a):
+    return np.linalg.svdvals(a)
+
+
+def polar(a, rotation=False):
+    u, s, vh = svd(a, rotation=rotation)
+    return u @ vh, op(vh, "C") * s[..., None, :] @ vh
+
+
+def pinv(a, rtol=None, hermitian=False):
+    return np.linalg.pinv(a, hermitian=hermitian, rtol=rtol)
+
+
+def matrix_rank(a, rtol=None, hermitian=False):
+    return np.asarray(np.linalg.matrix_rank(a, hermitian=hermitian, rtol=rtol))
+
+
+def lstsq(a, b, rtol=None, assume="general", vector=False):
+    if vector or b.ndim == 1:
+        x, residuals, rank = lstsq(a, b[..., None], rtol, assume)
+        return x[..., 0], residuals[..., 0], rank
+    rtol = rtol if assume == "general" else 0
+    x = pinv(a, rtol) @ b
+    return x, (abs(b - a @ x) ** 2).sum(-2), np.broadcast_to(matrix_rank(a, rtol), x.shape[:-2])
+
+
+def expm(a):
+    """SciPy's is off by up to a hundred eps at norms just below that at which it squares."""
+    return np.linalg.matrix_power(scipy.linalg.expm(a / 4), 4) if a.size else a

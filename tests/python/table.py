@@ -28,6 +28,10 @@ DTYPES = FULL_DTYPES + HALF_DTYPES
 #: Batch shapes of the first operand and of the others.
 BROADCASTS = [((2,), (2,)), ((), (2,)), ((2, 1), (3,)), ((), ()), ((2,), ())]
 
+RTOL = 0.2
+#: Which result holds the values whose gaps bound the errors of the others, which are vectors.
+SPECTRA = {"eigh": 0, "svd": 1}
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -132,15 +136,36 @@ class Draw:
         v = np.linalg.qr(self.general(shape)).Q
         return oracles.hermitian(v * w[..., None, :] @ oracles.op(v, "C"))
 
+    def separated(self, shape):
+        """Likewise for singular values, with the last one far enough down to take either sign."""
+        *batch, m, n = shape
+        k = min(m, n)
+        s = np.exp2(1 - 2 * (np.arange(k) + self.rng.uniform(0.4, 0.6, (*batch, k))) / k)
+        s[..., -1:] *= 0.5
+        u, v = (np.linalg.qr(self.general((*batch, length, k))).Q for length in (m, n))
+        return u * s[..., None, :] @ oracles.op(v, "C")
+
     def nearly_scalar(self, shape):
         """So near a multiple of the identity that it keeps another matrix's eigenvalues apart."""
         a = np.tril(self.uniform(shape), -1) * 0.3 / max(shape[-1], 1) + np.eye(shape[-1])
         return oracles.hermitian(a) * self.rng.uniform(0.9, 1.25, (*shape[:-2], 1, 1))
 
 
+def _with_values_to_drop(a):
+    """The last third of the singular values, shrunk to well below `RTOL`."""
+    u, s, vh = np.linalg.svd(a, full_matrices=False)
+    s[..., (2 * s.shape[-1] + 1) // 3 :] *= RTOL / 4
+    return u * s[..., None, :] @ vh
+
+
 def _values_of(annotation, default):
     """Those to try for a flag, the default first."""
-    numbers = {float: (0.75, -1.5), complex: (1, -0.75 + 0.5j), bool: (False, True)}
+    numbers = {
+        float | None: (None, RTOL),
+        float: (0.75, -1.5),
+        complex: (1, -0.75 + 0.5j),
+        bool: (False, True),
+    }
     values = numbers.get(annotation) or typing.get_args(annotation)
     return tuple(sorted(values, key=lambda value: value != default))
 
@@ -188,7 +213,9 @@ class Row:
 
     def structure(self, name, flags):
         is_first = name == self.declaration.inputs[0].name
-        is_assumed = is_first and flags.get("assume") == "positive_definite"
+        is_assumed = is_first and (
+            flags.get("assume") == "positive_definite" or flags.get("hermitian")
+        )
         return "hermitian" if is_assumed else self.inputs[name].structure
 
     def letters(self, flags, ranks=None):
@@ -212,6 +239,8 @@ class Row:
         structure = self.structure(name, flags)
         if structure == "hermitian":
             return {name: draw.positive_definite(shape)}
+        if self.name in ("svd", "svdvals", "polar"):
+            return {name: draw.separated(shape)}
         is_pivoted = structure == "general" and flags.get("pivot", True)
         return {name: draw.general(shape) if is_pivoted else draw.dominant(shape)}
 
@@ -227,6 +256,12 @@ class Row:
         extents = {name: flags.pop(name, "whole") for name in self.inputs}
         if "alpha" in flags and dtype.kind != "c":
             flags["alpha"] = flags["alpha"].real
+        if "rotation" in flags and dtype.kind == "c":
+            flags["rotation"] = False
+        # Vectors that complete a basis are not unique, so no oracle could judge them.
+        completes = flags.get("full_matrices") or flags.get("mode") == "complete"
+        if completes or flags.get("rotation") or flags.get("hermitian"):
+            m = n
         first, *rest = self.declaration.inputs
         lengths = dict(zip(first.core, (n if m is None else m, n), strict=True))
         cores = {
@@ -235,6 +270,9 @@ class Row:
         }
         draw = Draw(np.random.default_rng(seed), dtype.kind == "c")
         operands = self._first_operands(draw, (*batches[0], *cores[first.name]), flags)
+        if flags.get("rtol") and flags.get("assume") != "full_rank":
+            a = _with_values_to_drop(operands["a"])
+            operands["a"] = oracles.hermitian(a) if flags.get("hermitian") else a
         for x in rest:
             if x.name in operands or extents[x.name] is None:
                 continue
@@ -290,19 +328,19 @@ def tolerance(sample, condition=1):
     return float(ml_dtypes.finfo(sample.dtype).eps) + 8 * order * float(np.finfo(computed).eps)
 
 
-def _eigenvector_condition(w):
+def _vector_condition(values):
     """The norm over the least gap, as in LAPACK's error bound."""
-    return float((np.abs(w).max(initial=0) / np.diff(w)).max(initial=1))
+    return float((np.abs(values).max(initial=0) / np.abs(np.diff(values))).max(initial=1))
 
 
 def assert_close(found, expected, sample):
     """Results match in number and shape, and in value to the sample's precision."""
     expected = as_tuple(expected)
-    for result, wanted in zip(as_tuple(found), expected, strict=True):
+    spectrum = SPECTRA.get(sample.row.name) if len(expected) > 1 else None
+    for i, (result, wanted) in enumerate(zip(as_tuple(found), expected, strict=True)):
         assert np.shape(result) == np.shape(wanted), sample
-        bound = 0 if np.asarray(wanted).dtype.kind == "i" else tolerance(sample)
-        if sample.row.name == "eigh" and len(expected) > 1 and wanted is expected[1]:
-            bound = tolerance(sample, _eigenvector_condition(widened(expected[0])))
+        condition = 1 if spectrum in (None, i) else _vector_condition(widened(expected[spectrum]))
+        bound = 0 if np.asarray(wanted).dtype.kind == "i" else tolerance(sample, condition)
         np.testing.assert_allclose(
             widened(result), widened(wanted), bound, bound, equal_nan=False, err_msg=repr(sample)
         )

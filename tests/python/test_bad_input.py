@@ -1,5 +1,7 @@
 """Bad arguments get an error that names the cause, and the caller's arrays stay as they were."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -26,10 +28,15 @@ def test_a_scalar_is_no_matrix(row):
         assert_refused(sample, ValueError, rf"{name}\b.*\(\)", **{name: np.ones((), array.dtype)})
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if row.name != "lu_factor"], ids=repr)
+def takes_any_shape(row):
+    return [x.core for x in row.declaration.inputs] == ["mn"]
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if not takes_any_shape(row)], ids=repr)
 def test_lengths_that_do_not_match(row):
     sample = row.sample()
-    assert_refused(sample, ValueError, r"\(2, 3, 2\)", **{sample.first: np.ones((2, 3, 2))})
+    shape = (2, 2, 3) if row.name == "lstsq" else (2, 3, 2)
+    assert_refused(sample, ValueError, re.escape(str(shape)), **{sample.first: np.ones(shape)})
 
 
 @pytest.mark.parametrize("row", [row for row in ROWS if len(row.sample().operands) > 1], ids=repr)
@@ -59,22 +66,23 @@ def test_none_and_ragged_lists(row):
 def test_flags_with_no_meaning(row, value):
     sample = row.sample()
     for flag in sample.flags:
-        error = TypeError if row.parameters[flag].annotation in (float, complex) else ValueError
-        assert_refused(sample, error, flag, **{flag: value})
+        is_number = row.parameters[flag].annotation in (float, complex, float | None)
+        if value is not row.parameters[flag].default:
+            assert_refused(sample, TypeError if is_number else ValueError, flag, **{flag: value})
 
 
 @each_row_with_out
 def test_an_unusable_out(row):
     sample = row.sample()
-    shape = sample.run()[0].shape
-    read_only = np.ones(shape)
+    shape, dtype = sample.run()[0].shape, sample.out_dtype
+    read_only = np.ones(shape, dtype)
     read_only.flags.writeable = False
-    repeated = np.lib.stride_tricks.as_strided(np.ones(1), shape, [0] * len(shape))
+    repeated = np.lib.stride_tricks.as_strided(np.ones(1, dtype), shape, [0] * len(shape))
     assert_refused(sample, ValueError, "out is read-only", out=read_only)
-    assert_refused(sample, ValueError, "out must have shape", out=np.ones((1, *shape)))
+    assert_refused(sample, ValueError, "out must have shape", out=np.ones((1, *shape), dtype))
     assert_refused(sample, ValueError, "out .*share memory", out=repeated)
-    assert_refused(sample, TypeError, "out must be float64", out=np.ones(shape, np.float32))
-    assert_refused(sample, TypeError, "out must be float64", out=np.ones(shape, np.int64))
+    assert_refused(sample, TypeError, f"out must be {dtype}", out=np.ones(shape, np.float32))
+    assert_refused(sample, TypeError, f"out must be {dtype}", out=np.ones(shape, np.int64))
     assert_refused(sample, TypeError, "out must be a NumPy array", out=np.ones(shape).tolist())
 
 

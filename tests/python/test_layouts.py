@@ -89,7 +89,9 @@ def test_out_may_overlap_an_input_anywhere(row, data):
     operand, size = sample.operands[name], expected[0].size
     memory = np.concatenate([np.zeros(size), operand.ravel(), np.zeros(size)])
     start = data.draw(st.integers(1, size + operand.size - 1))
-    out = memory[start : start + size][:: data.draw(st.sampled_from([1, -1]))]
+    out = memory[start : start + size].view(sample.out_dtype)[:size][
+        :: data.draw(st.sampled_from([1, -1]))
+    ]
     shared = sample.with_operands(**{name: memory[size:-size].reshape(operand.shape)})
     assert_close(shared.run(out=out.reshape(expected[0].shape)), expected, sample)
 

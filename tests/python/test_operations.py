@@ -80,7 +80,7 @@ def test_unread_entries_may_hold_nan(row):
 def test_out_receives_the_first_result_and_is_returned(row):
     for sample in row.samples():
         expected = sample.expected()
-        out = np.full(np.shape(expected[0]), np.nan)
+        out = np.full(np.shape(expected[0]), -99, sample.out_dtype)
         results = sample.run(out=out)
         assert results[0] is out
         assert_close(results, expected, sample)

@@ -74,7 +74,7 @@ def test_what_is_not_read_may_be_absent_or_hold_anything(row, dtype):
         call = Pullback(sample)
         for place in call.places:
             needs = tuple(i == place for i in range(len(call.inputs)))
-            reads = _derivatives.reads(row.name, needs, dtype)
+            reads = _derivatives.reads(row.name, needs, dtype, call.flags)
             kept = call.operands
             kept[: len(reads)] = [x if read else None for x, read in zip(kept, reads, strict=False)]
             if not reads[place]:  # which still gives the gradient its shape

@@ -137,9 +137,12 @@ def plain_flags(function: str, flags: Flags) -> Flags:
     for key, value in flags.items():
         if type(value) is str or _is_scalar(value):
             continue
+        default = OPERATIONS[function].flags[key]
+        if value is None and default is None:
+            continue
         if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
             flags = flags | {key: value.item()}
-        elif type(OPERATIONS[function].flags[key]) is float:  # a tensor would lose its derivative
+        elif default is None or type(default) is float:  # a tensor would lose its derivative
             raise TypeError(f"{function}: {key} must be a number, got {type(value).__name__}")
         elif isinstance(value, str):
             flags = flags | {key: str.__str__(value)}

@@ -10,17 +10,18 @@ from lanewise._types import Array, Arrays, Flags
 
 
 class Lifted(NamedTuple):
-    """A call in that layout, with the axes to drop from its first result, in order."""
+    """A call in that layout, with the axes to drop from each of its results, in order."""
 
     operands: Arrays
     flags: Flags
-    added_axes: tuple[int, ...] = ()
+    added_axes: tuple[tuple[int, ...], ...] = ()
 
     def restore(self, xp: Any, results: Sequence[Array]) -> Arrays:
-        first = results[0]
-        for axis in self.added_axes:
-            first = xp.squeeze(first, axis)
-        return first, *results[1:]
+        restored = list(results)
+        for i, axes in enumerate(self.added_axes):
+            for axis in axes:
+                restored[i] = xp.squeeze(restored[i], axis)
+        return tuple(restored)
 
 
 def batch_rank(name: str, operands: Arrays) -> int:
@@ -51,11 +52,13 @@ def lift(name: str, operands: Arrays, flags: Flags, extent: Callable[[Any], int]
 
     triples = zip(operands, operation.inputs, letters, strict=True)
     operands = tuple(None if x is None else lifted(x, y, z) for x, y, z in triples)
-    return Lifted(operands, flags, _vector_axes(operation.results[0], result_letters[0]))
+    return Lifted(operands, flags, tuple(map(_vector_axes, operation.results, result_letters)))
 
 
 def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
     """Those that the declaration has, and this call lacks."""
+    if declared.rank == 1:
+        return (-1,) * (core == "..")
     return tuple(axis for axis in (-2, -1) if core[axis] == "." and declared.rank == 2)
 
 

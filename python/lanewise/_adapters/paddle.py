@@ -115,7 +115,7 @@ def _run(
 
 
 def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent: bool) -> Arrays:
-    if not _is_tracked(operands):
+    if not (_is_tracked(operands) and OPERATIONS[name].cotangents):
         return _run(name, operands, flags, return_info, silent)
     tape = _Tape(name, operands, flags)
     results = tape.record(return_info, silent)
@@ -144,7 +144,8 @@ class _Tape:
         count, end = len(OPERATIONS[self.name].results), len(outputs) - return_info
         self.results = tuple(x.detach() for x in outputs[:count])
         self.saved = outputs[count:end]
-        reads = _derivatives.reads(self.name, self.needs, dtype_name(self.inputs[0].dtype))
+        dtype = dtype_name(self.inputs[0].dtype)
+        reads = _derivatives.reads(self.name, self.needs, dtype, self.flags)
         read = itertools.compress(self.inputs + self.results, reads)
         # A PyLayer does not check these.
         self.versions = [(x, x.inplace_version) for x in read if x is not None]

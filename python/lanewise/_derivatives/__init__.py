@@ -122,14 +122,19 @@ def _record(
     return Record(list(map(Node._make, nodes)), steps, outputs)
 
 
-@functools.cache
-def reads(name: str, needs: tuple[bool, ...], dtype: str) -> tuple[bool, ...]:
+def reads(name: str, needs: tuple[bool, ...], dtype: str, flags: Flags) -> tuple[bool, ...]:
     """Whether the derivatives with respect to `needs` read each input, and then each result."""
+    return _reads(name, needs, dtype, flags.get("mode"))
+
+
+@functools.cache
+def _reads(name: str, needs: tuple[bool, ...], dtype: str, mode: str | None) -> tuple[bool, ...]:
+    """No shape changes the answer, and no flag but one that leaves out a result."""
     operation = OPERATIONS[name]
     slots = [*range(len(needs)), *range(_RESULTS, _RESULTS + len(operation.results))]
     shapes = tuple((2,) * x.rank for x in operation.inputs)
     try:
-        record = _record(name, shapes, dtype, (), needs, None, True)
+        record = _record(name, shapes, dtype, (("mode", mode),) if mode else (), needs, None, True)
     except NotImplementedError:  # which is raised again if that derivative is ever taken
         return (False,) * len(slots)
     return tuple(any(node.slot == slot for node in record.nodes) for slot in slots)

@@ -69,6 +69,10 @@ set(highway_target_portable HWY_SCALAR)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   set(options_avx2 -mmove-max=256 -mstore-max=256)
 endif()
+# GCC 12 vectorises the scalar loop `sum = z.re * z.re + (z.im * z.im + sum)` with a term counted twice.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+  set(options_portable -fno-tree-loop-vectorize)
+endif()
 # Highway's NEON code is marked "+crypto", and GCC will not inline it into implicit constructors,
 # which carry no such mark. The kernels use none of those instructions.
 set(options_neon -march=armv8-a+crypto)

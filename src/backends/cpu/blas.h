@@ -13,19 +13,27 @@ struct Blas {
                     const int* k, const void* alpha, const void* a, const int* lda, const void* b,
                     const int* ldb, const void* beta, void* c, const int* ldc);
   using Getrf = void(const int* m, const int* n, void* a, const int* lda, int* pivots, int* info);
-  /// These end with the lengths of their two strings, which compiled Fortran expects.
+  /// These end with the lengths of their strings, which compiled Fortran expects.
   using Syevd = void(const char* job, const char* triangle, const int* n, void* a, const int* lda,
                      void* w, void* work, const int* lwork, int* iwork, const int* liwork,
                      int* info, std::size_t, std::size_t);
   using Heevd = void(const char* job, const char* triangle, const int* n, void* a, const int* lda,
                      void* w, void* work, const int* lwork, void* rwork, const int* lrwork,
                      int* iwork, const int* liwork, int* info, std::size_t, std::size_t);
+  using Gesdd = void(const char* job, const int* m, const int* n, void* a, const int* lda, void* s,
+                     void* u, const int* ldu, void* vh, const int* ldvh, void* work,
+                     const int* lwork, int* iwork, int* info, std::size_t);
+  using ComplexGesdd = void(const char* job, const int* m, const int* n, void* a, const int* lda,
+                            void* s, void* u, const int* ldu, void* vh, const int* ldvh, void* work,
+                            const int* lwork, void* rwork, int* iwork, int* info, std::size_t);
 
   std::string name;
   std::array<Gemm*, 4> gemm{};
   std::array<Getrf*, 4> getrf{};
   std::array<Syevd*, 2> syevd{};  ///< s, d
   std::array<Heevd*, 2> heevd{};  ///< c, z
+  std::array<Gesdd*, 2> gesdd{};
+  std::array<ComplexGesdd*, 2> complex_gesdd{};
 };
 
 /// Called on first need. The library's definition, in system_blas.cc, is the system's BLAS. The

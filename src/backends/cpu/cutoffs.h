@@ -15,6 +15,10 @@ inline constexpr int kLaneUnblocked = 16;
 inline constexpr int kLaneUnblockedWide = 32;
 /// No side of a matrix in a lane exceeds this.
 inline constexpr int kLanes = 64;
+/// But for reflections, if a batch fills the lanes: then one side may, up to this many entries.
+inline constexpr Index kLongLaneEntries = 8192;
+/// The tiles that take Jacobi's rotations together.
+inline constexpr int kJacobiStrands = 4;
 /// A tile fetches at least this many bytes ahead, unless its matrices are each so long that the
 /// hardware follows them.
 inline constexpr Index kPrefetchDistance = 4 << 10;
@@ -30,7 +34,7 @@ inline constexpr Index kVectorBlock = 256;
 inline constexpr Index kFewReflectorsOrder = 192;
 inline constexpr Index kFewReflectors = 16;
 inline constexpr Index kManyReflectors = 32;
-/// A team shares a lone eigenproblem from this order.
+/// A team shares a lone eigenproblem or SVD from this order.
 inline constexpr Index kTeamEigh = 320;
 
 /// Products are summed in blocks of this depth.
@@ -56,6 +60,8 @@ inline constexpr Index kVendor = 448;
 inline constexpr int kVendorLuThreads = 16;
 /// Hermitian eigenproblems go to LAPACK from this order.
 inline constexpr Index kVendorEigh = 1024;
+/// So does the SVD from this length of the shorter side, and a lone square one from kVendor.
+inline constexpr Index kVendorSvd = 768;
 
 /// The work in one chunk, and the least worth sharing out, in multiply-adds of float32.
 inline constexpr double kChunkWork = 1e6;

@@ -7,6 +7,8 @@ lanewise::cpu::Blas::Gemm sgemm_, dgemm_, cgemm_, zgemm_;
 lanewise::cpu::Blas::Getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_;
 lanewise::cpu::Blas::Syevd ssyevd_, dsyevd_;
 lanewise::cpu::Blas::Heevd cheevd_, zheevd_;
+lanewise::cpu::Blas::Gesdd sgesdd_, dgesdd_;
+lanewise::cpu::Blas::ComplexGesdd cgesdd_, zgesdd_;
 }
 // NOLINTEND(readability-identifier-naming)
 #endif
@@ -19,7 +21,9 @@ Blas load_blas() {
           {sgemm_, dgemm_, cgemm_, zgemm_},
           {sgetrf_, dgetrf_, cgetrf_, zgetrf_},
           {ssyevd_, dsyevd_},
-          {cheevd_, zheevd_}};
+          {cheevd_, zheevd_},
+          {sgesdd_, dgesdd_},
+          {cgesdd_, zgesdd_}};
 #else
   return {};
 #endif

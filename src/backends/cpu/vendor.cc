@@ -71,6 +71,11 @@ void run_gemm(const MatmulTask& task, ColumnMajor a, ColumnMajor b, ColumnMajor 
 /// answer comes as a float, which can round it down.
 Index eigh_workspace(Index n, bool with_vectors) { return (with_vectors ? 2 * n * n : 0) + 80 * n; }
 
+/// The same for gesdd.
+Index svd_workspace(Index m, Index n, Index vectors) {
+  return (vectors > 0 ? std::max(5 * n * n, 2 * (m + n) * n) : 0) + 80 * (m + n);
+}
+
 }  // namespace
 
 const Blas& blas() {
@@ -136,6 +141,34 @@ bool vendor_eigh(DType dtype, void* a, Index n, void* w, bool with_vectors) {
   } else {
     blas().syevd[precision](&job, "L", &order, a, &order, w, work.data(), &size,
                             integer_work.data(), &integer_size, &info, 1, 1);
+  }
+  return info == 0;
+}
+
+bool vendor_svd_pays(Index m, Index n, Index vectors, const Team& team) {
+  // Of a long matrix, most of the work is a QR, where ours is the faster.
+  return n >= (m < 2 * n ? cutoffs::kVendor : cutoffs::kVendorSvd) &&
+         may_use_blas(n, std::max(m * vectors, svd_workspace(m, n, n)), team);
+}
+
+bool vendor_svd(DType dtype, void* a, Index m, Index n, void* s, void* u, Index vectors, void* vh) {
+  const char job = vectors == 0 ? 'N' : vectors == n ? 'S' : 'A';
+  const auto rows = static_cast<int>(m);
+  const auto cols = static_cast<int>(n);
+  const auto size = static_cast<int>(svd_workspace(m, n, vectors));
+  const ScratchBytes work(size, size_of(dtype));
+  const ScratchBytes real_work(is_complex(dtype) ? size : 0, size_of(real_type(dtype)));
+  const Scratch<int> integer_work(8 * n);
+  const auto precision = static_cast<std::size_t>(real_type(dtype));
+  int info = 0;
+  const std::scoped_lock lock(in_use);
+  if (is_complex(dtype)) {
+    blas().complex_gesdd[precision](&job, &rows, &cols, a, &rows, s, u, &rows, vh, &cols,
+                                    work.data(), &size, real_work.data(), integer_work.data(),
+                                    &info, 1);
+  } else {
+    blas().gesdd[precision](&job, &rows, &cols, a, &rows, s, u, &rows, vh, &cols, work.data(),
+                            &size, integer_work.data(), &info, 1);
   }
   return info == 0;
 }

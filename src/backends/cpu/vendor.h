@@ -20,4 +20,10 @@ bool vendor_eigh_pays(Index n, const Team& team);
 /// LAPACK fails.
 bool vendor_eigh(DType dtype, void* a, Index n, void* w, bool with_vectors);
 
+/// For m >= n, and so many left `vectors`: 0, n or m.
+bool vendor_svd_pays(Index m, Index n, Index vectors, const Team& team);
+
+/// All the matrices are column-major, and `a` is used up. False if LAPACK fails.
+bool vendor_svd(DType dtype, void* a, Index m, Index n, void* s, void* u, Index vectors, void* vh);
+
 }  // namespace lanewise::cpu

@@ -22,6 +22,12 @@ class Dense {
     });
   }
 
+  /// Rounded or widened.
+  template <class Other>
+  explicit Dense(const Dense<Other>& other) : Dense(other.rows(), other.cols()) {
+    for_each([&](Index i, Index j, T& value) { value = static_cast<T>(other(i, j)); });
+  }
+
   static Dense identity(Index n) {
     Dense result(n, n);
     for (Index i = 0; i < n; ++i) result(i, i) = 1;
@@ -45,6 +51,32 @@ class Dense {
     for (Index i = 0; i < rows_; ++i) {
       for (Index j = 0; j < cols_; ++j) visit(i, j, (*this)(i, j));
     }
+  }
+
+  [[nodiscard]] std::vector<T> column(Index j) const {
+    std::vector<T> entries(rows_);
+    for (Index i = 0; i < rows_; ++i) entries[i] = (*this)(i, j);
+    return entries;
+  }
+
+  /// The leading block, with zeros where it is larger.
+  [[nodiscard]] Dense resized(Index rows, Index cols) const {
+    Dense result(rows, cols);
+    result.for_each([&](Index i, Index j, T& value) {
+      if (i < rows_ && j < cols_) value = (*this)(i, j);
+    });
+    return result;
+  }
+
+  friend Dense operator*(const Dense& a, const Dense& b) {
+    Dense c(a.rows_, b.cols_);
+    for (Index i = 0; i < a.rows_; ++i) {
+      for (Index k = 0; k < a.cols_; ++k) {
+        const T factor = a(i, k);
+        for (Index j = 0; j < b.cols_; ++j) c(i, j) += factor * b(k, j);
+      }
+    }
+    return c;
   }
 
   void fill(T value) { std::fill(values_.begin(), values_.end(), value); }

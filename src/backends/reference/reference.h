@@ -28,15 +28,18 @@ void add_kernel(KernelTable& table, Compute compute) {
   });
 }
 
+inline void report(const Status& status, Index position, std::int32_t info, bool may_fail = true) {
+  if (status.info) write_element(status.info, matrix_offset(status.info, position), info);
+  if (info == 0 || !may_fail || status.flags == nullptr) return;
+  *status.flags |= info < 0 ? Status::kBadPivots : Status::kFailed;
+}
+
 /// Records `info`, and stores the result: NaN if `info` is a failure.
 template <class T>
 void finish(Dense<T> result, const View& out, Index position, const Status& status,
             std::int32_t info, bool zero_pivot_fails = true) {
-  if (status.info) write_element(status.info, matrix_offset(status.info, position), info);
-  if (info != 0 && zero_pivot_fails) {
-    result.fill(not_a_number<T>());
-    if (status.flags != nullptr) *status.flags |= info < 0 ? Status::kBadPivots : Status::kFailed;
-  }
+  report(status, position, info, zero_pivot_fails);
+  if (info != 0 && zero_pivot_fails) result.fill(not_a_number<T>());
   result.store(out, position);
 }
 

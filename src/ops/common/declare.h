@@ -2,9 +2,12 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include <limits>
+
 #include "core/message.h"
 #include "lanewise/lanewise.h"
 #include "program/algebra.h"
+#include "program/derivative.h"
 #include "program/execute.h"
 #include "program/replay.h"
 // IWYU pragma: end_exports
@@ -42,6 +45,26 @@ inline Structure triangular(const Flags& flags) {
 template <class Stack>
 Stack as_lower(const Stack& stack, const Flags& flags) {
   return is_upper(flags) ? stack.transposed() : stack;
+}
+
+/// The gap above 1.
+inline double epsilon(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
+  return real_type(dtype) == DType::float32 ? std::numeric_limits<float>::epsilon()
+                                            : std::numeric_limits<double>::epsilon();
+}
+
+/// Sets k = min(m, n).
+inline void derive_shorter_side(Signature& call) {
+  call.set('k', std::min(call.length('m'), call.length('n')));
+}
+
+/// For a flag that asks more of the m x n first input than its declaration does.
+inline void require_square(const Signature& call, const char* flag) {
+  if (call.length('m') == call.length('n')) return;
+  throw ValueError(message(call.operation().name, ": with ", flag,
+                           ", a must be square matrices (..., n, n), got shape ",
+                           call.shape(call.operation().inputs[0])));
 }
 
 inline const Shape* shape_if_present(const ConstView& x) { return x ? &x.shape() : nullptr; }

@@ -22,6 +22,12 @@ Stack read_below(const Stack& a, const Flags& flags) {
   return is_upper(flags) ? a.adjoint() : a;
 }
 
+/// The Hermitian matrix of a lower triangle, with a real `shift` added to its diagonal.
+inline Value mirrored(const Value& a, const Value& shift = {}) {
+  const Value diagonal = as_type(combine({real(a), kDiagonal}, {shift}), a.dtype());
+  return combine({a, kStrictlyLower}, {a.adjoint(), kStrictlyUpper}) + diagonal;
+}
+
 /// With b = l lᴴ, l⁻¹ a l⁻ᴴ has the eigenvalues w and the eigenvectors lᴴ v.
 struct Reduced {
   Value l, a;
@@ -33,9 +39,7 @@ inline Reduced reduced(const Values& pencil, const Flags& flags) {
   const Value l = ops::cholesky({b}, {.info_offset = static_cast<std::int32_t>(b.rows())})[0];
   // Cholesky takes an infinite diagonal. This is NaN there, and zero elsewhere.
   const Value flaw = combine({real(b), kDiagonal}, {real(b).transposed(), {0, -1, 0}});
-  const Value diagonal = as_type(combine({real(a), kDiagonal}, {flaw}), a.dtype());
-  const Value whole = combine({a, kStrictlyLower}, {a.adjoint(), kStrictlyUpper}) + diagonal;
-  const Value half_way = ops::solve_triangular({l, whole})[0];
+  const Value half_way = ops::solve_triangular({l, mirrored(a, flaw)})[0];
   return {l, ops::solve_triangular({l, half_way.adjoint()})[0]};
 }
 
@@ -46,6 +50,13 @@ inline Values mode_tangents(const Value& w, const Value& v, const Values& d) {
   const Value m = v.adjoint() * (d[0] * v) - multiply(of_b, as_type(w, v.dtype()).transposed());
   const Values parts = ops::split_modes({m, w});
   return {parts[0], parts[1] - 0.5F * masked(of_b, kDiagonal)};
+}
+
+/// i times the phase that the largest entry of each column gains, which the sign rule takes back.
+inline Value gained_phases(const Value& v, const Value& dv) {
+  if (!is_complex(v.dtype())) return {};
+  const Value turn = sum(multiply(dv, ops::peaks({v})[0]), 1, v.cols());
+  return 0.5F * (turn - turn.conjugated());
 }
 
 /// xᵢⱼ (dwⱼ - dwᵢ).

@@ -10,10 +10,6 @@ inline constexpr Operand kPivots{.name = "pivots", .core = "k.", .type = Type::i
 /// Where `lu` holds each triangle.
 inline constexpr Flags kOfL{.unit_diagonal = true}, kOfU{.triangle = Triangle::upper};
 
-inline void derive_steps(Signature& call) {
-  call.set('k', std::min(call.length('m'), call.length('n')));
-}
-
 /// op(p) x.
 inline Value permuted(const Value& x, const Value& pivots, Trans trans) {
   return ops::permute({x, pivots}, {.trans = trans})[0];

@@ -11,6 +11,12 @@ class Derivatives : public TargetTest {
   /// Enough for a full vector and a ragged one, where a matrix has a lane.
   static Index batch_for(Index n) { return n <= 8 ? 19 : n <= 18 ? 5 : 2; }
 
+  /// Vectors that complete a basis have no derivative, so those variants are square.
+  Problem sample(const Flags& flags, Extents extents, Index count) {
+    if (flags.full_matrices || flags.mode == QrMode::complete) extents.rows = extents.n;
+    return TargetTest::sample(flags, extents, count);
+  }
+
   Pullback next_pullback(Index n, Index count) {
     return Pullback::sample(sample(next_flags(), next_extents(n), count), random());
   }

@@ -58,8 +58,7 @@ void spike(Matrix& a, const Problem& problem, Random& random) {
   const std::array specials = {
       kNan, kInfinity, 0.0, range.smallest(), range.smallest_normal / 2, range.largest / 64};
   // Without pivoting, a tiny or huge entry leaves nothing but rounding errors to compare.
-  // So does any finite one in a function of eigenvalues, whose domain may even hang on them.
-  const std::size_t count = problem.operation->is_composed() ? 2 : recipe.flags.pivot ? 6 : 3;
+  const std::size_t count = !problem.operation->takes_extremes ? 2 : recipe.flags.pivot ? 6 : 3;
   const double value =
       random.pick(std::span(specials).first(count)) * (random.below(2) == 0 ? 1 : -1);
   a.for_each([&](Index row, Index col, Value& entry) {

@@ -145,6 +145,9 @@ LANEWISE_INSTANTIATE(Singular, [](const Operation& operation) {
 
 using NotFinite = TargetTest;
 
+/// A rank has no NaN.
+bool is_failed(const Matrix& output) { return is_all_nan(output) || output == Matrix(1, 1, -1); }
+
 TEST_P(NotFinite, EntriesShowInTheirOwnResultAndNoOther) {
   for (const Index n : platform().tier_sizes) {
     for (int round = 0; round < 4; ++round) {
@@ -170,7 +173,11 @@ TEST_P(NotFinite, EntriesShowInTheirOwnResultAndNoOther) {
       ASSERT_TRUE(has_bits_of(outcome, run(healthy), 0, positions));
       Index shown = 0;
       for (const Matrix& output : outcome.at(positions[0])) shown += count_nan(output);
-      EXPECT_GT(shown, 0);
+      EXPECT_TRUE(shown > 0 || operation().must_be_finite);
+      for (const Index position : positions) {
+        EXPECT_TRUE(!operation().must_be_finite ||
+                    std::ranges::all_of(outcome.at(position), is_failed));
+      }
       if (!operation().has_info()) continue;
       const bool is_first = &input == &problem.inputs.front();
       const Index minor = std::max(i, j) + 1;
@@ -179,14 +186,12 @@ TEST_P(NotFinite, EntriesShowInTheirOwnResultAndNoOther) {
         EXPECT_EQ(outcome.info[positions[0]], factored_by_cholesky ? minor : 0);
         continue;
       }
-      // The other input is the b of an eigenproblem, and Cholesky takes an infinite diagonal.
+      // The b of an eigenproblem goes to Cholesky, which takes an infinite diagonal.
+      const bool has_minor = !is_first && flags.generalised;
       const bool is_factored = i == j && round < 2;
-      EXPECT_EQ(outcome.info[positions[0]], is_first ? 1 : n + minor);
-      EXPECT_EQ(outcome.info[positions[1]], is_first || is_factored ? 1 : n + minor);
+      EXPECT_EQ(outcome.info[positions[0]], has_minor ? n + minor : 1);
+      EXPECT_EQ(outcome.info[positions[1]], has_minor && !is_factored ? n + minor : 1);
       EXPECT_EQ(std::ranges::count(outcome.info, 0), problem.count() - 2);
-      for (const Index position : positions) {
-        EXPECT_TRUE(std::ranges::all_of(outcome.at(position), is_all_nan));
-      }
     }
   }
 }

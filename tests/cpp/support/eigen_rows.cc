@@ -28,25 +28,6 @@ bool ascends(const Matrix& w) {
   return std::ranges::is_sorted(w.values(), {}, [](Value x) { return x.real(); });
 }
 
-/// The first largest entry of each column is real and positive. Where the entries were rounded
-/// after it was chosen, another may have caught up with it.
-bool follows_sign_rule(const Matrix& v, DType dtype) {
-  const double slack = is_complex(dtype) || is_half(dtype) ? 8 * limits(dtype).eps : 0;
-  const Matrix sizes = absolute(v);
-  for (Index j = 0; j < v.cols(); ++j) {
-    Index first = 0;
-    double positive = 0;
-    for (Index i = 0; i < v.rows(); ++i) {
-      if (sizes(i, j).real() > sizes(first, j).real()) first = i;
-      if (v(i, j).imag() == 0) positive = std::max(positive, v(i, j).real());
-    }
-    if (slack == 0 ? v(first, j).real() < 0 : positive < (1 - slack) * sizes(first, j).real()) {
-      return false;
-    }
-  }
-  return true;
-}
-
 double ratio_of_eigh(const Recipe& recipe, const Matrices& in, const Matrices& out) {
   const auto& [dtype, flags, extents] = recipe;
   if (!ascends(out[0]) || !follows_sign_rule(out[1], dtype)) return kNan;
@@ -65,12 +46,8 @@ Operation eigh_row() {
           .gradient_condition = [](Index n) { return std::max(1.0, n / 2.0); }};
 }
 
-/// Those of `eigh` in double precision, which its own row holds to their residuals.
-Eigenpairs<Matrix> eigenpairs_of(Recipe recipe, const Matrices& in) {
-  recipe.dtype = is_complex(recipe.dtype) ? DType::complex128 : DType::float64;
-  std::vector<Matrices> inputs;
-  for (const Matrix& input : in) inputs.emplace_back(1, input);
-  const Matrices pairs = run(default_backend(), Problem::given("eigh", recipe, inputs)).at(0);
+Eigenpairs<Matrix> eigenpairs_of(const Recipe& recipe, const Matrices& in) {
+  const Matrices pairs = in_double("eigh", recipe, in);
   return {pairs[0], pairs[1]};
 }
 
@@ -130,6 +107,7 @@ Operation function_row(const char* name, decltype(Operation::sample) sample,
       .sample = sample,
       .ratio = ratio,
       .must_be_finite = true,
+      .takes_extremes = false,  // its domain may even hang on their rounding errors
       .runs_on_cuda = false,
       // It goes into the basis of eigenvectors and back, and each way is as inexact as they are.
       .gradient_condition = [](Index) { return 2.0; }};
@@ -177,6 +155,31 @@ Operation sqrtmh_row() {
 }
 
 }  // namespace
+
+bool follows_sign_rule(const Matrix& v, DType dtype) {
+  const double slack = is_complex(dtype) || is_half(dtype) ? 8 * limits(dtype).eps : 0;
+  const Matrix sizes = absolute(v);
+  for (Index j = 0; j < v.cols(); ++j) {
+    Index first = 0;
+    double positive = 0;
+    for (Index i = 0; i < v.rows(); ++i) {
+      if (sizes(i, j).real() > sizes(first, j).real()) first = i;
+      if (v(i, j).imag() == 0) positive = std::max(positive, v(i, j).real());
+    }
+    if (slack == 0 ? v(first, j).real() < 0 : positive < (1 - slack) * sizes(first, j).real()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Matrices in_double(std::string_view name, const Recipe& recipe, const Matrices& in) {
+  const DType wide = is_complex(recipe.dtype) ? DType::complex128 : DType::float64;
+  std::vector<Matrices> inputs;
+  for (const Matrix& input : in) inputs.emplace_back(1, input);
+  const Problem problem = Problem::given(name, {wide, recipe.flags, recipe.extents}, inputs);
+  return run(default_backend(), problem).at(0);
+}
 
 std::vector<Operation> eigen_rows() {
   return {eigh_row(), eigvalsh_row(), powmh_row(), logmh_row(), expmh_row(), sqrtmh_row()};

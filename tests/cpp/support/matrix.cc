@@ -202,6 +202,26 @@ Matrix hermitian(const Matrix& a, Triangle triangle) {
   return result;
 }
 
+Matrix leading(const Matrix& a, Index rows, Index cols) {
+  Matrix block(rows, cols);
+  block.for_each([&](Index i, Index j, Value& entry) { entry = a(i, j); });
+  return block;
+}
+
+Matrix column_of(const Matrix& a, Index j) {
+  Matrix column(a.rows(), 1);
+  column.for_each([&](Index i, Index, Value& entry) { entry = a(i, j); });
+  return column;
+}
+
+double frobenius_norm(const Matrix& a) {
+  const double unit = largest_entry(a);
+  if (unit == 0) return 0;
+  double squares = 0;
+  for (const Value entry : a.values()) squares += std::norm(entry / unit);
+  return unit * std::sqrt(squares);
+}
+
 double column_norm(const Matrix& a, Index j) {
   double sum = 0;
   for (Index i = 0; i < a.rows(); ++i) sum += modulus(a(i, j));

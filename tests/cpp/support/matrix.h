@@ -88,6 +88,11 @@ Matrix diagonal_matrix(const std::vector<Value>& entries);
 /// The Hermitian matrix that a triangle stands for.
 Matrix hermitian(const Matrix& a, Triangle triangle);
 
+/// The leading block.
+Matrix leading(const Matrix& a, Index rows, Index cols);
+Matrix column_of(const Matrix& a, Index j);
+
+double frobenius_norm(const Matrix& a);
 double column_norm(const Matrix& a, Index j);
 double norm1(const Matrix& a);
 double largest_entry(const Matrix& a);

@@ -12,6 +12,7 @@ lanewise::Flags declared_flags(const Flags& flags, DType dtype) {
   lanewise::Flags declared = Settings(flags).flags;
   declared.alpha = alpha_of(flags, dtype);
   declared.power = flags.power;
+  declared.rotation = flags.rotation && !is_complex(dtype);
   return declared;
 }
 
@@ -68,7 +69,14 @@ std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) {
                                      {!flags.pivot, "no_pivoting"},
                                      {flags.scaled, "alpha"},
                                      {flags.add, "add"},
-                                     {flags.generalised, "generalised"}}) {
+                                     {flags.generalised, "generalised"},
+                                     {flags.mode == QrMode::complete, "complete"},
+                                     {flags.mode == QrMode::r, "r"},
+                                     {flags.rank == Rank::full, "full_rank"},
+                                     {flags.full_matrices, "full_matrices"},
+                                     {flags.rotation, "rotation"},
+                                     {flags.hermitian, "hermitian"},
+                                     {flags.rtol.has_value(), "rtol"}}) {
     if (is_set) stream << ' ' << name;
   }
   return flags.power == 1 ? stream : stream << " p=" << flags.power;
@@ -162,7 +170,8 @@ bool has_derivative(const Operation& operation) { return operation.declaration()
 std::span<const Operation> operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto& family : {product_rows(), factor_rows(), solver_rows(), eigen_rows()}) {
+    for (const auto& family : {product_rows(), factor_rows(), solver_rows(), eigen_rows(),
+                               orthogonal_rows(), least_squares_rows(), expm_rows()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

@@ -1,6 +1,7 @@
 // The table of operations that drives the suites.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -27,6 +28,12 @@ struct Flags {
   bool add = false;
   bool generalised = false;  ///< an eigenproblem has a b
   double power = 1;
+  QrMode mode = QrMode::reduced;
+  Rank rank = Rank::any;
+  bool full_matrices = false;
+  bool rotation = false;  ///< if the type is real
+  bool hermitian = false;
+  std::optional<double> rtol = {};
 };
 
 struct Extents {
@@ -84,8 +91,10 @@ struct Operation {
   double (*ratio)(const Recipe&, const Matrices& in, const Matrices& out);
   double threshold = 30;
   Singularity (*singularity)(const Flags&) = [](const Flags&) { return Singularity::no_effect; };
-  /// NaN or infinity fails a matrix. In the first input, that gives an `info` of 1.
+  /// NaN or infinity fails a matrix. In the first input, any `info` is then 1.
   bool must_be_finite = false;
+  /// One tiny or huge entry leaves results that can still be judged.
+  bool takes_extremes = true;
   bool runs_on_cuda = true;
   /// How much the gradient of a benign problem magnifies the roundings of a stable method.
   double (*gradient_condition)(Index n) = [](Index) { return 1.0; };

@@ -1,20 +1,14 @@
 #include "support/residuals.h"
 
+#include <algorithm>
 #include <numbers>
 
 namespace lanewise::test {
 namespace {
 
-double over(double error, double allowed) { return error == 0 ? 0 : error / allowed; }
-
 double order(const Matrix& a) { return static_cast<double>(std::max(a.rows(), a.cols())); }
 
 double condition(const Matrix& a) { return a.rows() == 0 ? 1 : norm1(a) * norm1(inverse_of(a)); }
-
-/// n eps. A half type is rounded only once, and n of its eps would excuse a result of zero.
-double roundings(const Matrix& a, DType dtype) {
-  return (is_half(dtype) ? limits(dtype).eps : 0) + order(a) * limits(compute_type(dtype)).eps;
-}
 
 /// The relative error that the condition explains. That bound soon passes 1, where it would excuse
 /// zero or the wrong sign, so it stops where an error of a half reaches the threshold of 30.
@@ -44,6 +38,19 @@ Determinant determinant_of(const Matrix& a) {
 }
 
 }  // namespace
+
+double roundings(const Matrix& a, DType dtype) {
+  return (is_half(dtype) ? limits(dtype).eps : 0) + order(a) * limits(compute_type(dtype)).eps;
+}
+
+double unit_of(const Matrix& a) {
+  constexpr int kNormal = 1020;
+  return std::ldexp(1, -std::clamp(std::ilogb(largest_entry(a)), -kNormal, kNormal));
+}
+
+double orthogonality_ratio(const Matrix& a, const Matrix& q, DType dtype) {
+  return over(norm1(Matrix::identity(q.cols()) - adjoint(q) * q), roundings(a, dtype));
+}
 
 double factor_ratio(const Matrix& a, const Matrix& product, DType dtype) {
   return over(over(norm1(product - a), norm1(a)), roundings(a, dtype));
@@ -83,7 +90,7 @@ double product_ratio(Value alpha, const Matrix& a, const Matrix& b, const Matrix
 
 double eigenpair_ratio(const Matrix& a, const Matrix& b, const Matrix& w, const Matrix& v,
                        DType dtype) {
-  const double unit = largest_entry(a) > 1e300 ? 0x1p-100 : 1;  // or the norms would overflow
+  const double unit = unit_of(a);
   const Matrix bv = b.values().empty() ? v : b * v;
   const Matrix rows = adjoint(bv);
   const Matrix product = bv * (diagonal_matrix((unit * w).values()) * rows);
@@ -95,6 +102,8 @@ double function_ratio(const Matrix& exact, const Matrix& found, double reach, DT
   const double inherent = order(exact) * limits(compute_type(dtype)).eps * reach;
   return over(norm1(found - exact), roundings(exact, dtype) * norm1(exact) + inherent);
 }
+
+bool has_positive_determinant(const Matrix& a) { return determinant_of(a).sign.real() > 0; }
 
 double det_ratio(const Matrix& a, Value det, DType dtype) {
   const Determinant expected = determinant_of(a);

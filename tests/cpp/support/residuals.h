@@ -6,8 +6,20 @@
 
 namespace lanewise::test {
 
+/// n eps, for the longer side of a. A half type is rounded only once, and n of its eps would excuse
+/// a result of zero.
+double roundings(const Matrix& a, DType dtype);
+
+inline double over(double error, double allowed) { return error == 0 ? 0 : error / allowed; }
+
+/// A power of two that brings the largest entry near 1, where norms and products are in range.
+double unit_of(const Matrix& a);
+
 /// ‖product - a‖ / (n ‖a‖ eps).
 double factor_ratio(const Matrix& a, const Matrix& product, DType dtype);
+
+/// ‖I - qᴴ q‖ / (n eps), for a factor of a.
+double orthogonality_ratio(const Matrix& a, const Matrix& q, DType dtype);
 
 /// The worst column's ‖b - a x‖ / (‖a‖ ‖x‖ eps), over n as well above n = 50.
 double solve_ratio(const Matrix& a, const Matrix& b, const Matrix& x, DType dtype);
@@ -26,6 +38,9 @@ double eigenpair_ratio(const Matrix& a, const Matrix& b, const Matrix& w, const 
 
 /// ‖found - f(a)‖ over n eps (‖f(a)‖ + ‖a‖ max|f'|), where `reach` is the second term.
 double function_ratio(const Matrix& exact, const Matrix& found, double reach, DType dtype);
+
+/// Of a real matrix.
+bool has_positive_determinant(const Matrix& a);
 
 // Relative errors, over one rounding of the result plus n eps times the condition number.
 // However ill-conditioned the matrix, an error of a half has a ratio of 30.

@@ -9,6 +9,9 @@ std::vector<Operation> product_rows();
 std::vector<Operation> factor_rows();
 std::vector<Operation> solver_rows();
 std::vector<Operation> eigen_rows();
+std::vector<Operation> orthogonal_rows();
+std::vector<Operation> least_squares_rows();
+std::vector<Operation> expm_rows();
 
 using Variants = std::vector<Flags>;
 
@@ -50,6 +53,13 @@ Matrix with_nan_where_unread(Matrix a, const Recipe& recipe);
 /// A general or positive definite matrix, as the flags assume, and the whole that it stands for.
 Matrices sample_square(const Recipe& recipe, Kind kind, Random& random);
 Matrix as_assumed(const Recipe& recipe, const Matrix& a);
+
+/// The first largest entry of each column is real and positive. Where the entries were rounded
+/// after it was chosen, another may have caught up with it.
+bool follows_sign_rule(const Matrix& v, DType dtype);
+
+/// An operation's outputs in double precision, for an oracle that its own row holds to account.
+Matrices in_double(std::string_view name, const Recipe& recipe, const Matrices& in);
 
 /// The inputs `lu` and `pivots` for a matrix.
 Matrices factored(const Matrix& a, DType dtype);

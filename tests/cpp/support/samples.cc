@@ -50,6 +50,12 @@ Matrix similar(const Matrix& a, DType dtype, Random& random) {
   return rotated(adjoint(rotated(a, dtype, q)), dtype, q);
 }
 
+/// p a q for random unitary p and q.
+Matrix equivalent(const Matrix& a, DType dtype, Random& random) {
+  const Matrix half_way = rotated(adjoint(a), dtype, fork(random));
+  return rotated(adjoint(half_way), dtype, fork(random));
+}
+
 /// A diagonal near 1 in modulus, and entries beside it that sum to well below that.
 Matrix dominant(Index rows, Index cols, DType dtype, Random& random, bool positive) {
   Matrix a = uniform_matrix(rows, cols, dtype, random, 0.3 / std::sqrt(std::max(rows, cols)));
@@ -84,8 +90,8 @@ Matrix uniform_matrix(Index rows, Index cols, DType dtype, Random& random, doubl
 Matrix general_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& random) {
   Matrix a;
   if (kind > Kind::lower) {
-    a = rotated(spectrum(cols, rows, condition_of(kind, dtype)), dtype, fork(random));
-    a = scale_of(kind, dtype) * rotated(adjoint(a), dtype, fork(random));
+    a = scale_of(kind, dtype) *
+        equivalent(spectrum(rows, cols, condition_of(kind, dtype)), dtype, random);
   } else {
     a = dominant(rows, cols, dtype, random, false);
     if (kind == Kind::benign) shuffle_rows(a, random);
@@ -123,6 +129,27 @@ Matrix hermitian_matrix(Kind kind, Index n, DType dtype, Random& random) {
     for (Index i = 0; i < n; ++i) a(i, i) = w(i, 0);
   }
   return rounded(dtype, hermitian(a, Triangle::lower));
+}
+
+Matrix separated_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& random) {
+  if (kind != Kind::benign) return general_matrix(kind, rows, cols, dtype, random);
+  const Index k = std::min(rows, cols);
+  const double gap = 1.0 / std::max<Index>(k, 1);
+  Matrix s(k, 1);
+  for (Index i = 0; i < k; ++i) s(i, 0) = 0.5 + gap * (i + 0.5 + 0.1 * random.real());
+  shuffle_rows(s, random);
+  Matrix a = uniform_matrix(rows, cols, dtype, random, 0.1 * gap);
+  for (Index i = 0; i < k; ++i)
+    a(i, i) = a(i, i) == 0.0 ? s(i, 0) : a(i, i) / std::abs(a(i, i)) * s(i, 0);
+  shuffle_rows(a, random);
+  return rounded(dtype, std::move(a));
+}
+
+Matrix with_singular_values(const std::vector<Value>& s, Index rows, Index cols, DType dtype,
+                            Random& random, double scale) {
+  Matrix a(rows, cols);
+  for (Index i = 0; i < std::ssize(s); ++i) a(i, i) = s[i];
+  return rounded(dtype, scale * equivalent(a, dtype, random));
 }
 
 Matrix with_eigenvalues(const std::vector<Value>& w, DType dtype, Random& random, double scale) {

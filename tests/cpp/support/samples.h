@@ -54,6 +54,12 @@ Matrix general_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& ra
 Matrix positive_definite_matrix(Kind kind, Index n, DType dtype, Random& random);
 /// Indefinite. If benign, its eigenvalues are 2 / n apart, and one entry dominates each vector.
 Matrix hermitian_matrix(Kind kind, Index n, DType dtype, Random& random);
+/// As `general_matrix`. If benign, its singular values are 1 / min(rows, cols) apart around 1, and
+/// one entry dominates each vector.
+Matrix separated_matrix(Kind kind, Index rows, Index cols, DType dtype, Random& random);
+/// A dense matrix whose singular values, but for rounding, are the moduli of `s` times `scale`.
+Matrix with_singular_values(const std::vector<Value>& s, Index rows, Index cols, DType dtype,
+                            Random& random, double scale = 1);
 /// A dense Hermitian matrix whose eigenvalues, but for rounding, are `w` times `scale`.
 Matrix with_eigenvalues(const std::vector<Value>& w, DType dtype, Random& random, double scale = 1);
 

@@ -107,7 +107,9 @@ def test_half_gradients_are_rounded_once(framework, row):
 
 
 @each_framework
-@each_differentiable_row_where(lambda row: "upper" in row.choices or "assume" in row.choices)
+@each_differentiable_row_where(
+    lambda row: row.structure(hardest(row).first, hardest(row).flags) != "general"
+)
 def test_unread_entries_may_be_nan(framework, row):
     problem = Problem(
         hardest(row, **({"unit_diagonal": True} if "unit_diagonal" in row.choices else {}))

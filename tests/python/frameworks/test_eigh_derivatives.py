@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import torch
 from drivers import TORCH, each_framework
+from planes import W
 from problems import Problem, assert_all_close
 
 import lanewise as lw
 from table import TABLE
 
-W = np.array([[1.0, 2, 0], [0, -1, 3], [4, 1, 2]])
 TIED = np.diag([1.0, 1, 3])
 
 

@@ -63,7 +63,9 @@ class _Site:
 
     @property
     def reads(self) -> tuple[bool, ...]:
-        read = _derivatives.reads(self.name, self.needs, self.inputs[0].dtype.name)
+        read = _derivatives.reads(
+            self.name, self.needs, self.inputs[0].dtype.name, dict(self.flags)
+        )
         pairs = zip(read, self.inputs + self.results, strict=True)
         return tuple(is_read and x is not None for is_read, x in pairs)
 

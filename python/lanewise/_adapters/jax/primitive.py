@@ -39,6 +39,7 @@ class Request:
         return {
             key: x if isinstance(x, str) else np.array([x.real, x.imag], np.float64)
             for key, x in values.items()
+            if x is not None
         }
 
 

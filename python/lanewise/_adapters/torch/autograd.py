@@ -123,7 +123,8 @@ def _remember(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> 
     ctx.set_materialize_grads(False)
     ctx.mark_non_differentiable(*outputs[OPERATIONS[request.name].cotangents :])
     if any(ctx.needs):
-        reads = _derivatives.reads(request.name, ctx.needs, dtype_name(operands[0].dtype))
+        dtype = dtype_name(operands[0].dtype)
+        reads = _derivatives.reads(request.name, ctx.needs, dtype, ctx.flags)
         kept = [x if read else None for x, read in zip(arrays, reads, strict=True)]
         ctx.save_for_backward(*kept, *saved)
     ctx.save_for_forward(*arrays)  # only until the call returns

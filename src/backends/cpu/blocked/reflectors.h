@@ -48,11 +48,7 @@ template <class T>
 void apply_reflectors(const Workspace<T>& y, Index first, Index left, const T* taus, Index count,
                       Rows<T> x, Index length, Index vectors, const Team& team) {
   const Workspace<T> adjoint(length, count);
-  adjoint.clear_padding(count);
-  for (int part = 0; part < (kIsComplex<T> ? 2 : 1); ++part) {
-    copy_matrices<RealOf<T>>(y.plane(part, first, left, count, length).transposed(),
-                             adjoint.plane(part, 0, 0, length, count));
-  }
+  adjoint.load_transposed(y, first, left, count, length);
   adjoint.conjugate(count);
 
   // Both sides of the system come out negated.

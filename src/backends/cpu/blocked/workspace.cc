@@ -65,6 +65,16 @@ void Workspace<T>::store(const Strided<T>& to, Index i, Index j) const {
 }
 
 template <class T>
+void Workspace<T>::load_transposed(const Workspace& from, Index i, Index j, Index height,
+                                   Index width) const {
+  clear_padding(height);
+  for (int part = 0; part < (kIsComplex<T> ? 2 : 1); ++part) {
+    copy_matrices<Real>(from.plane(part, i, j, height, width).transposed(),
+                        plane(part, 0, 0, width, height));
+  }
+}
+
+template <class T>
 void Workspace<T>::conjugate(Index cols) const {
   const Rows<T> all = rows();
   for (Index i = 0; kIsComplex<T> && i < rows_; ++i) {

@@ -68,11 +68,20 @@ struct Rows {
     return {from(n - 1, 0).data, -stride, imag};
   }
   [[nodiscard]] HWY_INLINE Scalars<T> scalars() const { return {data, stride, 1, imag}; }
+  /// One entry, whose column j is counted as for `scalars`.
+  HWY_INLINE void set(Index i, Index j, T value) const {
+    data[i * stride + j] = std::real(value);
+    if constexpr (kIsComplex<T>) data[i * stride + j + imag] = value.imag();
+  }
 
   HWY_INLINE void clear(Index rows, Index vectors) const {
     for (Index i = 0; i < rows; ++i) {
       for (Index j = 0; j < vectors; ++j) store(i, j, splat(T{0}));
     }
+  }
+  HWY_INLINE void set_identity(Index rows, Index vectors) const {
+    clear(rows, vectors);
+    for (Index i = 0; i < rows; ++i) set(i, i, 1);
   }
   HWY_INLINE void swap(Index i, Index other, Index vectors) const {
     const Rows first = from(i, 0);
@@ -131,6 +140,8 @@ class Workspace {
   void clear_padding(Index cols) const;
   void load(const Strided<const T>& from, Index i = 0, Index j = 0) const;
   void store(const Strided<T>& to, Index i = 0, Index j = 0) const;
+  /// Loads the transpose of a block of another workspace, and clears the padding.
+  void load_transposed(const Workspace& from, Index i, Index j, Index height, Index width) const;
   void conjugate(Index cols) const;
 
  private:

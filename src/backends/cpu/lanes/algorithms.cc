@@ -25,6 +25,16 @@ HWY_NOINLINE void subtract(Tile<T> c, Tile<T> a, Tile<T> b, int rows, int cols, 
   });
 }
 
+template <class T, bool kOverwrite>
+HWY_NOINLINE void subtract_blocks(Tile<T> c, Tile<T> a, Tile<T> b, int rows, int cols, int depth) {
+  for_blocks<kTileCols<T>>(0, cols, [&](int j, auto width) LANEWISE_LAMBDA {
+    for_blocks<kTileRows<T>>(0, rows, [&](int i, auto height) LANEWISE_LAMBDA {
+      subtract_from_block<T, height, decltype(width)::value>(c.from(i, j), a.from(i, 0),
+                                                             b.from(0, j), depth, kOverwrite);
+    });
+  });
+}
+
 template <class T, int kStep>
 HWY_NOINLINE void substitute_forward(Tile<T, kStep> lower, int n, Diagonal<T> diagonal, Tile<T> x,
                                      int cols) {
@@ -98,6 +108,12 @@ HWY_INLINE void update(Tile<T> a, int m, int first, int last, int begin, int end
 }  // namespace
 
 template <class T>
+void subtract_product(Tile<T> c, Tile<T> a, Tile<T> b, int rows, int cols, int depth,
+                      bool overwrite) {
+  (overwrite ? subtract_blocks<T, true> : subtract_blocks<T, false>)(c, a, b, rows, cols, depth);
+}
+
+template <class T>
 void permute_rows(const Ints<T>* rows, int n, Tile<T> x, int cols, bool undo) {
   const auto unrolled = [&](auto order)
                             LANEWISE_LAMBDA { permute_rows(rows, order, x, cols, undo); };
@@ -158,6 +174,7 @@ void substitute(Tile<T> a, int n, Triangle triangle, Diagonal<T> diagonal, Tile<
   substitute_forward(a.turned(n), n, diagonal.from(n - 1, -1), x.upside_down(n), cols);
 }
 
+LANEWISE_INSTANTIATE_FUNCTION(subtract_product);
 LANEWISE_INSTANTIATE_FUNCTION(permute_rows);
 LANEWISE_INSTANTIATE_FUNCTION(factor_lu);
 LANEWISE_INSTANTIATE_FUNCTION(factor_cholesky);

@@ -14,6 +14,38 @@ inline constexpr int kTileRows = kIsComplex<T> ? kRegisters / 8 : kRegisters / 1
 template <class T>
 inline constexpr int kTileCols = kIsComplex<T> ? 2 : 4;
 
+template <class T, int kRows, int kCols>
+HWY_INLINE void subtract_from_block(Tile<T> c, Tile<T> a, Tile<T> b, int depth, bool overwrite) {
+  Registers<T, kRows, kCols> block;
+  overwrite ? block.clear() : block.load(c);
+  block.template accumulate<-1>(a, b, depth);
+  block.store(c);
+}
+
+/// c -= a b, or with `overwrite` c = -a b.
+template <class T>
+void subtract_product(Tile<T> c, Tile<T> a, Tile<T> b, int rows, int cols, int depth,
+                      bool overwrite = false);
+
+template <class T, int kOrder>
+HWY_INLINE void subtract_product(Tile<T> c, Tile<T> a, Tile<T> b, Fixed<kOrder> rows,
+                                 Fixed<kOrder> /*cols*/, int depth, bool overwrite = false) {
+  repeat(rows, [&](int i) LANEWISE_LAMBDA {
+    subtract_from_block<T, 1, kOrder>(c.from(i, 0), a.from(i, 0), b, depth, overwrite);
+  });
+}
+
+/// The same for an n x n c, of which entries below the diagonal may be left out.
+template <class T, class Size>
+HWY_INLINE void subtract_upper_product(Tile<T> c, Tile<T> a, Tile<T> b, Size n, int depth,
+                                       bool overwrite) {
+  if constexpr (kIsFixed<Size>) return subtract_product(c, a, b, n, n, depth, overwrite);
+  for (int j = 0; j < n; j += kTileCols<T>) {
+    const int end = std::min<int>(j + kTileCols<T>, n);
+    subtract_product(c.from(0, j), a, b.from(0, j), end, end - j, depth, overwrite);
+  }
+}
+
 /// Step k of each lane's LU swapped rows k and at[k], counting from 0.
 template <class T, class Size = int>
 struct Pivots {

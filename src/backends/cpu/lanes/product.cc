@@ -6,18 +6,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// A cursor into a tile that may be read as its transpose.
-template <class T>
-struct Factor {
-  const Pack<T>* data;
-  Index row_stride, col_stride;
-
-  [[nodiscard]] HWY_INLINE Pack<T> load(Index i, Index j) const { return *from(i, j).data; }
-  [[nodiscard]] HWY_INLINE Factor from(Index i, Index j) const {
-    return {data + i * row_stride + j * col_stride, row_stride, col_stride};
-  }
-};
-
 /// One side of the product. It is loaded in the order in which it is stored, and if shared, once.
 template <class T, class Rows, class Cols>
 class Operand {
@@ -30,7 +18,7 @@ class Operand {
         run_(flipped_ ? run.transposed() : run),
         matrix_(stored(rows, run_.rows), stored(cols, run_.cols), Fetching::by_prefetcher) {}
 
-  HWY_INLINE Factor<T> load(Group group) {
+  HWY_INLINE Grid<T> load(Group group) {
     const Tile<T> tile = matrix_.tile();
     if (group.first == 0 || run_.batch_stride != 0) {
       matrix_.load(run_, group);
@@ -70,8 +58,8 @@ HWY_NOINLINE void multiply_tiles(const Product<T>& product, M m, N n, K k) {
   const Index blocks = divide_up(m, kTileRows<T>) * divide_up(n, kTileCols<T>);
   Prefetcher ahead[] = {{product.a, results, blocks}, {product.b, {}, blocks}};
   for_each_group<T>(product.count, [&](Group group) LANEWISE_LAMBDA {
-    const Factor<T> a = left.load(group);
-    const Factor<T> b = right.load(group);
+    const Grid<T> a = left.load(group);
+    const Grid<T> b = right.load(group);
     if (addends) result.load(addends, group);
     const auto block = [&](int i, int j, auto height, auto width) LANEWISE_LAMBDA {
       Registers<T, height, width> sums;

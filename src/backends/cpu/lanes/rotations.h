@@ -44,11 +44,10 @@ HWY_INLINE Mask<T> is_negligible(Pack<T> entry, Vec<T> first, Vec<T> second) {
 
 /// Jacobi's rotation: the least turn of the columns, and likewise of the rows, that makes the
 /// Hermitian [first, conj(b); b, second] diagonal. It moves `first` and `second` to the
-/// eigenvalues. Where b is negligible it changes nothing. kDivide costs time, and makes simple
+/// eigenvalues. In `idle` lanes it changes nothing. kDivide costs time, and makes simple
 /// eigenvalues exact.
 template <bool kDivide, class T>
-HWY_INLINE Rotation<T> diagonalise_pair(Vec<T>& first, Pack<T> b, Vec<T>& second) {
-  const Mask<T> idle = is_negligible(b, first, second);
+HWY_INLINE Rotation<T> diagonalise_pair(Vec<T>& first, Pack<T> b, Vec<T>& second, Mask<T> idle) {
   const Vec<T> square = real_product(b, b);
   const Vec<T> half_gap = hn::Mul(hn::Sub(first, second), reals<T>(0.5));
   const Vec<T> radius = hn::Sqrt(hn::MulAdd(half_gap, half_gap, square));

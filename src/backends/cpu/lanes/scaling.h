@@ -59,11 +59,66 @@ struct Scaling {
   }
 };
 
+/// Brings the largest entry of a cursor's leading block near `size`, a power of two. With `as_one`
+/// the lanes hold parts of one matrix.
+template <class T, class Cursor>
+HWY_INLINE Scaling<RealOf<T>> scale_block(Cursor a, Index rows, Index cols, RealOf<T> size,
+                                          bool as_one = false) {
+  Largest<T> largest;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < cols; ++j) largest.see(a.load(i, j));
+  }
+  if (as_one) largest.share();
+  const Scaling<RealOf<T>> scaling{scaling_for(largest.value(), size),
+                                   hn::IsFinite(largest.value())};
+  assign(a, rows, cols,
+         [&](Index i, Index j) LANEWISE_LAMBDA { return scaling.apply(a.load(i, j)); });
+  return scaling;
+}
+
+/// The same for each column by itself. Sets `units` to the reciprocals of the factors, and returns
+/// the lanes that are finite throughout. The others are left with entries that mean nothing.
+template <class T, class Rows, class Cols>
+HWY_INLINE Mask<T> scale_columns(Tile<T> a, Rows rows, Cols cols, RealOf<T> size,
+                                 Pack<RealOf<T>>* units) {
+  Largest<T> overall;
+  for_blocks<4>(cols, [&](int first, auto width) LANEWISE_LAMBDA {
+    const Tile<T> strip = a.from(0, first);
+    Largest<T> largest[width];
+    repeat(rows, [&](int i) LANEWISE_LAMBDA {
+      repeat(width, [&](int j) LANEWISE_LAMBDA { largest[j].see(strip(i, j)); });
+    });
+    Vec<T> factors[width];
+    repeat(width, [&](int j) LANEWISE_LAMBDA {
+      overall.see(largest[j].value());
+      factors[j] = scaling_for(largest[j].value(), size);
+      units[first + j] = {hn::Div(reals<T>(1), factors[j])};
+    });
+    repeat(rows, [&](int i) LANEWISE_LAMBDA {
+      repeat(width, [&](int j) LANEWISE_LAMBDA { strip(i, j) = scale(strip(i, j), factors[j]); });
+    });
+  });
+  return hn::IsFinite(overall.value());
+}
+
+/// x p q for powers of two whose own product may be out of range.
+template <class T>
+HWY_INLINE Pack<T> rescale(Pack<T> x, Vec<T> p, Vec<T> q) {
+  const Vec<T> both = hn::Mul(p, q);
+  const Mask<T> fits = hn::And(hn::IsFinite(both), hn::Gt(both, reals<T>(0)));
+  return scale(scale(x, hn::IfThenElse(fits, both, p)), hn::IfThenElse(fits, reals<T>(1), q));
+}
+
+template <class T>
+HWY_INLINE T rescale(T x, RealOf<T> p, RealOf<T> q) {
+  return std::isnormal(p * q) ? x * (p * q) : x * p * q;
+}
+
 /// A diagonal matrix needs no arithmetic and is left alone, so that its smallest entries cannot
 /// underflow.
 template <class T>
-HWY_INLINE Scaling<RealOf<T>> hermitian_scaling(Largest<T> off_diagonal, Largest<T> largest,
-                                                RealOf<T> size) {
+HWY_INLINE Scaling<RealOf<T>> scaling_unless_diagonal(Largest<T> off_diagonal, Largest<T> largest,
+                                                      RealOf<T> size) {
   largest.see(off_diagonal.value());
   return {hn::IfThenElse(hn::Eq(off_diagonal.value(), reals<T>(0)), reals<T>(1),
                          scaling_for(largest.value(), size)),
@@ -81,7 +136,7 @@ HWY_INLINE Scaling<RealOf<T>> scale_hermitian(Tile<T> a, Size n, RealOf<T> size)
     off_diagonal.see(in_row.value());
     diagonal.see(a(i, i).re);
   });
-  const Scaling<RealOf<T>> scaling = hermitian_scaling(off_diagonal, diagonal, size);
+  const Scaling<RealOf<T>> scaling = scaling_unless_diagonal(off_diagonal, diagonal, size);
   repeat(n, [&](int i) LANEWISE_LAMBDA {
     for (int j = 0; j < i; ++j) a(i, j) = scaling.apply(a(i, j));
     a(i, i) = from_real<T>(scaling.apply(a(i, i)).re);

@@ -7,6 +7,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 
+template <class T>
+HWY_INLINE Vec<T> negated_if(Mask<T> lanes, Vec<T> x) {
+  return hn::IfThenElse(lanes, hn::Neg(x), x);
+}
+
+/// -1 or 1, and 1 for either zero.
+template <class T>
+HWY_INLINE Vec<T> sign_of(Vec<T> x) {
+  return negated_if<T>(hn::Lt(x, reals<T>(0)), reals<T>(1));
+}
+
 /// Applies the rule to the first column of a cursor, and returns the factor that did it. Entries
 /// within 8 eps of the largest count as tied, and the one chosen is raised until no other exceeds
 /// it. Zeros come out positive, whatever a lane's neighbours made of their signs.

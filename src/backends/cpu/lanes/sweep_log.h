@@ -90,6 +90,7 @@ class SweepLog {
         n_(n),
         cols_(cols),
         shears_(kStrands * kSweeps * n),
+        owed_(n),
         least_(all(kUnit)) {
     for (int i = 0; i < n; ++i) owed_[i] = all(kUnit);
   }
@@ -151,14 +152,14 @@ class SweepLog {
   /// Applies what is logged, and pays the chosen lanes' factors.
   HWY_NOINLINE void settle(typename Reals::Lanes chosen) {
     if (next_ % 2 == 1) end_pair(0);
+    const Scratch<Pack<Real>> paid(owing_);
     for (int k = 0; k < count_; ++k) {
-      Pack<Real> paid[cutoffs::kLanes];
       for (int i = 0; i < owing_; ++i) {
         const Vec<T> owed = hn::Mul(owed_[i].strand[k], reals<T>(1 / kUnit));
         paid[i] = {hn::IfThenElse(chosen.strand[k], owed, reals<T>(1))};
       }
       shear_rows(tiles_[k], cols_, shears_of(k), std::span(lengths_, pairs_),
-                 std::span<const Pack<Real>>(paid, owing_));
+                 std::span<const Pack<Real>>(paid.data(), owing_));
     }
     for (int i = 0; i < owing_; ++i) owed_[i] = select(chosen, all(kUnit), owed_[i]);
     least_ = select(chosen, all(kUnit), least_);
@@ -172,8 +173,15 @@ class SweepLog {
   int owing_ = 0;  // the rows from here on are owed nothing
   int lengths_[kSweeps / 2] = {};
   Scratch<Shear<Real>> shears_;
+  Scratch<Reals> owed_;
   Reals least_;
-  Reals owed_[cutoffs::kLanes];
+};
+
+/// Stands in for a `SweepLog` where no vectors are wanted.
+struct NoVectors {
+  HWY_INLINE void rotate(int /*i*/, const auto& /*c*/, const auto& /*s*/) {}
+  HWY_INLINE void end_sweep(int /*length*/) {}
+  HWY_INLINE void finish() {}
 };
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

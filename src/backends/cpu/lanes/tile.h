@@ -29,6 +29,45 @@ struct Tile {
   }
 };
 
+/// A cursor into a tile that may be read as its transpose.
+template <class T>
+struct Grid {
+  Pack<T>* data;
+  Index row_stride, col_stride;
+
+  HWY_INLINE static Grid of(Tile<T> tile) { return {tile.data, tile.stride, 1}; }
+
+  HWY_INLINE Pack<T>& operator()(Index i, Index j) const { return *from(i, j).data; }
+  [[nodiscard]] HWY_INLINE Pack<T> load(Index i, Index j) const { return (*this)(i, j); }
+  HWY_INLINE void store(Index i, Index j, Pack<T> value) const { (*this)(i, j) = value; }
+  [[nodiscard]] HWY_INLINE Grid from(Index i, Index j) const {
+    return {data + i * row_stride + j * col_stride, row_stride, col_stride};
+  }
+  [[nodiscard]] HWY_INLINE Grid transposed(bool flip = true) const {
+    return flip ? Grid{data, col_stride, row_stride} : *this;
+  }
+};
+
+/// Sets each entry of a cursor's leading block to entry(i, j).
+template <class Cursor, class Entry>
+HWY_INLINE void assign(Cursor x, Index rows, Index cols, Entry entry) {
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < cols; ++j) x.store(i, j, entry(i, j));
+  }
+}
+
+/// `to` has these sizes.
+template <class T>
+HWY_INLINE void set_adjoint(Tile<T> to, Tile<T> from, int rows, int cols) {
+  assign(to, rows, cols, [&](Index i, Index j) LANEWISE_LAMBDA { return conj(from(j, i)); });
+}
+
+template <class T>
+HWY_INLINE void conjugate_in_place(Tile<T> x, int rows, int cols) {
+  if (kIsComplex<T>)
+    assign(x, rows, cols, [&](Index i, Index j) LANEWISE_LAMBDA { return conj(x(i, j)); });
+}
+
 template <class T>
 HWY_INLINE void set_lane(Pack<T>& pack, int lane, T value) {
   auto* reals = reinterpret_cast<RealOf<T>*>(&pack) + lane;
@@ -148,6 +187,7 @@ class LaneMatrix {
       : fetching_(fetching), stride_(padded(cols)), packs_(int{rows} * stride_) {}
 
   [[nodiscard]] HWY_INLINE Tile<T> tile() const { return {packs_.data(), stride_}; }
+  [[nodiscard]] HWY_INLINE Grid<T> grid() const { return Grid<T>::of(tile()); }
 
   HWY_INLINE void load(const Strided<const T>& from, Group group,
                        std::optional<Triangle> only = {}) {
@@ -180,6 +220,7 @@ class LaneMatrix<T, Fixed<kRows>, Fixed<kCols>> {
       : packs_{} {}
 
   [[nodiscard]] HWY_INLINE Tile<T> tile() { return {packs_, kCols}; }
+  [[nodiscard]] HWY_INLINE Grid<T> grid() { return Grid<T>::of(tile()); }
 
   // The general routines get a buffer of their own: an address that escaped would pin `packs_`.
   HWY_INLINE void load(const Strided<const T>& from, Group group, std::optional<Triangle> = {}) {

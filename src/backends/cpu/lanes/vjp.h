@@ -22,44 +22,6 @@ bool try_backward(Kernel<Task> kernel, const Task& task, Index largest, double m
   return true;
 }
 
-/// As `with_type_and_order`, but with no unrolled complex kernels, to save compile time.
-template <class Body>
-void with_type_and_real_order(DType dtype, Index n, Body body) {
-  with_type_and_order(dtype, n, [&]<class T>(T, auto order) {
-    if constexpr (kIsComplex<T>) {
-      body(T{}, int{order});
-    } else {
-      body(T{}, order);
-    }
-  });
-}
-
-template <class T, int kRows, int kCols>
-HWY_INLINE void store_negated_block(Tile<T> c, Tile<T> a, Tile<T> b, int depth) {
-  Registers<T, kRows, kCols> block;
-  block.clear();
-  block.template accumulate<-1>(a, b, depth);
-  block.store(c);
-}
-
-/// c = -a b, which is n x n.
-template <class T>
-HWY_NOINLINE void store_negated_product(Tile<T> c, Tile<T> a, Tile<T> b, int n, int depth) {
-  for_blocks<kTileCols<T>>(0, n, [&](int j, auto width) LANEWISE_LAMBDA {
-    for_blocks<kTileRows<T>>(0, n, [&](int i, auto height) LANEWISE_LAMBDA {
-      store_negated_block<T, height, decltype(width)::value>(c.from(i, j), a.from(i, 0),
-                                                             b.from(0, j), depth);
-    });
-  });
-}
-
-template <class T, int kOrder>
-HWY_INLINE void store_negated_product(Tile<T> c, Tile<T> a, Tile<T> b, Fixed<kOrder> n, int depth) {
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    store_negated_block<T, 1, kOrder>(c.from(i, 0), a.from(i, 0), b, depth);
-  });
-}
-
 template <class T, class Size>
 HWY_INLINE void take_hermitian_part(Tile<T> a, Size n) {
   const Vec<T> half = reals<T>(0.5);
@@ -70,6 +32,23 @@ HWY_INLINE void take_hermitian_part(Tile<T> a, Size n) {
     }
     a(i, i) = from_real<T>(a(i, i).re);
   });
+}
+
+/// Takes i Im(along + vᴴ g) / vₖ from entry k of a column of g, where vₖ is the entry of the sign
+/// rule.
+template <class T, class Cursor, class Size>
+HWY_INLINE void remove_phase(Pack<T> along, Cursor v, Cursor g, Size n) {
+  Vec<T> peak = v(0, 0).re;
+  Ints<T> row = ints<T>(0);
+  for (int i = 0; i < n; ++i) {
+    along = add_conj_product(along, v(i, 0), g(i, 0));
+    row = select_ints<T>(hn::Gt(v(i, 0).re, peak), ints<T>(i), row);
+    peak = hn::Max(peak, v(i, 0).re);
+  }
+  const Vec<T> turn = hn::Div(along.im, peak);
+  for (int i = 0; i < n; ++i) {
+    g(i, 0).im = hn::Sub(g(i, 0).im, hn::IfThenElseZero(equal<T>(row, ints<T>(i)), turn));
+  }
 }
 
 /// The lanes whose matrix is zero throughout, or throughout its lower triangle.

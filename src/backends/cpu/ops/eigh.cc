@@ -31,7 +31,7 @@ void run_eigh(const EighTask& task, const Context& context) {
                   .multiply_adds = per_entry * area(task.a),
                   .elements = (task.v ? 2 : 1) * area(task.a),
                   .in_lanes = true,
-                  .tiles = by_jacobi ? kJacobiStrands : qr_strands};
+                  .tiles = by_jacobi ? cutoffs::kJacobiStrands : qr_strands};
   run_chunks(by_jacobi ? jacobi_eigh : tridiagonal_eigh, task, cost, context);
 }
 

@@ -1,8 +1,10 @@
-// The small tasks on eigenvectors and their derivatives.
+// The small tasks of derivative rules, and the sign rule.
 #include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/tile.h"
 #include "backends/cpu/simd/schedule.h"
 #include "lanewise/eigen_tasks.h"
+#include "lanewise/expm_tasks.h"
+#include "lanewise/orthogonal_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -70,6 +72,51 @@ void compute(T /*type*/, const GapTask& task, const Chunk& chunk) {
   }
 }
 
+template <class T>
+void compute(T /*type*/, const QuotientTask& task, const Chunk& chunk) {
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    const auto x = chunk.of<T>(task.x).from(matrix);
+    const auto y = chunk.of<RealOf<T>>(task.y).from(matrix);
+    const auto to = chunk.of<T>(task.to).from(matrix);
+    for (Index i = 0; i < to.rows; ++i) {
+      for (Index j = 0; j < to.cols; ++j) {
+        to(i, j) = y(i, j) == 0 && x(i, j) == T{0} ? T{0} : x.value(i, j) / y(i, j);
+      }
+    }
+  }
+}
+
+template <class T>
+void compute(T /*type*/, const CutTask& task, const Chunk& chunk) {
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    const auto x = chunk.of<T>(task.x).from(matrix);
+    const auto s = chunk.of<RealOf<T>>(task.s).from(matrix);
+    const auto to = chunk.of<T>(task.to).from(matrix);
+    to.fill(0);
+    Index rank = 0;
+    while (rank < s.rows && s(rank, 0) > task.rtol * s(0, 0)) ++rank;
+    for (Index i = 0; i < rank; ++i) {
+      for (Index j = rank; j < s.rows; ++j) {
+        to(i, j) = x.value(i, j) / (s(i, 0) + s(j, 0)) / (s(i, 0) - s(j, 0));
+        to(j, i) = x.value(j, i) / (s(i, 0) + s(j, 0)) / (s(i, 0) - s(j, 0));
+      }
+    }
+  }
+}
+
+template <class T>
+void compute(T /*type*/, const MagnitudeTask& task, const Chunk& chunk) {
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    const auto x = chunk.of<T>(task.x).from(matrix);
+    Vec<T> largest = reals<T>(0);
+    for (Index i = 0; i < x.rows; ++i) {
+      for (Index j = 0; j < x.cols; ++j) largest = hn::Max(largest, binade(splat(x(i, j))));
+    }
+    const RealOf<T> size = hn::GetLane(largest);
+    *chunk.of<T>(task.to).from(matrix).data = std::isnormal(size) ? size : 1;
+  }
+}
+
 template <class Task>
 void run(const Task& task, const Context& context) {
   constexpr double kScalarWork = 16;  // for an entry, in vector multiply-adds
@@ -86,6 +133,9 @@ void add_modes(KernelTable& table) {
   table.add(run<SignTask>);
   table.add(run<PeakTask>);
   table.add(run<GapTask>);
+  table.add(run<QuotientTask>);
+  table.add(run<CutTask>);
+  table.add(run<MagnitudeTask>);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

@@ -79,6 +79,7 @@ LANEWISE_STRANDWISE(B, select(M m, B yes, B no),   hn::IfThenElse(m.strand[k], y
 LANEWISE_STRANDWISE(B, zero_if(M m, B a),          hn::IfThenZeroElse(m.strand[k], a.strand[k]))
 LANEWISE_STRANDWISE(B, zero_unless(M m, B a),      hn::IfThenElseZero(m.strand[k], a.strand[k]))
 LANEWISE_STRANDWISE(M, operator<(B a, B b),        hn::Lt(a.strand[k], b.strand[k]))
+LANEWISE_STRANDWISE(M, operator==(B a, B b),       hn::Eq(a.strand[k], b.strand[k]))
 LANEWISE_STRANDWISE(M, operator&(M a, M b),        hn::And(a.strand[k], b.strand[k]))
 LANEWISE_STRANDWISE(M, operator!(M a),             hn::Not(a.strand[k]))
 // clang-format on

@@ -84,5 +84,17 @@ void with_type_and_order(DType dtype, Index n, Body body) {
   });
 }
 
+/// As `with_type_and_order`, but with no unrolled complex kernels, to save compile time.
+template <class Body>
+void with_type_and_real_order(DType dtype, Index n, Body body) {
+  with_type_and_order(dtype, n, [&]<class T>(T, auto order) {
+    if constexpr (kIsComplex<T>) {
+      body(T{}, int{order});
+    } else {
+      body(T{}, order);
+    }
+  });
+}
+
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -16,6 +16,14 @@ inline bool fits_lanes(const ConstView& stack) {
 }
 
 inline double area(const ConstView& stack) { return double(stack.rows()) * double(stack.cols()); }
+/// For the kernels that reflect the rows or columns of each of `count` matrices.
+inline bool suits_lanes(Index rows, Index cols, Index count) {
+  constexpr Index kEnough = 8;
+  const auto [shorter, longer] = std::minmax(rows, cols);
+  return longer <= cutoffs::kLanes || (count >= kEnough && shorter <= cutoffs::kLanes &&
+                                       longer <= cutoffs::kLongLaneEntries / shorter);
+}
+
 /// The multiply-adds of a b, which are also those of substituting b through the factors of a.
 inline double product_work(const ConstView& a, const ConstView& b) {
   return area(a) * static_cast<double>(b.cols());

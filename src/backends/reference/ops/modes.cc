@@ -1,16 +1,16 @@
-// The small tasks on eigenvectors and their derivatives.
-#include "backends/reference/eigen.h"
+// The small tasks on eigenvectors, singular vectors and their derivatives.
+#include "backends/reference/orthogonal.h"
 #include "lanewise/eigen_tasks.h"
+#include "lanewise/orthogonal_tasks.h"
 
 namespace lanewise::reference {
 
 void add_modes(KernelTable& table) {
   add_kernel<SignTask>(table, []<class T>(T, const SignTask& task, Index position) {
-    using Wide = std::conditional_t<kIsComplex<T>, std::complex<double>, double>;
     Dense<T> v(task.from, position);
-    Dense<Wide> rows(v.cols(), v.rows());
-    rows.for_each([&](Index i, Index j, Wide& value) { value = conjugate(v(j, i)); });
-    for (Index j = 0; j < v.cols(); ++j) set_eigenvector(rows, j, j, v);
+    Dense<Wide<T>> rows(v.cols(), v.rows());
+    rows.for_each([&](Index i, Index j, Wide<T>& value) { value = conjugate(v(j, i)); });
+    for (Index j = 0; j < v.cols(); ++j) set_signed_column(rows, j, j, v);
     v.store(task.to, position);
   });
 
@@ -42,6 +42,17 @@ void add_modes(KernelTable& table) {
                                    : not_a_number<T>();
     });
     to.store(task.to, position);
+  });
+
+  add_kernel<CutTask>(table, []<class T>(T, const CutTask& task, Index position) {
+    Dense<T> x(task.x, position);
+    const Dense<RealOf<T>> s(task.s, position);
+    const auto is_kept = [&](Index i) { return s(i, 0) > task.rtol * s(0, 0); };
+    x.for_each([&](Index i, Index j, T& value) {
+      value = is_kept(i) == is_kept(j) ? T{0}
+                                       : value / (s(i, 0) + s(j, 0)) / std::abs(s(i, 0) - s(j, 0));
+    });
+    x.store(task.to, position);
   });
 }
 

@@ -9,23 +9,6 @@ namespace {
 /// The largest order at which this kernel beats the rule.
 constexpr Index kLargestInLanes = 48;
 
-/// Takes i Im(vᴴ g) / vₖ from entry k of a column of g, where vₖ is the entry of the sign rule.
-template <class T, class Size>
-HWY_INLINE void remove_phase(Tile<T> v, Tile<T> g, Size n) {
-  Pack<T> along = splat(T{0});
-  Vec<T> peak = v(0, 0).re;
-  Ints<T> row = ints<T>(0);
-  for (int i = 0; i < n; ++i) {
-    along = add_conj_product(along, v(i, 0), g(i, 0));
-    row = select_ints<T>(hn::Gt(v(i, 0).re, peak), ints<T>(i), row);
-    peak = hn::Max(peak, v(i, 0).re);
-  }
-  const Vec<T> turn = hn::Div(along.im, peak);
-  for (int i = 0; i < n; ++i) {
-    g(i, 0).im = hn::Sub(g(i, 0).im, hn::IfThenElseZero(equal<T>(row, ints<T>(i)), turn));
-  }
-}
-
 /// From m = -vᴴ g to the Hermitian part of its GapTask.
 template <class T, class Size, class Real = RealOf<T>>
 HWY_INLINE void divide_by_gaps(Tile<T> m, Tile<T> g, Tile<Real> w, Tile<Real> gw, Size n) {
@@ -79,13 +62,14 @@ HWY_NOINLINE void backward_chunk(const EighVjpTask& task, const Chunk& chunk, Si
     const Mask<T> masked = hn::And(zero_lanes(g.tile(), n, n), zero_lanes(gw.tile(), n, one));
     if (given_gv) {
       if constexpr (kIsComplex<T>) {
-        for (int j = 0; j < n; ++j) remove_phase(v.tile().from(0, j), g.tile().from(0, j), n);
+        for (int j = 0; j < n; ++j)
+          remove_phase(splat(T{0}), v.tile().from(0, j), g.tile().from(0, j), n);
       }
-      store_negated_product(m.tile(), adjoint.tile(), g.tile(), n, n);
+      subtract_product(m.tile(), adjoint.tile(), g.tile(), n, n, n, true);
     }
     divide_by_gaps(m.tile(), g.tile(), w.tile(), gw.tile(), n);
-    store_negated_product(g.tile(), v.tile(), m.tile(), n, n);
-    store_negated_product(m.tile(), g.tile(), adjoint.tile(), n, n);
+    subtract_product(g.tile(), v.tile(), m.tile(), n, n, n, true);
+    subtract_product(m.tile(), g.tile(), adjoint.tile(), n, n, n, true);
     take_hermitian_part(m.tile(), n);
     m.store(ga, group);
     fill_lanes(masked, group, ga, T{0});

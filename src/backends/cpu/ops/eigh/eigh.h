@@ -8,7 +8,6 @@
 namespace lanewise::cpu::LANEWISE_TARGET {
 
 /// The tiles that iterate together. More gain nothing where the QR iteration has vectors to turn.
-inline constexpr int kJacobiStrands = 4;
 inline constexpr int kVectorStrands = 2;
 inline constexpr int kValueStrands = kWide ? 4 : 2;
 

@@ -1,5 +1,5 @@
 // The Hermitian eigenproblem for the smallest orders, with a matrix in each lane: cyclic Jacobi.
-#include "backends/cpu/lanes/rotations.h"
+#include "backends/cpu/lanes/jacobi.h"
 #include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/sorting.h"
 #include "backends/cpu/ops/eigh/eigh.h"
@@ -9,9 +9,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// Convergence is quadratic, and takes about 5 sweeps.
-constexpr int kMostSweeps = 30;
-
 /// A tile on its way to diagonal form.
 template <class T, int kOrder>
 class Jacobi {
@@ -20,6 +17,8 @@ class Jacobi {
   static constexpr Fixed<kOrder> kN = {};
 
  public:
+  static constexpr bool kTakesOneSweep = kOrder <= 2;
+
   HWY_INLINE void load(const EighOperands<T>& operands, Group group) {
     Matrix matrix(kN, kN);
     matrix.load(operands.a, group);
@@ -32,7 +31,8 @@ class Jacobi {
 
   /// Finds the rotation that removes a(q, p), for p < q.
   HWY_INLINE void aim(int p, int q) {
-    rotation_ = diagonalise_pair<kOrder == 2>(a_[p][p].re, a_[q][p], a_[q][q].re);
+    const Mask<T> idle = is_negligible(a_[q][p], a_[p][p].re, a_[q][q].re);
+    rotation_ = diagonalise_pair<kOrder == 2>(a_[p][p].re, a_[q][p], a_[q][q].re, idle);
     a_[q][p] = splat(T{0});
   }
 
@@ -88,39 +88,11 @@ class Jacobi {
   Scaling<Real> scaling_;
 };
 
-/// The tiles take each rotation in turn, so that their square roots overlap.
-template <class T, int kOrder>
-HWY_INLINE void sweep(std::span<Jacobi<T, kOrder>> tiles, bool with_vectors) {
-  // At order 4 these come in pairs that share no row.
-  constexpr int kPlanes[][2] = {{0, 1}, {2, 3}, {0, 2}, {1, 3}, {0, 3}, {1, 2}};
-  repeat(Fixed<std::size(kPlanes)>(), [&](int plane) LANEWISE_LAMBDA {
-    const int p = kPlanes[plane][0];
-    const int q = kPlanes[plane][1];
-    if (q >= kOrder) return;
-    for (auto& tile : tiles) tile.aim(p, q);
-    for (auto& tile : tiles) tile.turn(p, q, with_vectors);
-  });
-}
-
 template <class T, int kOrder>
 HWY_NOINLINE void solve_chunk(const EighTask& task, const Chunk& chunk) {
   const EighOperands<T> operands(task, chunk);
-  Jacobi<T, kOrder> storage[kJacobiStrands];
-  for_each_braid<T, kJacobiStrands>(chunk.count,
-                                    [&](std::span<const Group> groups) LANEWISE_LAMBDA {
-                                      const std::span tiles(storage, groups.size());
-                                      for (std::size_t k = 0; k < tiles.size(); ++k)
-                                        tiles[k].load(operands, groups[k]);
-                                      for (int sweeps = 0; sweeps < kMostSweeps; ++sweeps) {
-                                        sweep(tiles, static_cast<bool>(operands.v));
-                                        bool done = true;
-                                        for (const auto& tile : tiles)
-                                          done = done && hn::AllTrue(Tag<T>(), tile.converged());
-                                        if (kOrder <= 2 || done) break;
-                                      }
-                                      for (std::size_t k = 0; k < tiles.size(); ++k)
-                                        tiles[k].store(operands, groups[k]);
-                                    });
+  solve_by_sweeps<T, kOrder, Jacobi<T, kOrder>>(operands, chunk.count,
+                                                static_cast<bool>(operands.v));
 }
 
 }  // namespace

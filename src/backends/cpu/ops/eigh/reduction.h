@@ -75,11 +75,9 @@ class Reduction {
     for (int j = k + 1; j < n; ++j) w[j] = sub_scaled(y[j], u[j], form);
   }
 
-  /// After the last step: qᵀ, in a tile that may overlap as for `multiply_reflectors`.
+  /// After the last step: qᵀ, in a tile that may overlap as for `reflect_back`.
   HWY_INLINE void transposed_q(Tile<T> q) const {
-    multiply_reflectors(a_.from(0, 1), tau_, n_ - 1, q.from(1, 1));
-    q(0, 0) = splat(T{1});
-    for (int i = 1; i < n_; ++i) q(0, i) = q(i, 0) = splat(T{0});
+    multiply_shifted_reflectors(Grid<T>::of(a_), tau_, n_, Grid<T>::of(q));
   }
 
  private:

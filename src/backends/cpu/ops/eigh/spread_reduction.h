@@ -34,8 +34,8 @@ class SpreadReduction {
     }
     const std::span entries(storage_.data(), (n + 1) * width_);
     const Scaling<RealOf<T>> scaling =
-        hermitian_scaling(largest_of(entries.first(n * width_)), largest_of(entries.last(width_)),
-                          kReflectedSize<RealOf<T>>);
+        scaling_unless_diagonal(largest_of(entries.first(n * width_)),
+                                largest_of(entries.last(width_)), kReflectedSize<RealOf<T>>);
     for (Pack<T>& pack : entries) pack = scaling.apply(pack);
     return scaling;
   }
@@ -80,20 +80,16 @@ class SpreadReduction {
     }
     for_blocks<2>(0, width_, [&](int p, auto count) LANEWISE_LAMBDA {
       const int last = std::min((p + count) * kLanes<T>, n_) - 2;
-      reflect_rows<count>(Reflectors{row(0)}, tau_, n_ - 1, last, Columns{q.packs.from(1, p)});
+      reflect_rows<count>(Reflectors{row(0)}, tau_, n_ - 1, last, last + 1,
+                          Grid<T>::of(q.packs.from(1, p)).transposed());
     });
   }
 
  private:
-  // Cursors for `reflect_rows`.
+  // A cursor for `reflect_rows`.
   struct Reflectors {
     Spread<T> a;
     [[nodiscard]] HWY_INLINE Pack<T> load(int k, int j) const { return a.load(k, j + 1); }
-  };
-  struct Columns {
-    Tile<T> q;
-    [[nodiscard]] HWY_INLINE Pack<T> load(int r, int j) const { return q(j, r); }
-    HWY_INLINE void store(int r, int j, Pack<T> value) const { q(j, r) = value; }
   };
 
   [[nodiscard]] HWY_INLINE Spread<T> row(int i) const { return {{&storage_[i * width_], width_}}; }

@@ -6,24 +6,16 @@
 // rotation waits for the one before it for just an inverse root and two multiplications.
 #pragma once
 
+#include "backends/cpu/lanes/deflation.h"
 #include "backends/cpu/lanes/rotations.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 
-/// Stands in for a `SweepLog` where no vectors are wanted.
-struct NoVectors {
-  HWY_INLINE void rotate(int /*i*/, const auto& /*c*/, const auto& /*s*/) {}
-  HWY_INLINE void end_sweep(int /*length*/) {}
-  HWY_INLINE void finish() {}
-};
-
 template <class Real, int kStrands>
 class Tridiagonal {
   using Reals = Braid<Real, kStrands>;
   using Lanes = typename Reals::Lanes;
-
-  static constexpr int kMostSweepsPerValue = 30;  // LAPACK's bound; about 2 are needed
 
  public:
   Reals d[cutoffs::kLanes];  ///< the diagonal
@@ -40,7 +32,8 @@ class Tridiagonal {
     int length = n - 1;  // e is zero from here on, in every lane
     Reals top = all(n);  // the first row of each lane's block
     for (int sweeps = 0;; ++sweeps) {
-      const Bottom bottom = deflate(length);
+      const auto bottom =
+          deflate(d, e, length, [&](int i) LANEWISE_LAMBDA { return negligible(i); });
       if (length == 0 || sweeps == kMostSweepsPerValue * n) {
         vectors.finish();
         return bottom.end < all(1);
@@ -53,31 +46,9 @@ class Tridiagonal {
   }
 
  private:
-  /// The lowest 2 x 2 block [a b; b c] with b not negligible, and the row of its c, or else 0.
-  struct Bottom {
-    Reals end, a, b, c;
-  };
-
   HWY_INLINE static Reals all(Real value) { return Reals::all(value); }
 
   HWY_INLINE Lanes negligible(int i) const { return is_negligible(e[i] * e[i], d[i], d[i + 1]); }
-
-  /// Sets e to zero below each lane's bottom, and shortens `length` to suit.
-  HWY_INLINE Bottom deflate(int& length) {
-    Lanes below = all(0) < all(1);
-    Reals end = all(0), a = end, b = end, c = end;
-    Reals row = all(length);
-    for (int i = length - 1; i >= 0 && any(below); --i, row = row - all(1)) {
-      end = select(below, row, end);
-      a = select(below, d[i], a);
-      b = select(below, e[i], b);
-      c = select(below, d[i + 1], c);
-      below = below & negligible(i);
-      e[i] = zero_if(below, e[i]);
-      length = every(below) ? i : length;
-    }
-    return {zero_if(below, end), a, b, c};
-  }
 
   /// For the chosen lanes: zeroes every negligible e, and returns the top of the block of `row`.
   HWY_INLINE Reals split(const Lanes& chosen, int length, const Reals& row) {
@@ -91,7 +62,7 @@ class Tridiagonal {
   }
 
   /// The eigenvalue of the bottom block that is nearer to c.
-  HWY_INLINE static Reals wilkinson_shift(const Bottom& bottom) {
+  HWY_INLINE static Reals wilkinson_shift(const Bottom<Reals>& bottom) {
     const Reals half_gap = (bottom.a - bottom.c) * all(0.5);
     const Reals square = bottom.b * bottom.b;
     const Reals radius = quick_root(add_product(square, half_gap, half_gap));

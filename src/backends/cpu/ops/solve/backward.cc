@@ -100,7 +100,7 @@ HWY_NOINLINE void solve_vjp_chunk(const SolveVjpTask& task, const Chunk& chunk, 
       change_each(rows.tile(), cols, n, overwrite);
     }
     if (gb) y.store(gb, group);
-    store_negated_product(product.tile(), y.tile(), rows.tile(), n, cols);
+    subtract_product(product.tile(), y.tile(), rows.tile(), n, n, cols, true);
     if constexpr (kTriangular) {
       keep_triangle(product.tile(), n, lower, unit_diagonal);
     } else {
@@ -134,10 +134,10 @@ HWY_NOINLINE void inv_vjp_chunk(const InvVjpTask& task, const Chunk& chunk, Size
     transpose_in_place(adjoint.tile(), n);
     gradient.load(g, group);
     const Mask<T> masked = zero_lanes(gradient.tile(), n, n);
-    store_negated_product(half_way.tile(), adjoint.tile(), gradient.tile(), n, n);
+    subtract_product(half_way.tile(), adjoint.tile(), gradient.tile(), n, n, n, true);
     change_each(half_way.tile(), n, n,
                 [](Pack<T> entry) LANEWISE_LAMBDA { return scale(entry, reals<T>(-1)); });
-    store_negated_product(gradient.tile(), half_way.tile(), adjoint.tile(), n, n);
+    subtract_product(gradient.tile(), half_way.tile(), adjoint.tile(), n, n, n, true);
     if (hermitian) take_hermitian_part(gradient.tile(), n);
     gradient.store(ga, group);
     fill_lanes(masked, group, ga, T{0});

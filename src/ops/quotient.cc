@@ -1,0 +1,23 @@
+// A QuotientTask, for the rules alone.
+#include "ops/common/singular.h"
+
+namespace lanewise {
+
+constinit const Operation ops::quotient{
+    .name = "quotient",
+    .inputs = {{"x", "mn"}, {"y", "mn", Type::real}},
+    .results = {{"to", "mn"}},
+    .run =
+        [](const Call& call, const Job& job) {
+          call.run(QuotientTask{job.inputs[0], job.inputs[1], job.results[0]});
+        },
+    .rule = [](const Point& at, const Values& d) -> Values {
+      const Value& to = at.results[0];
+      return {divided(d[0] - multiply(as_type(d[1], to.dtype()), to), at.inputs[1])};
+    },
+    .transpose = [](const Step& step, const Values& g) -> Values {
+      return {muted(divided(g[0], step.inputs[1]))};
+    },
+};
+
+}  // namespace lanewise
