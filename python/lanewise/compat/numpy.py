@@ -6,6 +6,7 @@
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 import lanewise as lw
 from lanewise._types import Array
+from lanewise.compat import _derived
 from lanewise.compat._fallback import is_upper, own_attribute, require, stands_for
 
 __all__ = np.linalg.__all__
@@ -20,6 +22,10 @@ __all__ = np.linalg.__all__
 _stands_for = functools.partial(stands_for, on_failure=lambda error: error)
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
 _EighResult: Any = type(np.linalg.eigh(np.eye(1)))
+_QRResult: Any = type(np.linalg.qr(np.eye(1)))
+_SVDResult: Any = type(np.linalg.svd(np.eye(1)))
+_own_norm = np.linalg.norm
+_NO_VALUE: Any = inspect.signature(np.linalg.pinv).parameters["rtol"].default
 
 
 def __getattr__(name: str) -> Any:
@@ -28,7 +34,7 @@ def __getattr__(name: str) -> Any:
 
 def _in_double(
     *operands: Array, keeps_subclass: bool = True
-) -> tuple[list[Array], Callable[[Array], Array]]:
+) -> tuple[list[Array], Callable[..., Array]]:
     """The operands widened, and a function that gives a result the type that NumPy would."""
     override = np.ndarray.__array_function__
     require(all(getattr(type(x), "__array_function__", override) is override for x in operands))
@@ -38,10 +44,10 @@ def _in_double(
     is_single = all(x.dtype.char in "fF" for x in arrays)
     wrap = getattr(operands[-1], "__array_wrap__", None) if keeps_subclass else None
 
-    def finish(result: Array) -> Array:
+    def finish(result: Array, wraps: bool = True) -> Array:
         if is_single:
             result = result.astype("F" if result.dtype.kind == "c" else "f")
-        return wrap(result) if wrap else result if result.ndim else result[()]
+        return wrap(result) if wrap and wraps else result if result.ndim else result[()]
 
     return [x.astype(wide, copy=False) for x in arrays], finish
 
@@ -94,3 +100,106 @@ def eigh(a: Array, UPLO: str = "L") -> Any:
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     wide, finish = _in_double(a, keeps_subclass=False)
     return finish(lw.eigvalsh(*wide, upper=is_upper(UPLO)))
+
+
+@stands_for(np.linalg.qr)
+def qr(a: Array, mode: Any = "reduced") -> Any:
+    (wide,), finish = _in_double(a)
+    factors = lw.qr(wide, mode)
+    return finish(factors) if mode == "r" else _QRResult(*map(finish, factors))
+
+
+def _whole(a: Array, hermitian: bool) -> Array:
+    """The matrix that is meant, where `hermitian` has NumPy read the lower triangle alone."""
+    if not hermitian:
+        return a
+    require(a.ndim >= 2 and a.shape[-2] == a.shape[-1])
+    below = np.tril(a, -1)
+    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, below + below.conj().swapaxes(-1, -2))
+
+
+@stands_for(np.linalg.svd)
+def svd(
+    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
+    (wide,), finish = _in_double(a)
+    if not compute_uv:
+        return finish(lw.svdvals(_whole(wide, hermitian)), wraps=False)
+    u, s, vh = lw.svd(_whole(wide, hermitian), full_matrices=bool(full_matrices))
+    return _SVDResult(finish(u), finish(s, wraps=False), finish(vh))
+
+
+@stands_for(np.linalg.svdvals)
+def svdvals(x: Array, /) -> Array:
+    wide, finish = _in_double(x, keeps_subclass=False)
+    return finish(lw.svdvals(*wide))
+
+
+def _default_rtol(a: Array) -> float:
+    """From the eps of the type that was given, and not of the one that is computed in."""
+    a = np.asarray(a)
+    return float(max(a.shape[-2:]) * np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
+
+
+@stands_for(np.linalg.pinv)
+def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NO_VALUE) -> Array:
+    require(rcond is None or rtol is _NO_VALUE)
+    if rcond is None:
+        rcond = 1e-15 if rtol is _NO_VALUE else _default_rtol(a) if rtol is None else rtol
+    wide, finish = _in_double(a)
+    return finish(lw.pinv(*wide, rtol=rcond, hermitian=bool(hermitian)))
+
+
+@stands_for(np.linalg.matrix_rank)
+def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+    require(tol is None or rtol is None)
+    (wide,), finish = _in_double(A, keeps_subclass=False)
+    if tol is not None:
+        s = finish(lw.svdvals(_whole(wide, hermitian)))
+        return np.count_nonzero(s > np.asarray(tol)[..., None], axis=-1)
+    rtol = _default_rtol(A) if rtol is None else rtol
+    return lw.matrix_rank(wide, rtol=rtol, hermitian=bool(hermitian)).astype(np.intp)[()]
+
+
+@stands_for(np.linalg.lstsq)
+def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Any, ...]:
+    """As in NumPy, for one matrix. `lanewise.lstsq` takes a stack."""
+    (wide_a, wide_b), finish = _in_double(a, b)
+    require(wide_a.ndim == 2 and wide_b.ndim <= 2)
+    is_least = rcond is not None and rcond < 0
+    found: list[Any] = _derived.least_squares(wide_a, wide_b, None if is_least else rcond, "gelsd")
+    x, residuals, rank, s = found
+    require(not is_least or rank == len(s))  # at that cut-off, LAPACK's rounding decides the rest
+    residuals = np.empty(0) if residuals is None else np.atleast_1d(residuals)
+    return finish(x), finish(residuals), rank[()], finish(s, wraps=False)
+
+
+@stands_for(np.linalg.matrix_power)
+def matrix_power(a: Array, n: int) -> Array:
+    require(type(a) is np.ndarray and a.dtype.char in "fdFD")
+    return _derived.power(a, n, inv)
+
+
+@stands_for(np.linalg.norm)
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    if ord not in _derived.SPECTRAL or not (
+        np.ndim(x) == 2 if axis is None else type(axis) is tuple
+    ):
+        return _own_norm(x, ord, axis, keepdims)
+    (wide,), finish = _in_double(x, keeps_subclass=False)
+    return finish(_derived.spectral_norm(np, wide, ord, (0, 1) if axis is None else axis, keepdims))
+
+
+@stands_for(np.linalg.matrix_norm)
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    return norm(x, ord, (-2, -1), keepdims)
+
+
+@stands_for(np.linalg.cond)
+def cond(x: Array, p: Any = None) -> Any:
+    (wide,), finish = _in_double(x, keeps_subclass=False)
+    with np.errstate(all="ignore"):
+        ratio = _derived.condition(np, wide, p, lambda a: matrix_norm(a, ord=p))
+        if np.isnan(ratio).any():
+            ratio = np.where(np.isnan(ratio) & ~np.isnan(wide).any((-2, -1)), np.inf, ratio)
+        return finish(ratio)

@@ -10,6 +10,7 @@ from paddle import linalg
 
 import lanewise as lw
 from lanewise._types import Array, Trans
+from lanewise.compat import _derived
 from lanewise.compat._fallback import is_stack_of_vectors, own_attribute, require, stands_for
 
 __all__ = linalg.__all__
@@ -124,10 +125,21 @@ def matmul(
     return lw.matmul(x, y, trans_a="T" if transpose_x else "N", trans_b="T" if transpose_y else "N")
 
 
-def _reads_upper(x: Array, uplo: str) -> bool:
-    """Refuses an eigenproblem off the CPU, and the lower case that Paddle does not take."""
+@stands_for(linalg.matrix_power)
+def matrix_power(x: Array, n: int, name: str | None = None) -> Array:
     _take(x)
-    require(x.place.is_cpu_place() and uplo in ("L", "U"))
+    return _derived.power(x, n)
+
+
+def _take_on_cpu(first: Array, *rest: Array, out: Any = None) -> None:
+    _take(first, *rest, out=out)
+    require(first.place.is_cpu_place())
+
+
+def _reads_upper(x: Array, uplo: str) -> bool:
+    """Refuses the lower case that Paddle does not take."""
+    _take_on_cpu(x)
+    require(uplo in ("L", "U"))
     return uplo == "U"
 
 
@@ -139,3 +151,112 @@ def eigh(x: Array, UPLO: str = "L", name: str | None = None) -> tuple[Array, ...
 @stands_for(linalg.eigvalsh)
 def eigvalsh(x: Array, UPLO: str = "L", name: str | None = None) -> Array:
     return lw.eigvalsh(x, upper=_reads_upper(x, UPLO))
+
+
+def _has_derivative(x: Array, has_extra_vectors: bool) -> bool:
+    """Or needs none. Paddle differentiates vectors that complete a basis by ignoring them."""
+    return not has_extra_vectors or x.stop_gradient or not paddle.is_grad_enabled()
+
+
+@stands_for(linalg.qr)
+def qr(x: Array, mode: Any = "reduced", name: str | None = None) -> Any:
+    _take_on_cpu(x)
+    require(_has_derivative(x, mode == "complete" and x.shape[-2] > x.shape[-1]))
+    factors = lw.qr(x, mode)
+    return factors if mode == "r" else tuple(factors)
+
+
+@stands_for(linalg.svd)
+def svd(
+    x: Array, full_matrices: bool = False, name: str | None = None, *, out: Any = None
+) -> tuple[Array, ...]:
+    _take_on_cpu(x, out=out)
+    require(_has_derivative(x, full_matrices and x.shape[-2] != x.shape[-1]))
+    return tuple(lw.svd(x, full_matrices=full_matrices))
+
+
+@stands_for(linalg.svdvals)
+def svdvals(x: Array, name: str | None = None) -> Array:
+    _take_on_cpu(x)
+    return lw.svdvals(x)
+
+
+@stands_for(linalg.pinv)
+def pinv(x: Array, rcond: float = 1e-15, hermitian: bool = False, name: str | None = None) -> Array:
+    _take_on_cpu(x)
+    return lw.pinv(x, rtol=rcond, hermitian=hermitian)
+
+
+@stands_for(linalg.matrix_rank)
+def matrix_rank(
+    x: Array,
+    tol: Any = None,
+    hermitian: bool = False,
+    atol: Any = None,
+    rtol: Any = None,
+    name: str | None = None,
+) -> Array:
+    _take_on_cpu(x)
+    require(tol is None and atol is None)
+    return lw.matrix_rank(x, rtol=rtol, hermitian=hermitian).astype(paddle.int64)
+
+
+@stands_for(linalg.lstsq)
+def lstsq(
+    x: Array,
+    y: Array,
+    rcond: float | None = None,
+    driver: str | None = None,
+    name: str | None = None,
+) -> tuple[Array, ...]:
+    _take_on_cpu(x, y)
+    require(x.shape[:-2] == y.shape[:-2] and x.dtype in (paddle.float32, paddle.float64))
+    if rcond is None:
+        rcond = (1e-7 if x.dtype == paddle.float32 else 1e-15) * max(x.shape[-2:])
+    results = _derived.least_squares(x, y, rcond, driver)
+    dtypes = x.dtype, x.dtype, paddle.int32, x.dtype
+    return tuple(
+        paddle.empty([0], dtype) if found is None else found
+        for found, dtype in zip(results, dtypes, strict=True)
+    )
+
+
+@stands_for(linalg.matrix_exp)
+def matrix_exp(x: Array, name: str | None = None) -> Array:
+    _take_on_cpu(x)
+    return lw.expm(x)
+
+
+@stands_for(linalg.matrix_norm)
+def matrix_norm(
+    x: Array,
+    p: Any = "fro",
+    axis: Any = [-2, -1],  # noqa: B006
+    keepdim: bool = False,
+    name: str | None = None,
+) -> Array:
+    _take_on_cpu(x)
+    return _derived.spectral_norm(paddle, x, p, axis, keepdim)
+
+
+@stands_for(linalg.norm)
+def norm(
+    x: Array,
+    p: Any = None,
+    axis: Any = None,
+    keepdim: bool = False,
+    out: Any = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Array:
+    _take_on_cpu(x, out=out)
+    require(dtype is None and isinstance(axis, (tuple, list)))
+    return _derived.spectral_norm(paddle, x, p, axis, keepdim)
+
+
+@stands_for(linalg.cond)
+def cond(x: Array, p: Any = None, name: str | None = None) -> Array:
+    _take_on_cpu(x)
+    ratio = _derived.condition(paddle, x, p, lambda a: matrix_norm(a, p))
+    require(not ratio.isnan().any())
+    return ratio

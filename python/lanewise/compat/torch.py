@@ -1,4 +1,4 @@
-"""`torch.linalg` on lanewise, with `torch.lu_unpack` and `torch.cholesky_solve`."""
+"""`torch.linalg` on lanewise, with `torch.lu_unpack`, `cholesky_solve` and `logdet`."""
 
 import functools
 from typing import Any
@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, linalg, return_types
 
 import lanewise as lw
+from lanewise._adapters.torch.autograd import is_tracked
 from lanewise._types import Array
+from lanewise.compat import _derived
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
     is_upper,
@@ -33,6 +35,18 @@ def _take(first: Array, *rest: Array, out: Any, rank: int = 2) -> None:
         require(isinstance(x, Tensor) and x.dtype == first.dtype and x.ndim >= rank)
 
 
+def _take_on_cpu(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
+    _take(first, *rest, out=out, rank=rank)
+    require(first.device.type == "cpu")
+
+
+def _on_batch_of(A: Array, found: Array) -> Array:
+    """PyTorch's `info` and `rank` have the batch shape of A alone."""
+    batch = A.shape[:-2]
+    require(found.numel() > 0 or found.shape == batch)
+    return found[(0,) * (found.ndim - len(batch)) + tuple([slice(size) for size in batch])]
+
+
 def _solve(A: Array, B: Array, left: bool, out: Any, return_info: bool) -> Array:
     _take(A, B, out=out, rank=1)
     vector = is_stack_of_vectors(A, B)
@@ -56,11 +70,7 @@ def solve_ex(
     if check_errors:
         return _types.linalg_solve_ex((_solve(A, B, left, out, return_info=False), _no_info(A)))
     x, info = _solve(A, B, left, out, return_info=True)
-    # PyTorch's info has the batch shape of A alone.
-    batch = A.shape[:-2]
-    require(info.numel() > 0 or info.shape == batch)
-    first = (0,) * (info.ndim - len(batch)) + tuple([slice(size) for size in batch])
-    return _types.linalg_solve_ex((x, info[first]))
+    return _types.linalg_solve_ex((x, _on_batch_of(A, info)))
 
 
 @_stands_for(linalg.inv)
@@ -173,6 +183,21 @@ def slogdet(A: Array, *, out: Any = None) -> Any:
     return _types.linalg_slogdet(lw.slogdet(A))
 
 
+@_stands_for(torch.logdet)
+def logdet(input: Array) -> Array:
+    _take(input, out=None)
+    sign, logabsdet = lw.slogdet(input)
+    if input.is_complex():
+        return sign.log() + logabsdet
+    return torch.where(sign == -1, torch.nan, logabsdet)
+
+
+@_stands_for(linalg.matrix_power)
+def matrix_power(input: Array, n: int, *, out: Any = None) -> Array:
+    _take(input, out=out)
+    return _derived.power(input, n)
+
+
 @_stands_for(linalg.matmul)
 def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
     _take(input, other, out=out, rank=1)
@@ -181,13 +206,136 @@ def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
 
 @stands_for(linalg.eigh)
 def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
-    _take(input, out=out)
-    require(input.device.type == "cpu")
+    _take_on_cpu(input, out=out)
     return _types.linalg_eigh(lw.eigh(input, upper=is_upper(UPLO)))
 
 
 @stands_for(linalg.eigvalsh)
 def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
-    _take(input, out=out)
-    require(input.device.type == "cpu")
+    _take_on_cpu(input, out=out)
     return lw.eigvalsh(input, upper=is_upper(UPLO))
+
+
+@stands_for(linalg.qr)
+def qr(A: Array, mode: Any = "reduced", *, out: Any = None) -> Any:
+    _take_on_cpu(A, out=out)
+    factors = lw.qr(A, mode)
+    return _types.linalg_qr((A.new_empty(0), factors) if mode == "r" else factors)
+
+
+@stands_for(linalg.svd)
+def svd(A: Array, full_matrices: bool = True, *, driver: str | None = None, out: Any = None) -> Any:
+    _take_on_cpu(A, out=out)
+    require(driver is None)
+    # PyTorch differentiates the full matrices of a rectangle, by ignoring the extra vectors.
+    if full_matrices and A.shape[-2] != A.shape[-1]:
+        require(not torch.compiler.is_compiling() and not is_tracked((A,)))
+    return _types.linalg_svd(lw.svd(A, full_matrices=full_matrices))
+
+
+@stands_for(linalg.svdvals)
+def svdvals(A: Array, *, driver: str | None = None, out: Any = None) -> Array:
+    _take_on_cpu(A, out=out)
+    require(driver is None)
+    return lw.svdvals(A)
+
+
+def _relative_cut_off(atol: Any, rtol: Any) -> Any:
+    """Refuses an absolute one. lanewise itself refuses a tensor."""
+    require(atol is None or (isinstance(atol, (int, float)) and atol == 0))
+    return rtol
+
+
+@stands_for(linalg.pinv)
+def pinv(
+    input: Array,
+    rcond: Any = None,
+    hermitian: bool = False,
+    *,
+    atol: Any = None,
+    rtol: Any = None,
+    out: Any = None,
+) -> Array:
+    _take_on_cpu(input, out=out)
+    require(rcond is None or (atol is None and rtol is None))
+    return lw.pinv(
+        input, rtol=_relative_cut_off(atol, rtol if rcond is None else rcond), hermitian=hermitian
+    )
+
+
+@stands_for(linalg.matrix_rank)
+def matrix_rank(
+    input: Array, *, atol: Any = None, rtol: Any = None, hermitian: bool = False, out: Any = None
+) -> Array:
+    _take_on_cpu(input, out=out)
+    return lw.matrix_rank(input, rtol=_relative_cut_off(atol, rtol), hermitian=hermitian).long()
+
+
+@stands_for(linalg.lstsq)
+def lstsq(
+    input: Array,
+    b: Array,
+    rcond: float | None = None,
+    *,
+    driver: str | None = None,
+    out: Any = None,
+) -> Any:
+    _take_on_cpu(input, b, out=out, rank=1)
+    vector = is_stack_of_vectors(input, b)
+    require(input.ndim >= 2 and b.ndim == input.ndim - vector)
+    x: Any
+    x, residuals, rank, s = _derived.least_squares(
+        input, b[..., None] if vector else b, rcond, driver
+    )
+    none = x.real.new_empty(0)
+    return _types.linalg_lstsq(
+        (
+            x[..., 0] if vector else x,
+            none if residuals is None else residuals,
+            (none if rank is None else _on_batch_of(input, rank)).long(),
+            none if s is None else s.detach(),
+        )
+    )
+
+
+@stands_for(linalg.matrix_exp)
+def matrix_exp(input: Array) -> Array:
+    _take_on_cpu(input)
+    return lw.expm(input)
+
+
+@stands_for(linalg.matrix_norm)
+def matrix_norm(
+    input: Array,
+    ord: Any = "fro",
+    dim: Any = (-2, -1),
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Array:
+    _take_on_cpu(input, out=out)
+    require(dtype is None)
+    return _derived.spectral_norm(torch, input, ord, dim, keepdim)
+
+
+@stands_for(linalg.norm)
+def norm(
+    input: Array,
+    ord: Any = None,
+    dim: Any = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Array:
+    _take_on_cpu(input, out=out)
+    require(dtype is None and (input.ndim == 2 if dim is None else isinstance(dim, (tuple, list))))
+    return _derived.spectral_norm(torch, input, ord, (0, 1) if dim is None else dim, keepdim)
+
+
+@stands_for(linalg.cond)
+def cond(input: Array, p: Any = None, *, out: Any = None) -> Array:
+    _take_on_cpu(input, out=out)
+    ratio = _derived.condition(torch, input, p, lambda a: matrix_norm(a, p))
+    return ratio if p in (None, 2, -2) else ratio.nan_to_num(torch.inf, torch.inf)

@@ -40,6 +40,15 @@ CALLS = [
     ("cholesky_solve", operands("cholesky_solve", ("b", "factor"), upper=True), {"upper": True}),
     *(("eigh", ONE_MATRIX, {"UPLO": uplo}) for uplo in "LU"),
     *(("eigvalsh", ONE_MATRIX, {"UPLO": uplo}) for uplo in "LU"),
+    *(("qr", operands("qr", m=m), {}) for m in (2, 3, 4)),
+    *(("svd", operands("svd", m=m), {}) for m in (2, 3, 4)),
+    ("svdvals", operands("svd", m=4), {}),
+    ("pinv", operands("svd", m=4), {}),
+    ("matrix_exp", operands("expm"), {}),
+    *(("matrix_power", operands("inv"), {"n": n}) for n in (-1, 2)),
+    *(("matrix_norm", operands("svd"), {"p": p}) for p in (2, -2, "nuc")),
+    ("norm", operands("svd"), {"p": 2, "axis": [1, 2], "keepdim": True}),
+    *(("cond", operands("svd"), {"p": p}) for p in (None, -2, 1)),
     ("det", operands("det"), {}),
     ("slogdet", operands("slogdet"), {}),
     ("matmul", operands("matmul", batches=((2,), ())), {}),
@@ -53,6 +62,8 @@ def values_and_gradients(function, arrays, options):
     results = as_tuple(function(*tensors, **options))
     if function.__name__ == "eigh":  # each library chooses the vectors' signs in its own way
         results = results[0], results[1] ** 2
+    if function.__name__ in ("qr", "svd"):
+        results = [x**2 for x in results]
     outputs = list(filter(is_floating, results))[-2:]  # which leaves out a permutation
     weights = [np.random.default_rng(0).random(x.shape).astype(x.numpy().dtype) for x in outputs]
     leaves = list(filter(is_floating, tensors))
@@ -72,6 +83,31 @@ def test_it_agrees_with_paddle(name, arrays, options):
     assert_all_close(found, expected, 1e-12)
 
 
+@pytest.mark.parametrize("driver", [None, "gels", "gelsd"])
+@pytest.mark.parametrize("m", [2, 4])
+def test_lstsq_gives_what_the_driver_does(driver, m):
+    a, b = map(PADDLE.array, operands("lstsq", m=m))
+    with counted_calls() as counts:
+        found = linalg.lstsq(a, b, driver=driver)
+    assert counts["lstsq"] == 1
+    for x, y in zip(found, paddle.linalg.lstsq(a, b, driver=driver), strict=True):
+        if y._is_initialized():
+            np.testing.assert_allclose(x.numpy(), y.numpy(), rtol=1e-12, strict=True)
+        else:
+            assert x.size == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"rtol": 0.3}, {"hermitian": True}], ids=str)
+def test_ranks_are_paddles(options):
+    (a,) = map(PADDLE.array, operands("svd"))
+    with counted_calls() as counts:
+        found = linalg.matrix_rank(a, **options).numpy()
+    assert counts["matrix_rank"] == 1
+    np.testing.assert_array_equal(
+        found, paddle.linalg.matrix_rank(a, **options).numpy(), strict=True
+    )
+
+
 def test_a_transposed_lu_solve_agrees_with_paddles_solve():
     """Paddle 3.3's own `lu_solve` gives the factors a wrong gradient here."""
 
@@ -86,7 +122,9 @@ def test_a_transposed_lu_solve_agrees_with_paddles_solve():
     assert_all_close(found, expected, 1e-12)
 
 
-@pytest.mark.parametrize("name", sorted({name for name, _, _ in CALLS} - {"matmul"}))
+@pytest.mark.parametrize(
+    "name", sorted({name for name, _, _ in CALLS} - {"matmul"} | {"lstsq", "matrix_rank"})
+)
 def test_signatures_are_paddles(name):
     ours, theirs = (inspect.signature(getattr(x, name)).parameters for x in (linalg, paddle.linalg))
     assert [(p.name, p.kind, p.default) for p in ours.values()] == [
@@ -104,6 +142,6 @@ def test_a_failure_has_paddles_exception(name, shape):
 
 
 def test_the_rest_is_paddles_own():
-    assert linalg.svd is paddle.linalg.svd
+    assert linalg.eig is paddle.linalg.eig
     eye = paddle.eye(2, dtype="int64")
     assert linalg.matmul(eye, eye).dtype == paddle.int64

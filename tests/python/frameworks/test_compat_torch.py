@@ -12,12 +12,16 @@ NAMES = [
     *(f"linalg.{name}" for name in ("solve", "inv", "lu_factor", "cholesky")),
     *(f"linalg.{name}_ex" for name in ("solve", "inv", "lu_factor", "cholesky")),
     *(f"linalg.{name}" for name in ("solve_triangular", "lu", "lu_solve", "det", "slogdet")),
-    "linalg.eigh",
-    "linalg.eigvalsh",
+    *(f"linalg.{name}" for name in ("eigh", "eigvalsh", "qr", "svd", "svdvals", "pinv", "lstsq")),
+    *(f"linalg.{name}" for name in ("matrix_rank", "matrix_power", "cond", "norm", "matrix_norm")),
+    "matrix_exp",
+    "logdet",
     "lu_unpack",
     "cholesky_solve",
     "matmul",
 ]
+#: Some of their samples have options, or are empty, and are left to PyTorch.
+PARTLY = ("svd", "pinv", "matrix_rank", "matrix_power", "norm", "matrix_norm")
 
 
 @functools.cache
@@ -27,11 +31,24 @@ def op_infos():
     return {op.name: op for op in op_db if not op.variant_test_name}
 
 
+def without_phases(results):
+    """Each library chooses those of its vectors in its own way."""
+    has_phases = any(hasattr(results, name) for name in ("eigenvectors", "Q", "U")) and not hasattr(
+        results, "L"
+    )
+    if not has_phases:
+        return results
+    if hasattr(results, "Vh"):  # nor are those past the last value unique
+        k = results.S.shape[-1]
+        results = type(results)((results.U[..., :k], results.S, results.Vh[..., :k, :]))
+    return type(results)([(x * x.conj()).real for x in results])
+
+
 def values_and_gradients(function, sample):
-    results = function(sample.input, *sample.args, **sample.kwargs)
+    results = without_phases(function(sample.input, *sample.args, **sample.kwargs))
     parts = results if isinstance(results, tuple) else (results,)
-    if hasattr(results, "eigenvectors"):  # each library chooses their phases in its own way
-        results = type(results)(parts := (results.eigenvalues, results.eigenvectors.abs() ** 2))
+    if not any(x.requires_grad for x in parts):
+        return results, ()
     generator = torch.Generator().manual_seed(0)
     weights = [torch.rand(x.shape, generator=generator) for x in parts]
     loss = sum((x * w).sum().real for x, w in zip(parts, weights, strict=True) if x.requires_grad)
@@ -46,7 +63,7 @@ def values_and_gradients(function, sample):
 def test_opinfo_samples(name, dtype):
     op, ours = op_infos()[name], getattr(linalg, name.removeprefix("linalg."))
     samples = list(op.sample_inputs("cpu", dtype, requires_grad=True))
-    assert samples
+    taken = 0
     for sample in samples:
         with counted_calls() as counts:
             found, found_gradients = values_and_gradients(ours, sample)
@@ -61,7 +78,8 @@ def test_opinfo_samples(name, dtype):
         if name.startswith("linalg.cholesky"):  # PyTorch's complex gradient is not quite Hermitian
             gradients = ((gradients[0] + gradients[0].mH) / 2,)
         torch.testing.assert_close(found_gradients, gradients, rtol=1e-7, atol=1e-7)
-        assert counts
+        taken += bool(counts)
+    assert taken > 0 if name.endswith(PARTLY) else taken == len(samples) > 0
 
 
 @pytest.mark.parametrize(
@@ -77,8 +95,8 @@ def test_a_failure_has_pytorchs_exception(name):
         getattr(linalg, name)(*arguments, **options)
 
 
-@pytest.mark.parametrize("name", ["eigh", "eigvalsh"])
-def test_eigenproblems_off_the_cpu_are_pytorchs_own(name):
+@pytest.mark.parametrize("name", ["eigh", "eigvalsh", "qr", "svd", "svdvals", "pinv", "matrix_exp"])
+def test_decompositions_off_the_cpu_are_pytorchs_own(name):
     with counted_calls() as counts:
         results = getattr(linalg, name)(torch.eye(3, device="meta"))
     assert results[0].is_meta
@@ -90,8 +108,46 @@ def test_solve_ex_reports_on_the_batch_of_a_alone():
     torch.testing.assert_close(linalg.solve_ex(a, b).info, torch.linalg.solve_ex(a, b).info)
 
 
+@pytest.mark.parametrize("driver", [None, "gels", "gelsd"])
+@pytest.mark.parametrize(
+    "shapes", [[(1, 4, 2), (3, 4, 5)], [(3, 4, 2), (3, 4)], [(2, 4), (2,)]], ids=str
+)
+def test_lstsq_gives_what_the_driver_does(driver, shapes):
+    generator = torch.Generator().manual_seed(0)
+    a, b = (torch.rand(shape, dtype=torch.float64, generator=generator) for shape in shapes)
+    with counted_calls() as counts:
+        found = linalg.lstsq(a, b, driver=driver)
+    assert counts["lstsq"] == 1
+    torch.testing.assert_close(found, torch.linalg.lstsq(a, b, driver=driver))
+
+
+def test_the_full_matrices_of_a_rectangle_are_pytorchs_only_for_a_derivative():
+    a = torch.tensor([[1.0, 2], [3, 4], [5, 7]])
+    with counted_calls() as counts:
+        assert linalg.svd(a).U.shape == (3, 3)
+        gradient = torch.func.grad(lambda a: linalg.svd(a).S.square().sum())(a)
+        _, slope = torch.func.jvp(lambda a: linalg.svd(a).S.square().sum(), (a,), (a,))
+    assert counts == {"svd": 1}
+    torch.testing.assert_close((gradient, slope), (2 * a, 2 * a.square().sum()))
+
+
+@pytest.mark.parametrize("order", [2, -2, "nuc"])
+def test_norms_have_pytorchs_gradient_at_the_identity(order):
+    def gradient(module):
+        return torch.func.grad(lambda a: module.matrix_norm(a, order))(torch.eye(3))
+
+    torch.testing.assert_close(gradient(linalg), gradient(torch.linalg))
+
+
+def test_singular_and_negative_matrices_have_pytorchs_cond_and_logdet():
+    a = torch.stack([torch.zeros(2, 2), torch.diag(torch.tensor([-1.0, 2])), torch.eye(2)])
+    found = linalg.logdet(a), linalg.cond(a), linalg.cond(a, 1)
+    expected = torch.logdet(a), torch.linalg.cond(a), torch.linalg.cond(a, 1)
+    torch.testing.assert_close(found, expected, equal_nan=True)
+
+
 def test_the_rest_is_pytorchs_own():
-    assert (linalg.svd, linalg.LinAlgError) == (torch.linalg.svd, torch.linalg.LinAlgError)
+    assert (linalg.eig, linalg.LinAlgError) == (torch.linalg.eig, torch.linalg.LinAlgError)
     a, out = torch.eye(2), torch.empty(0)
     assert linalg.matmul(a.long(), a.long()).dtype == torch.int64
     assert linalg.inv(a, out=out) is out
