@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from bench.operands import NDArray, Operand
-from bench.programs import PROGRAMS
+from bench.programs import PROGRAMS, SWITCHED
 
 Mode: TypeAlias = Literal["forward", "backward", "training"]
 Trans: TypeAlias = Literal["N", "T", "C"]
 
 ELEMENTS_PER_BATCH = 1 << 20
 #: These take a quarter of that, since the peers need seconds for it.
-DECOMPOSITIONS = ("eigh", "eigvalsh")
+DECOMPOSITIONS = ("eigh", "eigvalsh", "qr", "svd", "svdvals", "polar", "lstsq", "pinv", "expm")
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,13 @@ class Case:
             "det": (2 * cube / 3, 0),
             "eigh": (14 * cube / 3, 6 * cube),
             "eigvalsh": (4 * cube / 3, 0),
+            "qr": (8 * cube / 3, 5 * cube),
+            "svd": (8 * cube, 6 * cube),
+            "svdvals": (8 * cube / 3, 0),
+            "polar": (11 * cube, 0),
+            "lstsq": (10 * a.cols**3 / 3, 0),
+            "pinv": (26 * a.cols**3 / 3, 0),
+            "expm": (32 * cube / 3, 0),
         }[self.operation]
         return forward if mode == "forward" else forward + backward
 
@@ -86,6 +93,13 @@ SQUARE: dict[str, Callable[[int], Case]] = {
     "det": lambda n: Case("det", (Operand(n, n),)),
     "eigh": lambda n: Case("eigh", (Operand(n, n, "hermitian"),)),
     "eigvalsh": lambda n: Case("eigvalsh", (Operand(n, n, "hermitian"),)),
+    "qr": lambda n: Case("qr", (Operand(n, n),)),
+    "svd": lambda n: Case("svd", (Operand(n, n),)),
+    "svdvals": lambda n: Case("svdvals", (Operand(n, n),)),
+    "polar": lambda n: Case("polar", (Operand(n, n),)),
+    "lstsq, 2n x n": lambda n: _system("lstsq", Operand(2 * n, n), 1),
+    "pinv, 2n x n": lambda n: Case("pinv", (Operand(2 * n, n),)),
+    "expm": lambda n: Case("expm", (Operand(n, n),)),
     "solve, n columns": lambda n: _system("solve", Operand(n, n), n),
     "solve_triangular, n columns": lambda n: _system("solve_triangular", Operand(n, n, "lower"), n),
 }
@@ -134,7 +148,11 @@ _WHOLE_PROGRAMS = {
         ("LQR", "lqr"),
     ]
 }
-_FIXED = SHAPES | COMPLEX_SHAPES | DIFFERENTIATED_SHAPES | _WHOLE_PROGRAMS
+#: Programs that change nothing but their import.
+SWITCHED_PROGRAMS = {
+    program.TITLE: Case(key, program.OPERANDS) for key, program in SWITCHED.items()
+}
+_FIXED = SHAPES | COMPLEX_SHAPES | DIFFERENTIATED_SHAPES | _WHOLE_PROGRAMS | SWITCHED_PROGRAMS
 
 
 class Cell(NamedTuple):

@@ -10,7 +10,7 @@ import scipy.linalg
 from bench.cases import Case, Cell, Trans
 from bench.libraries import as_tuple
 from bench.operands import NDArray
-from bench.programs import PROGRAMS
+from bench.programs import PROGRAMS, SWITCHED
 
 #: LAPACK's own threshold, in units of the dtype's epsilon.
 LIMIT = 30
@@ -35,8 +35,8 @@ def check(cell: Cell, operands: Sequence[NDArray], results: Sequence[NDArray]) -
         inputs = [_widen(x[index] if x.ndim == 3 else x) for x in operands]
         outputs = [_widen(x if cell.batch is None else x[index]) for x in results]
         errors = [_residual(case, inputs[:count], outputs)]
-        if cell.mode != "forward" and case.operation == "eigh":
-            errors.append(_eigh_gradient_error(inputs[count], *outputs))
+        if cell.mode != "forward" and case.operation in _BY_OWN_FACTORS:
+            errors.append(_BY_OWN_FACTORS[case.operation](inputs[count], *outputs))
         elif cell.mode != "forward":
             errors.append(_gradient_error(case, inputs[:count], inputs[count], outputs[-count:]))
         if not np.max(errors) < LIMIT * eps:
@@ -62,17 +62,29 @@ def _mismatch(a: NDArray, b: NDArray, product: NDArray) -> float:
     return float(error / (np.linalg.norm(a) * np.linalg.norm(b)))
 
 
+def _drift(q: NDArray) -> float:
+    """From orthonormal columns."""
+    return float(np.linalg.norm(q.conj().T @ q - np.eye(len(q))) / len(q))
+
+
+def _distance(found: NDArray, right: NDArray) -> float:
+    return float(np.linalg.norm(found - right) / np.linalg.norm(right))
+
+
 def _run_program(case: Case, *inputs: NDArray) -> list[NDArray]:
     """The NumPy form, on a batch of one."""
     batch = [x if kind.shared else x[None] for kind, x in zip(case.operands, inputs, strict=True)]
-    results = PROGRAMS[case.operation].native(np, np.linalg.solve, *batch)
+    if case.operation in SWITCHED:
+        results = SWITCHED[case.operation].run(np, np.linalg, *batch)
+    else:
+        results = PROGRAMS[case.operation].native(np, np.linalg.solve, *batch)
     return [x[0] for x in as_tuple(results)]
 
 
 def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> float:
     if case.operation in PROGRAMS:
         pairs = zip(_run_program(case, *inputs), outputs, strict=False)
-        return float(max(np.linalg.norm(x - right) / np.linalg.norm(right) for right, x in pairs))
+        return max(_distance(x, right) for right, x in pairs)
     a, b, x = inputs[0], inputs[-1], outputs[0]
     match case.operation:
         case "matmul":
@@ -96,19 +108,64 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
         case "det":
             return float(abs(x / np.linalg.det(a) - 1) / np.linalg.cond(a, 1))
         case "eigh":
-            drift = np.linalg.norm(x.conj().T @ x - np.eye(len(a))) / len(a)
-            return max(_mismatch(a, x, x * outputs[1]), float(drift))
+            return max(_mismatch(a, x, x * outputs[1]), _drift(x))
         case "eigvalsh":
             return float(np.abs(x - np.linalg.eigvalsh(a)).max() / np.linalg.norm(a))
+        case "qr":
+            return max(_mismatch(x, np.triu(outputs[1]), a), _drift(x))
+        case "svd":
+            return max(_mismatch(x * outputs[1], outputs[2], a), _drift(x), _drift(outputs[2]))
+        case "svdvals":
+            return _distance(x, np.linalg.svdvals(a))
+        case "polar":
+            p = outputs[1]
+            spectrum = _distance(np.linalg.eigvalsh(p)[::-1], np.linalg.svdvals(a))
+            return max(_mismatch(x, p, a), _drift(x), _distance(p.T, p), spectrum)
+        case "lstsq":
+            size = np.linalg.norm(a) * np.linalg.norm(x) + np.linalg.norm(b)
+            return float(np.linalg.norm(a.T @ (a @ x - b)) / (np.linalg.norm(a) * size))
+        case "pinv":
+            return _distance(x, np.linalg.pinv(a)) / float(np.linalg.cond(a))
+        case "expm":
+            return _distance(x, scipy.linalg.expm(a)) / float(np.linalg.norm(a, 1))
         case _:
             return _mismatch(a, x, b)
 
 
+def _over_gaps(w: NDArray) -> NDArray:
+    return np.asarray(1 / (w - w[:, None] + np.diag(np.full(len(w), np.inf))))
+
+
 def _eigh_gradient_error(incoming: NDArray, v: NDArray, w: NDArray, gradient: NDArray) -> float:
-    """From the library's own eigenvectors, since each chooses their signs in its own way."""
-    over_gaps = 1 / (w - w[:, None] + np.diag(np.full(len(w), np.inf)))
+    over_gaps = _over_gaps(w)
     error = v @ (over_gaps * (v.T @ incoming)) @ v.T - gradient
     return float(np.linalg.norm(error + error.T) / (2 * np.linalg.norm(over_gaps)))
+
+
+def _svd_gradient_error(
+    incoming: NDArray, u: NDArray, s: NDArray, vh: NDArray, gradient: NDArray
+) -> float:
+    weights, turn = _over_gaps(s * s) * s, u.T @ incoming
+    return float(
+        np.linalg.norm(u @ (weights * (turn - turn.T)) @ vh - gradient) / np.linalg.norm(weights)
+    )
+
+
+def _qr_gradient_error(incoming: NDArray, q: NDArray, r: NDArray, gradient: NDArray) -> float:
+    turn = q.T @ incoming
+    error = gradient @ r.T - q @ np.tril(turn - turn.T)
+    return float(
+        np.linalg.norm(error)
+        / (np.linalg.norm(gradient) * np.linalg.norm(r) + np.linalg.norm(turn))
+    )
+
+
+#: These start from the library's own factors, since each chooses their signs in its own way.
+_BY_OWN_FACTORS: dict[str, Callable[..., float]] = {
+    "eigh": _eigh_gradient_error,
+    "svd": _svd_gradient_error,
+    "qr": _qr_gradient_error,
+}
 
 
 def _gradient_error(

@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bench.cases import COMPLEX_SHAPES, DIFFERENTIATED_SHAPES, SHAPES, SQUARE, Cell, Mode
+from bench.cases import (
+    COMPLEX_SHAPES,
+    DIFFERENTIATED_SHAPES,
+    SHAPES,
+    SQUARE,
+    SWITCHED_PROGRAMS,
+    Cell,
+    Mode,
+)
 
 
 class Range(NamedTuple):
@@ -73,7 +81,7 @@ def _backward(subject: str) -> list[Grid]:
 
 _SPREAD = (SMALL.only(3, 8, 13, 16), MEDIUM.only(17, 32, 47, 64))
 _COMPUTE_BOUND = (SMALL.only(13, 16), MEDIUM.only(32, 63), LARGE.only(129, 256))
-_EIGEN = (SMALL, MEDIUM, Range("65 to 256", range(65, 257), (65, 96, 129, 200, 256)))
+_DECOMPOSED = (SMALL, MEDIUM, Range("65 to 256", range(65, 257), (65, 96, 129, 200, 256)))
 _FEW = [
     Range(f"2 to 64, {batch:,} matrices", range(2, 65), (3, 8, 21), batch)
     for batch in (10, 100, 1000)
@@ -93,13 +101,32 @@ SUITES = {
         "Solves with n right-hand sides",
         [Grid(("solve, n columns", "solve_triangular, n columns"), [SMALL])],
     ),
-    "eigh": Suite("Hermitian eigenproblems", [Grid(("eigh", "eigvalsh"), _EIGEN)]),
+    "eigh": Suite("Hermitian eigenproblems", [Grid(("eigh", "eigvalsh"), _DECOMPOSED)]),
     "complex-eigh": Suite(
-        "Complex Hermitian eigenproblems", [Grid(["eigh"], _EIGEN, ("complex64", "complex128"))]
+        "Complex Hermitian eigenproblems",
+        [Grid(["eigh"], _DECOMPOSED, ("complex64", "complex128"))],
     ),
     "torch-eigh": Suite(
         "Hermitian eigenproblems, forward and backward from PyTorch",
-        [Grid(["eigh"], _EIGEN[:2], REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
+        [Grid(["eigh"], _DECOMPOSED[:2], REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
+    ),
+    "svd": Suite("Singular values", [Grid(("svd", "svdvals", "polar"), _DECOMPOSED)]),
+    "qr": Suite(
+        "QR and least squares", [Grid(("qr", "lstsq, 2n x n", "pinv, 2n x n"), _DECOMPOSED)]
+    ),
+    "expm": Suite("The exponential", [Grid(["expm"], _DECOMPOSED)]),
+    "torch-svd": Suite(
+        "The SVD and QR, forward and backward from PyTorch",
+        [
+            Grid(
+                ("svd", "qr"),
+                _DECOMPOSED[:2],
+                REAL,
+                "backward",
+                "lanewise in PyTorch",
+                AUTOGRAD_PEERS,
+            )
+        ],
     ),
     "shapes": Suite(
         "The shapes of real programs",
@@ -124,6 +151,14 @@ SUITES = {
             Grid(["beamformer"], dtypes=("complex64", "complex128"), peers=("PyTorch", "NumPy")),
             Grid(["LQR"], mode="backward", subject="lanewise in PyTorch", peers=["PyTorch"]),
         ],
+    ),
+    "switched": Suite(
+        "Whole NumPy programs, with only the import changed",
+        [Grid([*SWITCHED_PROGRAMS], peers=["NumPy"])],
+    ),
+    "torch-switched": Suite(
+        "The same programs in PyTorch",
+        [Grid([*SWITCHED_PROGRAMS], subject="lanewise in PyTorch", peers=["PyTorch"])],
     ),
     "unbatched": Suite(
         "One small matrix, against NumPy",

@@ -27,5 +27,10 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return tuple(results) if isinstance(results, tuple) else (results,)
 
 
+def polar_by_svd(svd: Form, a: Any) -> tuple[Any, Any]:
+    u, s, vh = svd(a)
+    return u @ vh, vh.mT * s[..., None, :] @ vh
+
+
 def op(x: Any, trans: Trans) -> Any:
     return x if trans == "N" else x.mT if trans == "T" else x.conj().mT

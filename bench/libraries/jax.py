@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax import linalg
-from jax.scipy.linalg import cho_solve, lu_factor, lu_solve
+from jax.scipy.linalg import cho_solve, expm, lu_factor, lu_solve
 
 from bench.cases import Cell, Mode
-from bench.libraries import Form, Trial, as_tuple, op
+from bench.libraries import Form, Trial, as_tuple, op, polar_by_svd
 from bench.operands import NDArray
 
 VERSION = jax.__version__
@@ -46,6 +46,7 @@ def prepare(form: Form, operands: list[NDArray], mode: Mode) -> Trial:
 
 
 _cholesky = functools.partial(linalg.cholesky, symmetrize_input=False)
+_svd = functools.partial(jnp.linalg.svd, full_matrices=False)
 _triangular = functools.partial(linalg.triangular_solve, left_side=True, lower=True)
 
 
@@ -73,6 +74,13 @@ def forms(cell: Cell) -> list[Form]:
         "det": jnp.linalg.det,
         "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
         "eigvalsh": functools.partial(jnp.linalg.eigvalsh, symmetrize_input=False),
+        "qr": jnp.linalg.qr,
+        "svd": _svd,
+        "svdvals": jnp.linalg.svdvals,
+        "polar": functools.partial(polar_by_svd, _svd),
+        "lstsq": jax.vmap(lambda a, b: jnp.linalg.lstsq(a, b)[0]),
+        "pinv": jnp.linalg.pinv,
+        "expm": expm,
     }
     # Left out are the solves whose backward pass alone makes two LAPACK calls, and so deadlocks.
     return [table[case.operation]] if case.operation in table else []

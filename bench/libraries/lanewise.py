@@ -7,7 +7,7 @@ from typing import Any
 import lanewise as lw
 from bench.cases import Cell
 from bench.libraries import Form
-from bench.programs import PROGRAMS
+from bench.programs import PROGRAMS, SWITCHED
 
 VERSION = f"{lw.__version__} ({lw.get_backend()})"
 
@@ -17,8 +17,15 @@ def _lu_then_solves(a: Any, *sides: Any) -> tuple[Any, ...]:
     return tuple(lw.lu_solve(lu, pivots, b) for b in sides)
 
 
+def _switched(run: Form, *operands: Any) -> Any:
+    name = type(operands[0]).__module__
+    return run(*map(importlib.import_module, (name, f"lanewise.compat.{name}")), *operands)
+
+
 def forms(cell: Cell) -> list[Form]:
     case = cell.case
+    if program := SWITCHED.get(case.operation):
+        return [functools.partial(_switched, program.run)]
     if program := PROGRAMS.get(case.operation):
         xp = importlib.import_module("numpy" if cell.mode == "forward" else "torch")
         return [functools.partial(program.with_lanewise, xp, lw)]
@@ -38,5 +45,12 @@ def forms(cell: Cell) -> list[Form]:
         "det": lw.det,
         "eigh": lambda a: lw.eigh(a)[::-1],
         "eigvalsh": lw.eigvalsh,
+        "qr": lw.qr,
+        "svd": lw.svd,
+        "svdvals": lw.svdvals,
+        "polar": lw.polar,
+        "lstsq": lw.lstsq,
+        "pinv": lw.pinv,
+        "expm": lw.expm,
     }
     return [table[case.operation]]

@@ -6,9 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from bench.cases import SQUARE, Cell, Mode
-from bench.libraries import Form, Trial, op
+from bench.libraries import Form, Trial, op, polar_by_svd
 from bench.operands import NDArray
-from bench.programs import PROGRAMS
+from bench.programs import PROGRAMS, SWITCHED
 
 # OPENBLAS_CORETYPE can hold OpenBLAS to older kernels, so the report names those that ran.
 _KERNELS = {
@@ -39,6 +39,8 @@ def _products(cell: Cell) -> list[Form]:
 
 
 def forms(cell: Cell) -> list[Form]:
+    if program := SWITCHED.get(cell.case.operation):
+        return [functools.partial(program.run, np, np.linalg)]
     if program := PROGRAMS.get(cell.case.operation):
         return [functools.partial(program.native, np, np.linalg.solve)]
     if cell.case.operation == "matmul":
@@ -51,5 +53,10 @@ def forms(cell: Cell) -> list[Form]:
         "det": np.linalg.det,
         "eigh": lambda a: np.linalg.eigh(a)[::-1],
         "eigvalsh": np.linalg.eigvalsh,
+        "qr": np.linalg.qr,
+        "svd": np.linalg.svd,
+        "svdvals": np.linalg.svdvals,
+        "polar": functools.partial(polar_by_svd, np.linalg.svd),
+        "pinv": np.linalg.pinv,
     }
     return [table[cell.case.operation]] if cell.case.operation in table else []

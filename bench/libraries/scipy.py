@@ -32,6 +32,7 @@ def forms(cell: Cell) -> list[Form]:
         "inv": [partial(linalg.inv, assume_a="general", check_finite=False)],
         "solve": [partial(solve, assume_a="general")],
         "solve_positive_definite": [partial(solve, assume_a="positive definite")],
+        "expm": [linalg.expm],
     }
     if (cell.batch or 1) <= _LARGEST_LOOP:
         table |= {
@@ -41,5 +42,13 @@ def forms(cell: Cell) -> list[Form]:
             "det": [lambda a: linalg.det(a, check_finite=False).astype(a.dtype)],
             "eigh": [lambda a: tuple(linalg.eigh(a, driver="evd", check_finite=False))[::-1]],
             "eigvalsh": [partial(linalg.eigvalsh, driver="evd", check_finite=False)],
+            "qr": [lambda a: tuple(linalg.qr(a, check_finite=False))],
+            "svd": [lambda a: tuple(linalg.svd(a, check_finite=False))],
+            "svdvals": [partial(linalg.svdvals, check_finite=False)],
+            "polar": [lambda a: tuple(linalg.polar(a))],
+            "lstsq": [
+                lambda a, b: linalg.lstsq(a, b, lapack_driver="gelsy", check_finite=False)[0]
+            ],
+            "pinv": [partial(linalg.pinv, check_finite=False)],
         }
     return table.get(cell.case.operation, [])

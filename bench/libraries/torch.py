@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, linalg
 
 from bench.cases import SQUARE, Cell, Mode
-from bench.libraries import Form, Trial, as_tuple, op
+from bench.libraries import Form, Trial, as_tuple, op, polar_by_svd
 from bench.operands import NDArray
-from bench.programs import PROGRAMS
+from bench.programs import PROGRAMS, SWITCHED
 
 VERSION = torch.__version__
 
@@ -88,6 +88,8 @@ def _lu_then_solves(a: Tensor, *sides: Tensor) -> tuple[Tensor, ...]:
 
 def forms(cell: Cell) -> list[Form]:
     definite: list[Form] = [_solve, lambda a, b: torch.cholesky_solve(b, linalg.cholesky_ex(a)[0])]
+    if program := SWITCHED.get(cell.case.operation):
+        return [functools.partial(program.run, torch, linalg)]
     if program := PROGRAMS.get(cell.case.operation):
         return [functools.partial(program.native, torch, solve) for solve in definite]
     triangular = functools.partial(linalg.solve_triangular, upper=False)
@@ -105,5 +107,13 @@ def forms(cell: Cell) -> list[Form]:
         "det": [linalg.det],
         "eigh": [lambda a: tuple(linalg.eigh(a))[::-1]],
         "eigvalsh": [linalg.eigvalsh],
+        "qr": [linalg.qr],
+        "svd": [linalg.svd],
+        "svdvals": [linalg.svdvals],
+        "polar": [functools.partial(polar_by_svd, linalg.svd)],
+        # The first driver finds the rank, as lanewise does. The second is spared that.
+        "lstsq": [lambda a, b, d=d: linalg.lstsq(a, b, driver=d)[0] for d in ("gelsy", "gels")],
+        "pinv": [linalg.pinv],
+        "expm": [linalg.matrix_exp],
     }
     return table[cell.case.operation]

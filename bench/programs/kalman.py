@@ -13,11 +13,11 @@ OPERANDS = (Operand(STEPS, 3), Operand(6, 6, "positive_definite"))
 
 _MOTION = np.eye(6) + 0.1 * np.eye(6, k=3)
 _SENSOR = np.eye(3, 6) + 0.05 * np.eye(3, 6, k=1)
-_MODEL = (_MOTION, _SENSOR, 0.01 * np.eye(6), 0.25 * np.eye(3))
+MODEL = (_MOTION, _SENSOR, 0.01 * np.eye(6), 0.25 * np.eye(3))
 
 
 def with_lanewise(xp: Any, lw: Any, measurements: Any, p: Any) -> Any:
-    f, h, q, r = (xp.asarray(constant, dtype=p.dtype) for constant in _MODEL)
+    f, h, q, r = (xp.asarray(constant, dtype=p.dtype) for constant in MODEL)
     x = xp.zeros((len(p), 6), dtype=p.dtype)
     for step in range(STEPS):
         x = lw.matvec(f, x)
@@ -31,7 +31,7 @@ def with_lanewise(xp: Any, lw: Any, measurements: Any, p: Any) -> Any:
 
 
 def native(xp: Any, solve: Any, measurements: Any, p: Any) -> Any:
-    f, h, q, r = (xp.asarray(constant, dtype=p.dtype) for constant in _MODEL)
+    f, h, q, r = (xp.asarray(constant, dtype=p.dtype) for constant in MODEL)
     # vec(F P Gᵀ) = (F ⊗ G) vec(P)
     both_sides, left_side = xp.kron(f, f).T, xp.kron(h, xp.eye(6, dtype=p.dtype)).T
     x = xp.zeros((len(p), 6), dtype=p.dtype)

@@ -6,7 +6,7 @@ import pytest
 from bench import cpp_report, report
 from bench.cases import SQUARE, Cell
 from bench.checks import WrongResultError, check
-from bench.libraries import as_tuple
+from bench.libraries import as_tuple, torch
 from bench.libraries import lanewise as ours
 from bench.machine import Machine
 from bench.results import Results, Row, load
@@ -17,7 +17,18 @@ from processes import run_python
 MACHINE = Machine("a CPU", 2, [1 << 20], [1e10], 1e11)
 FORWARD_CELLS = {
     cell.name: cell._replace(batch=3, mode="forward")
-    for suite in ("forward", "cholesky", "columns", "eigh", "shapes", "programs")
+    for suite in (
+        "forward",
+        "cholesky",
+        "columns",
+        "eigh",
+        "svd",
+        "qr",
+        "expm",
+        "shapes",
+        "programs",
+        "switched",
+    )
     for grid in SUITES[suite].grids
     for _, cell in grid.cells(None)
     if cell.dtype != "float64" and (cell.name not in SQUARE or cell.n == 5)
@@ -95,6 +106,18 @@ def test_the_check_fails_a_wrong_gradient_of_eigenvectors():
     check(cell, [a, incoming], [v, w, gradient])
     with pytest.raises(WrongResultError):
         check(cell, [a, incoming], [v, w, 1.01 * gradient])
+
+
+@pytest.mark.parametrize("name", ["svd", "qr"])
+def test_the_check_fails_a_wrong_gradient_of_orthogonal_factors(name):
+    cell = Cell(name, "float64", 4, 3, "backward")
+    trial = torch.prepare(torch.forms(cell)[0], cell.make_operands(), cell.mode)
+    operands, (*factors, gradient) = (
+        [*map(torch.to_numpy, x)] for x in (trial.operands, trial.call())
+    )
+    check(cell, operands, [*factors, gradient])
+    with pytest.raises(WrongResultError):
+        check(cell, operands, [*factors, 1.01 * gradient])
 
 
 def test_a_wrong_result_gets_no_time(monkeypatch):
