@@ -25,7 +25,10 @@ _EighResult: Any = type(np.linalg.eigh(np.eye(1)))
 _QRResult: Any = type(np.linalg.qr(np.eye(1)))
 _SVDResult: Any = type(np.linalg.svd(np.eye(1)))
 _own_norm = np.linalg.norm
-_NO_VALUE: Any = inspect.signature(np.linalg.pinv).parameters["rtol"].default
+# NumPy 1 lacks these three.
+_NO_VALUE: Any = (inspect.unwrap(np.linalg.pinv).__kwdefaults__ or {}).get("rtol", ...)
+_own_svdvals = getattr(np.linalg, "svdvals", functools.partial(np.linalg.svd, compute_uv=False))
+_own_matrix_norm = getattr(np.linalg, "matrix_norm", functools.partial(_own_norm, axis=(-2, -1)))
 
 
 def __getattr__(name: str) -> Any:
@@ -129,7 +132,7 @@ def svd(
     return _SVDResult(finish(u), finish(s, wraps=False), finish(vh))
 
 
-@stands_for(np.linalg.svdvals)
+@stands_for(_own_svdvals)
 def svdvals(x: Array, /) -> Array:
     wide, finish = _in_double(x, keeps_subclass=False)
     return finish(lw.svdvals(*wide))
@@ -190,7 +193,7 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) ->
     return finish(_derived.spectral_norm(np, wide, ord, (0, 1) if axis is None else axis, keepdims))
 
 
-@stands_for(np.linalg.matrix_norm)
+@stands_for(_own_matrix_norm)
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
 
