@@ -129,7 +129,7 @@ bool vendor_eigh(DType dtype, void* a, Index n, void* w, bool with_vectors) {
   const auto order = static_cast<int>(n);
   const auto size = static_cast<int>(eigh_workspace(n, with_vectors));
   const int integer_size = 5 * order + 3;
-  const ScratchBytes work(size, size_of(dtype));
+  const ScratchBytes work(size + n, size_of(dtype));  // as in `vendor_room`
   const ScratchBytes real_work(is_complex(dtype) ? size : 0, size_of(real_type(dtype)));
   const Scratch<int> integer_work(integer_size);
   const auto precision = static_cast<std::size_t>(real_type(dtype));
@@ -156,7 +156,7 @@ bool vendor_svd(DType dtype, void* a, Index m, Index n, void* s, void* u, Index 
   const auto rows = static_cast<int>(m);
   const auto cols = static_cast<int>(n);
   const auto size = static_cast<int>(svd_workspace(m, n, vectors));
-  const ScratchBytes work(size, size_of(dtype));
+  const ScratchBytes work(size + m, size_of(dtype));  // as in `vendor_room`
   const ScratchBytes real_work(is_complex(dtype) ? size : 0, size_of(real_type(dtype)));
   const Scratch<int> integer_work(8 * n);
   const auto precision = static_cast<std::size_t>(real_type(dtype));

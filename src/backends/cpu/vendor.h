@@ -14,6 +14,10 @@ bool vendor_lu_pays(Index m, Index n, const Team& team);
 /// Factors a column-major m x n matrix in place.
 void vendor_lu(DType dtype, void* a, Index m, Index n, std::int32_t* pivots);
 
+/// The entries to allocate for a matrix of the eigensolver or the SVD. Given a row of one as its
+/// vector, OpenBLAS's complex gemv reads an entry of the column after the last.
+constexpr Index vendor_room(Index rows, Index cols) { return rows * (cols + 1); }
+
 bool vendor_eigh_pays(Index n, const Team& team);
 
 /// Solves the eigenproblem of a column-major lower triangle, which the vectors overwrite. False if

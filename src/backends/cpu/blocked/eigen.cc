@@ -100,7 +100,7 @@ class Eigensolver {
 
   /// Changes nothing if LAPACK fails.
   [[nodiscard]] bool solve_with_lapack() const {
-    const Scratch<T> copy(n_ * n_);
+    const Scratch<T> copy(vendor_room(n_, n_));
     const Scratch<Real> w(n_);
     const Strided<T> columns = Strided<T>::row_major(copy.data(), n_, n_, n_).transposed();
     a_.store(columns);

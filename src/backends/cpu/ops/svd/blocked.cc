@@ -170,7 +170,8 @@ class Solver {
   /// Changes nothing if LAPACK fails.
   [[nodiscard]] bool solve_with_lapack() const {
     const Index short_rows = std::min(rows_, k_);
-    const Scratch<T> a(k_ * length_), u(rows_ * length_), vh(short_rows * k_);
+    const Scratch<T> a(vendor_room(length_, k_)), u(vendor_room(length_, rows_));
+    const Scratch<T> vh(vendor_room(short_rows, k_));
     lines_.workspace().store(Strided<T>::row_major(a.data(), k_, length_, length_));
     if (!vendor_svd(dtype_of<T>, a.data(), length_, k_, s_.data(), u.data(), rows_, vh.data()))
       return false;
