@@ -54,7 +54,7 @@ class Case:
             "solve_unit_triangular": (sweep, 2 * sweep),
             "lu_factor": (2 * cube / 3, 4 * cube / 3),
             "lu_then_solves": (2 * cube / 3 + 2 * sweep * (len(self.operands) - 1), 0),
-            "cholesky": (cube / 3, 0),
+            "cholesky": (cube / 3, 7 * cube / 3),
             "cholesky_solve": (2 * sweep, 4 * sweep),
             "solve_positive_definite": (cube / 3 + 2 * sweep, 0),
             "det": (2 * cube / 3, 0),

@@ -160,8 +160,15 @@ def _qr_gradient_error(incoming: NDArray, q: NDArray, r: NDArray, gradient: NDAr
     )
 
 
-#: These start from the library's own factors, since each chooses their signs in its own way.
+def _cholesky_gradient_error(incoming: NDArray, l: NDArray, gradient: NDArray) -> float:
+    below = np.tril(l.T @ incoming)
+    error = l.T @ (gradient + gradient.T) @ l - below - np.tril(below, -1).T
+    return float(np.linalg.norm(error) / (np.linalg.norm(l) ** 2 * np.linalg.norm(gradient)))
+
+
+#: These start from the library's own factors: it chooses their signs, or they are not analytic.
 _BY_OWN_FACTORS: dict[str, Callable[..., float]] = {
+    "cholesky": _cholesky_gradient_error,
     "eigh": _eigh_gradient_error,
     "svd": _svd_gradient_error,
     "qr": _qr_gradient_error,

@@ -37,8 +37,7 @@ def run(jobs: Sequence[Job], budget: float, earlier: Results | None, peers_only:
     results.rows = [job.row for job in jobs]
 
     for name, runner in RUNNERS.items():
-        is_ours = runner.library == "lanewise"
-        if is_ours and peers_only:
+        if runner.is_ours and peers_only:
             continue
         as_subject = [row for grid, row in jobs if grid.subject == name]
         as_peer = [
@@ -68,7 +67,7 @@ def _reuse_peers(jobs: Sequence[Job], earlier: Results) -> None:
     known = {(row.cell, name): time for row in earlier.rows for name, time in row.peers.items()}
     complete = {(row.suite, row.cell) for row in earlier.rows if row.peers}
     for grid, row in jobs:
-        others = [name for name in grid.peers if RUNNERS[name].library != "lanewise"]
+        others = [name for name in grid.peers if not RUNNERS[name].is_ours]
         if others and (row.suite, row.cell) in complete:
             row.peers = {
                 name: known[row.cell, name] for name in others if (row.cell, name) in known

@@ -87,6 +87,32 @@ _FEW = [
     for batch in (10, 100, 1000)
 ]
 
+_CALLED = ("solve", "inv", "cholesky", "eigh", "matmul")
+_PATCHED = ("inv", "solve", "cholesky", "det", "eigh", "svd", "qr")
+_PATCHED_IN_TORCH = (*_PATCHED, "matmul", "solve_triangular", "lu_factor", "expm")
+_ANY_BATCH = [
+    Range("one matrix", range(2, 4097), (3, 40), None),
+    *(Range(f"{batch:,} matrices", range(2, 65), (3, 13, 40), batch) for batch in (10, 100)),
+    Range("a full batch", range(2, 513), (3, 13, 40, 129)),
+]
+
+
+def _one_call(framework: str) -> list[Grid]:
+    return [
+        Grid(
+            _CALLED,
+            [Range(label, [4], [4], None)],
+            REAL,
+            mode,
+            f"lanewise in {framework}",
+            [framework],
+        )
+        for label, mode in _PASSES.items()
+    ]
+
+
+_PASSES: dict[str, Mode] = {"4, forward": "forward", "4, with backward": "backward"}
+
 SUITES = {
     "forward": Suite("Forward operations", [Grid(MAIN, [SMALL, MEDIUM, LARGE])]),
     "single": Suite("One large matrix", [Grid(MAIN, [HUGE])]),
@@ -167,6 +193,24 @@ SUITES = {
                 ("inv", "solve", "det"),
                 [Range("2 to 8", range(2, 9), range(2, 9), None)],
                 peers=["NumPy"],
+            )
+        ],
+    ),
+    "torch-call": Suite("One call on one matrix, against PyTorch's own", _one_call("PyTorch")),
+    "paddle-call": Suite("One call on one matrix, against Paddle's own", _one_call("Paddle")),
+    "patch-numpy": Suite(
+        "NumPy under the patch, against NumPy",
+        [Grid(_PATCHED, _ANY_BATCH, subject="patched NumPy", peers=["NumPy"])],
+    ),
+    "patch-torch": Suite(
+        "PyTorch under the patch, against PyTorch",
+        [Grid(_PATCHED_IN_TORCH, _ANY_BATCH, subject="patched PyTorch", peers=["PyTorch"])],
+    ),
+    "patch-backward": Suite(
+        "The same, forward and backward",
+        [
+            Grid(
+                (*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ["PyTorch"]
             )
         ],
     ),

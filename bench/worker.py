@@ -25,6 +25,11 @@ class Runner(NamedTuple):
     threads: int | None = None
     #: Sampling time, for one that needs longer to settle.
     least_seconds: float = 0
+    patched: bool = False
+
+    @property
+    def is_ours(self) -> bool:
+        return self.patched or self.library == "lanewise"
 
 
 # In the order of their runs: the likely winners first, so that the losers need few samples.
@@ -33,9 +38,13 @@ RUNNERS = {
     "JAX": Runner("jax", "jax"),
     "NumPy": Runner("numpy", "numpy"),
     "SciPy": Runner("scipy", "numpy"),
+    "Paddle": Runner("paddle", "paddle"),
     "lanewise": Runner("lanewise", "numpy"),
     "lanewise in PyTorch": Runner("lanewise", "torch"),
     "lanewise in JAX": Runner("lanewise", "jax"),
+    "lanewise in Paddle": Runner("lanewise", "paddle"),
+    "patched PyTorch": Runner("torch", "torch", patched=True),
+    "patched NumPy": Runner("numpy", "numpy", patched=True),
     "lanewise, 1 thread": Runner("lanewise", "numpy", 1),
     # Each worker faults in its scratch once, and on few cores their first turns come slowly.
     "lanewise, 64 threads": Runner("lanewise", "numpy", 64, 0.3),
@@ -57,6 +66,8 @@ class Worker:
         self._budget = max(budget, runner.least_seconds)
         self._pools = ThreadpoolController()
         self.version: str = self._library.VERSION
+        if runner.patched:
+            importlib.import_module("lanewise").patch(runner.library)
         if runner.threads:
             importlib.import_module(runner.library).set_num_threads(runner.threads)
 

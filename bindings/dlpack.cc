@@ -1,30 +1,19 @@
 // Calls on any framework's arrays, through DLPack.
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
 
 #include "core/message.h"
 #include "core/openmp.h"
+#include "exchange.h"
 #include "module.h"
 #include "python_call.h"
 
 namespace lanewise::bindings {
 namespace {
 
-using Code = nb::dlpack::dtype_code;
 using Tensor = nb::ndarray<nb::ro>;
 
-constexpr std::array<std::pair<DType, Code>, 7> kTypes{{{DType::float32, Code::Float},
-                                                        {DType::float64, Code::Float},
-                                                        {DType::complex64, Code::Complex},
-                                                        {DType::complex128, Code::Complex},
-                                                        {DType::float16, Code::Float},
-                                                        {DType::bfloat16, Code::Bfloat},
-                                                        {DType::int32, Code::Int}}};
-
 DType dtype_held(nb::dlpack::dtype held) {
-  for (const auto& [dtype, code] : kTypes) {
-    if (Code{held.code} == code && held.bits == 8 * size_of(dtype) && held.lanes == 1) return dtype;
-  }
+  if (const auto dtype = dtype_from(held)) return *dtype;
   throw TypeError(message("lanewise: no kernel takes DLPack's type ", int{held.code}, " of ",
                           int{held.bits}, " bits"));
 }

@@ -28,14 +28,17 @@ struct Reader {
   }
 
   [[nodiscard]] std::ptrdiff_t choice(std::span<const std::string_view> words) const {
-    const auto found = std::ranges::find(words, value.text());
+    const auto choices = [words] {
+      std::string all;
+      for (const std::string_view word : words) {
+        all += message(all.empty() ? "'" : word == words.back() ? " or '" : ", '", word, "'");
+      }
+      return all;
+    };
+    const std::string_view given = value.text(choices);
+    const auto found = std::ranges::find(words, given);
     if (found != words.end()) return found - words.begin();
-    std::string choices;
-    for (const std::string_view word : words) {
-      choices += message(choices.empty() ? "'" : word == words.back() ? " or '" : ", '", word, "'");
-    }
-    throw ValueError(
-        message(function, ": ", name, " must be ", choices, ", got '", value.text(), "'"));
+    throw ValueError(message(function, ": ", name, " must be ", choices(), ", got '", given, "'"));
   }
 };
 

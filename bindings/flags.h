@@ -53,7 +53,8 @@ class FlagValue {
  public:
   virtual ~FlagValue() = default;
   [[nodiscard]] virtual bool is_none() const { return false; }
-  [[nodiscard]] virtual std::string_view text() const = 0;
+  /// `expected` lists the words that would do.
+  [[nodiscard]] virtual std::string_view text(FunctionRef<std::string()> expected) const = 0;
   [[nodiscard]] virtual bool truth() const = 0;
   [[nodiscard]] virtual std::complex<double> number() const = 0;
 };

@@ -53,10 +53,13 @@ void bind_configuration(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   nanobind::register_exception_translator(lanewise::bindings::translate);
+  nanobind::set_leak_warnings(false);  // a Shortcut and its adapter hold each other to the end
   module.attr("version") = LANEWISE_VERSION;
   lanewise::bindings::bind_configuration(module);
   lanewise::bindings::bind_declarations(module);
   lanewise::bindings::bind_numpy(module);
   lanewise::bindings::bind_dlpack(module);
+  lanewise::bindings::bind_shortcut(module);
+  lanewise::bindings::bind_detours(module);
   lanewise::bindings::bind_xla(module);
 }

@@ -5,12 +5,19 @@
 
 #include <string>
 
+#include "lanewise/view.h"
+
 namespace lanewise::bindings {
 
 void bind_declarations(nanobind::module_& module);
 void bind_numpy(nanobind::module_& module);
 void bind_dlpack(nanobind::module_& module);
+void bind_shortcut(nanobind::module_& module);
+void bind_detours(nanobind::module_& module);
 void bind_xla(nanobind::module_& module);
+
+/// Absent unless the object is an `ndarray`, of no subclass, that kernels can address.
+ConstView plain_numpy_view(nanobind::handle object);
 
 /// Registers what the library's `lanewise_make_backend` returns, unless its name is taken already.
 /// Threads that race to load one library take turns, by holding the GIL.

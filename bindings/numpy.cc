@@ -70,6 +70,19 @@ nb::object new_array(const Row& row, const ResultSpec& spec, PyArrayObject* like
   return nb::steal(array);
 }
 
+/// Whether any flag has, even with an imaginary part of zero.
+bool has_complex_type(const nb::dict& flags) {
+  PyObject* x = nullptr;
+  for (Py_ssize_t place = 0; PyDict_Next(flags.ptr(), &place, nullptr, &x) != 0;) {
+    if (PyUnicode_CheckExact(x) || PyLong_CheckExact(x)) continue;
+    if (PyComplex_Check(x) || PyArray_IsScalar(x, ComplexFloating) ||
+        (PyArray_Check(x) && PyArray_ISCOMPLEX(as_array(x)))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info) {
   Row row(name);
@@ -88,7 +101,8 @@ nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb:
   }
   const CallFlags flags = read_flags(row, flag_values);
   const bool promotes = inputs[0].dtype() == DType::int32 ||
-                        (flags.alpha.imag() != 0 && !is_complex(inputs[0].dtype()));
+                        (row.operation.is_product && !is_complex(inputs[0].dtype()) &&
+                         (flags.alpha.imag() != 0 || has_complex_type(flag_values)));
   if (promotes && !row.is_vjp) return nb::none();
 
   const ResultSpecs specs = row.results(inputs, flags, return_info);
@@ -105,13 +119,16 @@ nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb:
   row.fresh = out.is_none();
   run_without_gil(row, inputs, outputs, info, flags);
 
-  if (specs.size() == 1) return results[0];
-  nb::list all;
-  for (std::size_t i = 0; i < specs.size(); ++i) all.append(results[i]);
-  return nb::tuple(all);
+  return specs.size() == 1 ? results[0] : as_tuple(std::span(results).first(specs.size()));
 }
 
 }  // namespace
+
+ConstView plain_numpy_view(nb::handle object) {
+  const bool is_plain =
+      PyArray_CheckExact(object.ptr()) && PyArray_NDIM(as_array(object)) <= Dims::kCapacity;
+  return is_plain ? view_of(object) : View();
+}
 
 void bind_numpy(nb::module_& module) {
   if (_import_array() < 0) throw nb::python_error();

@@ -82,6 +82,9 @@ void Row::run(const Inputs& inputs, const Outputs& outputs, const View& info,
   const OperandList& results = operation.results;
   Pullback arguments{part(inputs, 0, count), part(inputs, count, results.size()),
                      part(inputs, count + results.size(), results.floating())};
+  for (int i = 0; i < count; ++i) {  // such an input is never read, but may have widened the batch
+    if (operation.inputs[i].broadcasts) arguments.inputs[i] = arguments.cotangents[0];
+  }
   const auto* output = outputs.begin();
   for (const int i : needed(*this, flags.needs)) arguments.gradients[i] = *output++;
   if (results.floating() > 1 || arguments.cotangents[0]) {

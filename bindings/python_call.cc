@@ -17,9 +17,9 @@ class PythonFlag final : public FlagValue {
       : function_(function), name_(name), value_(value) {}
 
   [[nodiscard]] bool is_none() const override { return value_.is_none(); }
-  [[nodiscard]] std::string_view text() const override {
+  [[nodiscard]] std::string_view text(FunctionRef<std::string()> expected) const override {
     std::string_view word;
-    if (!nb::try_cast(value_, word)) throw ValueError(complaint("a string"));
+    if (!nb::try_cast(value_, word)) throw ValueError(complaint("a string: " + expected()));
     return word;
   }
   [[nodiscard]] bool truth() const override {
@@ -36,7 +36,7 @@ class PythonFlag final : public FlagValue {
   }
 
  private:
-  [[nodiscard]] std::string complaint(const char* kind) const {
+  [[nodiscard]] std::string complaint(const std::string& kind) const {
     return message(function_, ": ", name_, " must be ", kind, ", got ", nb::repr(value_).c_str());
   }
 
@@ -57,9 +57,19 @@ void take_gil(PyThreadState* state) {
 }  // namespace
 
 nb::tuple as_tuple(const Shape& shape) {
-  nb::list extents;
-  for (const Index extent : shape) extents.append(extent);
-  return nb::tuple(extents);
+  auto extents = nb::steal<nb::tuple>(PyTuple_New(shape.size()));
+  if (!extents.is_valid()) throw nb::python_error();
+  for (int i = 0; i < shape.size(); ++i)
+    PyTuple_SET_ITEM(extents.ptr(), i, nb::int_(shape[i]).release().ptr());
+  return extents;
+}
+
+nb::object as_tuple(std::span<const nb::object> items) {
+  nb::object all = nb::steal(PyTuple_New(std::ssize(items)));
+  if (!all) throw nb::python_error();
+  for (std::size_t i = 0; i < items.size(); ++i)
+    PyTuple_SET_ITEM(all.ptr(), i, items[i].inc_ref().ptr());
+  return all;
 }
 
 CallFlags read_flags(const Row& row, const nb::dict& flags) {
@@ -73,7 +83,7 @@ CallFlags read_flags(const Row& row, const nb::dict& flags) {
 
 void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context) {
-  context.threads = flags.threads;
+  if (flags.threads != 0) context.threads = flags.threads;
   PyThreadState* state = PyEval_SaveThread();
   context.interrupted = [&state] {
     take_gil(state);

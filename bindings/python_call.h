@@ -11,6 +11,7 @@ namespace lanewise::bindings {
 namespace nb = nanobind;
 
 nb::tuple as_tuple(const Shape& shape);
+nb::object as_tuple(std::span<const nb::object> items);
 
 CallFlags read_flags(const Row& row, const nb::dict& flags);
 

@@ -37,7 +37,10 @@ class Attribute final : public FlagValue {
       : name_(all.names[i]->ptr, all.names[i]->len), type_(all.types[i]), value_(all.attrs[i]) {}
 
   [[nodiscard]] std::string_view name() const { return name_; }
-  [[nodiscard]] std::string_view text() const override {
+  [[nodiscard]] std::string_view text(FunctionRef<std::string()> /*expected*/) const override {
+    return text();
+  }
+  [[nodiscard]] std::string_view text() const {
     require(type_ == XLA_FFI_AttrType_STRING);
     const auto* span = static_cast<const XLA_FFI_ByteSpan*>(value_);
     return {span->ptr, span->len};
@@ -153,7 +156,10 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
     XLA_FFI_Metadata& metadata =
         *reinterpret_cast<XLA_FFI_Metadata_Extension*>(frame->extension_start)->metadata;
     // Nothing here is newer than the oldest supported jaxlib, so claim no more than this one has.
-    const int minor = std::min(XLA_FFI_API_MINOR, frame->api->api_version.minor_version);
+    // One too old to say is refused by the Python side, but must not crash here.
+    const int minor = frame->api == nullptr
+                          ? XLA_FFI_API_MINOR
+                          : std::min(XLA_FFI_API_MINOR, frame->api->api_version.minor_version);
     metadata.api_version = {sizeof(XLA_FFI_Api_Version), nullptr, XLA_FFI_API_MAJOR, minor};
     metadata.traits = 0;
     return nullptr;

@@ -11,6 +11,7 @@ namespace lanewise {
 
 struct DetOptions {
   Assume assume = Assume::general;
+  View info = {};  ///< as in solve.h; all zero unless the matrices are assumed positive definite
 };
 
 void det(const ConstView& a, const View& determinant, const DetOptions& options = {},
@@ -31,7 +32,7 @@ void slogdet(const ConstView& a, const View& sign, const View& logabsdet,
 SignedLog slogdet(const ConstView& a, const DetOptions& options = {}, const Context& context = {});
 Shape slogdet_shape(const Shape& a);
 /// Either incoming gradient may be absent. Reads `sign` only if it is complex and has one.
-/// A singular matrix gives NaN.
+/// A singular matrix gives NaN, or zero if `g_sign` is absent and `g_logabsdet` is zero.
 void slogdet_vjp(const ConstView& a, const ConstView& sign, const ConstView& g_sign,
                  const ConstView& g_logabsdet, const View& ga, const DetOptions& options = {},
                  const Context& context = {});

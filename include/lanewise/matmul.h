@@ -12,7 +12,7 @@ struct MatmulOptions {
   Trans trans_a = Trans::none;
   Trans trans_b = Trans::none;
   std::complex<double> alpha = 1;  ///< must be real for real operands
-  ConstView add = {};              ///< broadcasts to the result
+  ConstView add = {};              ///< broadcasts with the product, but widens no matrix axis
 };
 
 /// c = alpha op(a) op(b) + add. A 1-D operand is a vector, as in NumPy, and is not transposed.

@@ -27,6 +27,7 @@ from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
 from lanewise._orthogonal import *  # noqa: F403
 from lanewise._solve import inv, solve, solve_triangular
+from lanewise._switching import jax_targets, patch
 
 __version__: str = _core.version
 
@@ -40,11 +41,13 @@ __all__ = [
     "get_backend",
     "get_num_threads",
     "inv",
+    "jax_targets",
     "lu_factor",
     "lu_solve",
     "lu_unpack",
     "matmul",
     "matvec",
+    "patch",
     "rcond",
     "set_backend",
     "set_num_threads",

@@ -1,9 +1,11 @@
 """Cholesky factorisation."""
 
 from lanewise._dispatch import call
+from lanewise._errors import refuses_lower
 from lanewise._types import Array
 
 
+@refuses_lower
 def cholesky(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
@@ -26,6 +28,7 @@ def cholesky(
     return call("cholesky", (a,), {"upper": upper}, out, return_info)
 
 
+@refuses_lower
 def cholesky_solve(
     factor: Array,
     b: Array,
@@ -39,9 +42,15 @@ def cholesky_solve(
     """Solve ``a @ x = b`` from ``cholesky(a, upper=upper)``, reading only that triangle.
 
     A zero on the factor's diagonal is a failure. The other arguments are as in `solve`.
+    SciPy's factors are upper ones by default, and need ``upper=True``.
 
     >>> cholesky_solve(cholesky([[4, 2], [2, 2]]), [8, 6])
     array([1., 2.])
     """
+    if type(factor) is tuple and len(factor) == 2 and getattr(factor[0], "ndim", 0) >= 2:
+        if type(factor[1]) is bool or getattr(factor[1], "dtype", None) == "bool":
+            raise TypeError(
+                "cholesky_solve: for cho_factor's (c, lower), pass c and upper=not lower"
+            )
     flags = {"upper": upper, "left": left, "vector": vector}
     return call("cholesky_solve", (factor, b), flags, out, return_info)

@@ -55,4 +55,49 @@ def run_dlpack(
 ) -> tuple[Any, ...]:
     """The results, from `empty`. `conjugated` is a mask of the operands to read as conjugates."""
 
+class Shortcut:
+    """Runs calls on eager CPU tensors that need no conversion, and returns None for all others.
+
+    `framework` has these attributes:
+        xp: The module that names the dtypes.
+        types: The tensor types, exactly. The first has DLPack's exchange table.
+        obstacles: Functions without arguments. A true result declines the call.
+        is_unusual: The same for a tensor.
+        is_conjugated: Whether a tensor is a conjugate view. It may be None.
+        empty, empty_like: Allocate from a shape and dtype, or like a contiguous tensor if not None.
+        tracked_if, is_recording: A call needs autograd if a tensor has this attribute with this
+            value, and the function is true.
+        openmp: Whether to work on the framework's OpenMP threads.
+    """
+
+    #: Takes over the calls that need autograd.
+    record: Callable[[str, tuple[Any, ...], dict[str, Any], bool], Any]
+    thread_limit: Callable[[], int] | None
+
+    def __init__(self, framework: object, /) -> None: ...
+    def call(
+        self, name: str, operands: tuple[Any, ...], flags: dict[str, Any], return_info: bool, /
+    ) -> Any: ...
+    def run(
+        self,
+        name: str,
+        operands: tuple[Any, ...],
+        flags: dict[str, Any],
+        return_info: bool,
+        silent: bool,
+        /,
+    ) -> tuple[Any, ...] | None:
+        """Records nothing. In a `_vjp` row, an input that is not read may be a `Blank`."""
+
+def open_detour(
+    function: object,
+    to: Callable[..., Any],
+    framework: Shortcut | None,
+    fewest_matrices: int,
+    longest_side: int,
+    /,
+) -> None:
+    """Offers a built-in function's calls on such stacks to another, which may be NotImplemented."""
+
+def close_detour(function: object, /) -> None: ...
 def xla_handler(cuda: bool, /) -> Any: ...

@@ -1,6 +1,6 @@
 """One number per matrix: determinants and condition numbers."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 from lanewise._dispatch import call
 from lanewise._types import Array, Assume
@@ -11,27 +11,43 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-def det(a: Array, *, assume: Assume = "general") -> Array:
+class SlogdetResultWithInfo(NamedTuple):
+    sign: Array
+    logabsdet: Array
+    info: Array
+
+
+def det(a: Array, *, assume: Assume = "general", return_info: bool = False) -> Array:
     """Compute the determinants of square matrices (..., n, n). A singular matrix gives 0.
 
     ``assume="positive_definite"`` reads only the lower triangle, and raises `LinAlgError` for a
-    matrix that is not.
+    matrix that is not. With `return_info` that one gives NaN instead, and `info` is as in
+    `cholesky`. Without the assumption it is all zero.
 
     >>> det([[[1, 3], [2, 4]], [[1, 2], [2, 4]]])
     array([-2.,  0.])
     """
-    return call("det", (a,), {"assume": assume})
+    return call("det", (a,), {"assume": assume}, None, return_info)
 
 
-def slogdet(a: Array, *, assume: Assume = "general") -> SlogdetResult:
+@overload
+def slogdet(
+    a: Array, *, assume: Assume = ..., return_info: Literal[False] = ...
+) -> SlogdetResult: ...
+@overload
+def slogdet(a: Array, *, assume: Assume = ..., return_info: bool) -> tuple[Array, ...]: ...
+def slogdet(
+    a: Array, *, assume: Assume = "general", return_info: bool = False
+) -> tuple[Array, ...]:
     """Return ``(sign, logabsdet)``, with ``det(a) = sign * exp(logabsdet)``.
 
-    A singular matrix gives 0 and -inf. `assume` is as in `det`.
+    A singular matrix gives 0 and -inf. `assume` and `return_info` are as in `det`.
 
     >>> slogdet([[[0, 1], [1, 0]], [[1, 2], [2, 4]]])
     SlogdetResult(sign=array([-1.,  0.]), logabsdet=array([  0., -inf]))
     """
-    return SlogdetResult(*call("slogdet", (a,), {"assume": assume}))
+    results = call("slogdet", (a,), {"assume": assume}, None, return_info)
+    return SlogdetResultWithInfo(*results) if return_info else SlogdetResult(*results)
 
 
 def rcond(a: Array) -> Array:

@@ -1,60 +1,74 @@
 """Sends a call to the adapter for its operands' framework."""
 
 import sys
-from types import ModuleType
+from collections.abc import Callable
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from numpy import ndarray
 
 from lanewise import _core
 from lanewise._adapters import numpy
-from lanewise._types import Array, Flags
+from lanewise._types import Array, Arrays, Flags
 
-#: Each framework's module, and the name of its array type there.
-_ARRAY_TYPES = {
-    "torch": "Tensor",
-    "jax": "Array",
-    "paddle": "Tensor",
-    "cupy": "ndarray",
-    "dask.array": "Array",
-}
+#: A module, the name of an array type there, and the framework whose adapter takes it.
+_ARRAY_TYPES = (
+    ("torch", "Tensor", "torch"),
+    ("jax", "Array", "jax"),
+    ("paddle", "Tensor", "paddle"),
+    ("cupy", "ndarray", "cupy"),
+    ("dask.array", "Array", "dask.array"),
+    ("torch.fx", "Proxy", "torch"),
+    ("paddle.pir", "Value", "paddle"),
+)
+
+#: By tensor type, from the adapters that are loaded. None means that the adapter must do the work.
+SHORTCUTS: dict[type, Callable[[str, Arrays, Flags, bool], Any]] = {}
 
 
 def call(
-    name: str,
-    operands: tuple[Array, ...],
-    flags: Flags,
-    out: Array | None = None,
-    return_info: bool = False,
+    name: str, operands: Arrays, flags: Flags, out: Array | None = None, return_info: bool = False
 ) -> Any:
     """Run an operation, returning its one result or a tuple of them."""
-    # NumPy arrays that need no conversion go straight through: on one matrix, this is the cost.
-    # The types are tested here because torch.compile cannot trace into the extension.
+    # Arrays that need no conversion go straight through: on one matrix, this is the cost.
+    # torch.compile can trace neither route, so what tells it from them is tested here.
+    results = None
     for operand in operands:
         if type(operand) is not ndarray and operand is not None:
+            torch = sys.modules.get("torch")
+            if out is None and (torch is None or not torch.compiler.is_dynamo_compiling()):
+                shortcut = SHORTCUTS.get(type(operand))
+                results = shortcut and shortcut(name, operands, flags, not not return_info)  # noqa: SIM208
             break
     else:
         results = _core.run_numpy(name, operands, flags, out, bool(return_info))
-        if results is not None:
-            return results
+    if results is not None:
+        return results
     adapter = _adapter(_common_framework(name, operands))
     return adapter.call(name, operands, flags, out, bool(return_info))
 
 
-def _framework(value: Any) -> str | None:
+# What `paddle.jit.marker.unified(for_sot=False)` attaches, without importing Paddle: its rewriting
+# of source code would break what follows, before the adapter could say what to do.
+call.__dict__["___jit_transform_options___"] = SimpleNamespace(
+    need_transform=lambda mode: mode.name != "AST", need_capture_control_flow=bool
+)
+
+
+def framework_of(value: Any) -> str | None:
     """None for a constant. A framework that nobody has imported has no arrays."""
     if value is None or isinstance(value, (ndarray, list, tuple, int, float, complex)):
         return None
-    for module, array_type in _ARRAY_TYPES.items():
+    for module, array_type, framework in _ARRAY_TYPES:
         if module in sys.modules and isinstance(value, getattr(sys.modules[module], array_type)):
-            return module
+            return framework
     return None
 
 
-def _common_framework(function: str, operands: tuple[Array, ...]) -> str | None:
+def _common_framework(function: str, operands: Arrays) -> str | None:
     found = None
     for operand in operands:
-        framework = _framework(operand)
+        framework = framework_of(operand)
         if found and framework and framework != found:
             raise TypeError(f"{function}: cannot mix arrays of {found} and {framework}")
         found = found or framework

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lanewise._dispatch import call
+from lanewise._errors import refuses_lower
 from lanewise._types import Array
 
 __all__ = ["eigh", "eigvalsh", "expmh", "logmh", "powmh", "sqrtmh"]
@@ -19,6 +20,7 @@ class EighResultWithInfo(NamedTuple):
     info: Array
 
 
+@refuses_lower
 def eigh(
     a: Array, b: Array | None = None, *, upper: bool = False, return_info: bool = False
 ) -> tuple[Array, ...]:
@@ -47,6 +49,7 @@ def eigh(
     return EighResultWithInfo(*results) if return_info else EighResult(*results)
 
 
+@refuses_lower
 def eigvalsh(
     a: Array,
     b: Array | None = None,
@@ -65,6 +68,7 @@ def eigvalsh(
     return call("eigvalsh", (a, b), {"upper": upper}, out, return_info)
 
 
+@refuses_lower
 def powmh(
     a: Array, p: float, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
@@ -90,6 +94,7 @@ def powmh(
     return call("powmh", (a,), {"p": p, "upper": upper}, out, return_info)
 
 
+@refuses_lower
 def logmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
@@ -102,6 +107,7 @@ def logmh(
     return call("logmh", (a,), {"upper": upper}, out, return_info)
 
 
+@refuses_lower
 def expmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
@@ -114,6 +120,7 @@ def expmh(
     return call("expmh", (a,), {"upper": upper}, out, return_info)
 
 
+@refuses_lower
 def sqrtmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:

@@ -1,9 +1,13 @@
-"""The exception for a matrix that fails."""
+"""The exception for a matrix that fails, and a better one for a common slip."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
+
+from lanewise._types import Function
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -27,3 +31,18 @@ class LinAlgError(np.linalg.LinAlgError):
         cls, message: str, index: Sequence[int], batch_shape: Sequence[int], info: bytes
     ) -> "LinAlgError":
         return cls(message, index, np.frombuffer(info, np.int32).reshape(batch_shape))
+
+
+def refuses_lower(function: Function) -> Function:
+    """For a function with the flag `upper`, where SciPy and JAX have its opposite."""
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if "lower" in kwargs:
+            raise TypeError(
+                f"{function.__name__}: there is no flag lower; "
+                f"write upper={not kwargs['lower']} for lower={kwargs['lower']}"
+            )
+        return function(*args, **kwargs)
+
+    return cast(Function, checked)

@@ -21,8 +21,8 @@ def matmul(
         b: Matrices (..., k, n), or one vector (k,).
         trans_a: "T" transposes `a`, and "C" also conjugates it. A vector is left as it is.
         trans_b: The same for `b`.
-        alpha: A number that scales the product.
-        add: Broadcasts to the result.
+        alpha: A number that scales the product. A complex one makes it complex.
+        add: Broadcasts with the product, but widens no matrix axis.
         out: Receives the result. It may have any layout, and may overlap an input.
 
     >>> matmul([[1, 2], [3, 4]], [[1, 0], [1, 1]], trans_b="T", add=10)
@@ -48,8 +48,8 @@ def matvec(
         a: Matrices (..., m, n).
         x: Vectors (..., n).
         trans: "T" transposes `a`, and "C" also conjugates it.
-        alpha: A number that scales the product.
-        add: Broadcasts to the result, (..., m).
+        alpha: A number that scales the product. A complex one makes it complex.
+        add: Broadcasts with the product, (..., m).
         out: Receives the result. It may have any layout, and may overlap an input.
 
     >>> matvec([[0, -1], [1, 0]], [[1, 2], [3, 4]])

@@ -1,6 +1,7 @@
 """Inverses and linear systems."""
 
 from lanewise._dispatch import call
+from lanewise._errors import refuses_lower
 from lanewise._types import Array, Assume, Trans
 
 
@@ -54,6 +55,7 @@ def solve(
     return call("solve", (a, b), flags, out, return_info)
 
 
+@refuses_lower
 def solve_triangular(
     a: Array,
     b: Array,

@@ -1,6 +1,7 @@
 """Names for the types in the public signatures."""
 
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypeVar
 
 #: An array of any supported framework, or nested lists. They share no base class or protocol.
 Array: TypeAlias = Any
@@ -8,6 +9,7 @@ Trans: TypeAlias = Literal["N", "T", "C"]
 Assume: TypeAlias = Literal["general", "positive_definite"]
 Flags: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = tuple[Array, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def dtype_name(dtype: Any) -> str:

@@ -1,10 +1,12 @@
 #include "core/call.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/message.h"
 #include "core/overlap.h"
 #include "core/registry.h"
+#include "core/stack.h"
 #include "lanewise/error.h"
 
 namespace lanewise {
@@ -34,7 +36,7 @@ std::vector<Index> unravel(Index flat, const Shape& shape) {
   return index;
 }
 
-LinAlgError describe(const char* function, Call::Failure failure, const Shape& batch,
+LinAlgError describe(const char* function, Call::Cause cause, const Shape& batch,
                      std::vector<std::int32_t> info) {
   const auto failed = [](std::int32_t position) { return position != 0; };
   const auto first = std::find_if(info.begin(), info.end(), failed);
@@ -48,8 +50,8 @@ LinAlgError describe(const char* function, Call::Failure failure, const Shape& b
 
   std::string text = message(function, ": the matrix");
   if (!batch.empty()) text += message(" at batch index ", Dims(report.index));
-  text += message(" ", failure(report.position), " (", report.failures, " of ", info.size(),
-                  " failed)");
+  text += message(" ", cause(report.position, report.index), " (", report.failures, " of ",
+                  info.size(), " failed)");
   report.info = std::move(info);
   return {text, std::move(report)};
 }
@@ -128,6 +130,30 @@ Index Call::slab_limit(Index bytes_each) const {
   return std::max<Index>(1, budget / std::max<Index>(bytes_each, 1));
 }
 
+std::optional<std::array<Index, 2>> Call::find_nan(ConstView stack, const std::vector<Index>& index,
+                                                   Index order) const {
+  for (int axis = -3, last = static_cast<int>(index.size()) + 2; axis >= -stack.rank(); --axis) {
+    if (stack.shape()[axis] > 1 && last + axis >= 0)
+      stack = stack.sliced(axis, index[last + axis], 1);
+  }
+  stack = stack.restrided({order, order}, {stack.row_stride(), stack.col_stride()});
+  const Array dense = temporary(dtype_, stack.shape());
+  run(CopyTask{stack, dense});
+  const Array host(dtype_, stack.shape());
+  backend_.download(dense.data(), host.data(),
+                    static_cast<std::size_t>(host.size() * size_of(dtype_)), device_, context_);
+  std::optional<std::array<Index, 2>> found;
+  with_compute_type(dtype_, [&]<class T>(T) {
+    for (Index i = 0; i < order && !found; ++i) {
+      for (Index j = 0; j <= i && !found; ++j) {
+        const T entry = read_element<T>(host, i * order + j);
+        if (std::isnan(std::real(entry)) || (j < i && std::isnan(std::imag(entry)))) found = {i, j};
+      }
+    }
+  });
+  return found;
+}
+
 void Call::finish() {
   for (const auto& [temporary, out] : staged_) {
     run(CopyTask{.from = at_least_matrix<std::byte>(temporary), .to = at_least_matrix(out)});
@@ -148,7 +174,7 @@ std::int32_t Call::run_flagged(const View& info, FunctionRef<void(const Status&)
   return flags;
 }
 
-void Call::finish_checked(const Shape& batch, const View& info, Failure failure,
+void Call::finish_checked(const Shape& batch, const View& info, Cause cause,
                           FunctionRef<void(const Status&)> tasks) {
   const View positions =
       info ? scalars_as_matrices(output("info", info, DType::int32, batch)) : info;
@@ -166,7 +192,7 @@ void Call::finish_checked(const Shape& batch, const View& info, Failure failure,
   finish();
   std::vector<std::int32_t> host(static_cast<std::size_t>(all.size()));
   backend_.download(all.data(), host.data(), host.size() * sizeof(std::int32_t), device_, context_);
-  throw describe(function_, failure, batch, std::move(host));
+  throw describe(function_, cause, batch, std::move(host));
 }
 
 }  // namespace lanewise

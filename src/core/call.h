@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/batch.h"
@@ -15,6 +16,8 @@ class Call {
  public:
   /// How a positive `info` reads in an error message, after "the matrix".
   using Failure = std::string (*)(std::int32_t info);
+  /// The same for the matrix at a batch index.
+  using Cause = FunctionRef<std::string(std::int32_t info, const std::vector<Index>& index)>;
 
   /// Takes its type and device from `like`. Names and inputs must outlive the call.
   Call(const char* function, const Context& context, const char* name, const ConstView& like);
@@ -54,11 +57,16 @@ class Call {
     return !plan_batch(task) || try_run_on(backend_, task, context_);
   }
 
+  /// The first NaN in the lower triangle of one matrix's leading block, as its row and column.
+  [[nodiscard]] std::optional<std::array<Index, 2>> find_nan(ConstView stack,
+                                                             const std::vector<Index>& index,
+                                                             Index order) const;
+
   void finish();
 
   /// Runs `tasks`, finishes, and throws if a matrix failed and the caller gave no `info`.
   /// To describe a failure it runs `tasks` again, so that success needs no memory per matrix.
-  void finish_checked(const Shape& batch, const View& info, Failure failure,
+  void finish_checked(const Shape& batch, const View& info, Cause cause,
                       FunctionRef<void(const Status&)> tasks);
 
  private:

@@ -2,8 +2,15 @@
 
 #include <dlfcn.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <link.h>
+#endif
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstdlib>
+#include <string>
 
 namespace lanewise {
 namespace {
@@ -25,7 +32,41 @@ bool find(void* library, const char* name, Function*& function) {
   return function != nullptr;
 }
 
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+#ifdef __linux__
+  const auto add = [](dl_phdr_info* library, std::size_t /*size*/, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &paths);
+#endif
+  return paths;
+}
+
 }  // namespace
+
+std::vector<std::vector<int>> openmp_places() {
+  constexpr std::array kVariables{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
+                                  "KMP_AFFINITY"};
+  std::vector<std::vector<int>> places;
+  if (std::ranges::none_of(kVariables, std::getenv)) return places;
+  for (const std::string& path : loaded_libraries()) {
+    if (path.find("omp", path.rfind('/')) == std::string::npos) continue;
+    void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) continue;
+    int (*count)() = nullptr;
+    int (*size)(int place) = nullptr;
+    void (*list)(int place, int* cpus) = nullptr;
+    if (find(handle, "omp_get_num_places", count) &&
+        find(handle, "omp_get_place_num_procs", size) &&
+        find(handle, "omp_get_place_proc_ids", list)) {
+      for (int i = 0; i < count(); ++i) list(i, places.emplace_back(size(i)).data());
+    }
+    dlclose(handle);
+  }
+  return places;
+}
 
 bool find_openmp(const char* library) {
   void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);

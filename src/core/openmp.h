@@ -4,12 +4,18 @@
 // of ours would get little of those cores. Nothing links to OpenMP: the runtime is the one loaded.
 #pragma once
 
+#include <vector>
+
 #include "core/function_ref.h"
 
 namespace lanewise {
 
 /// Looks for an OpenMP runtime among the dependencies of a library that is already loaded.
 bool find_openmp(const char* library);
+
+/// The CPUs of each place to which a loaded runtime binds threads, if the environment asks for
+/// that. GNU's binds the main thread to the first as it loads.
+std::vector<std::vector<int>> openmp_places();
 
 /// For a scope, lets this thread's `parallel_for` use that runtime.
 class BorrowOpenMp {

@@ -13,11 +13,12 @@
 #include <memory>
 #include <system_error>
 #include <thread>
+#include <utility>
 
+#include "core/cpus.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
 #include "core/openmp.h"
-#include "core/threads.h"
 #include "lanewise/error.h"
 
 namespace lanewise {
@@ -41,6 +42,25 @@ bool spin_until(Clock::time_point deadline, Done done) {
   return true;
 }
 
+/// For a scope, what this thread's `poll` looks at.
+class Watch {
+ public:
+  struct Causes {
+    const std::function<bool()>* interrupted;
+    const std::atomic<bool>* stopped;
+  };
+
+  explicit Watch(Causes causes) : before_(std::exchange(current, causes)) {}
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { current = before_; }
+
+  static inline thread_local Causes current{};
+
+ private:
+  Causes before_;
+};
+
 class Job {
  public:
   Job(int seats, Index count, FunctionRef<void(Index)> body)
@@ -53,9 +73,11 @@ class Job {
     }
   }
 
-  template <class AfterItem>
-  void work(int seat, AfterItem after_item) {
+  /// Seat 0 is the caller's.
+  void work(int seat) {
     const DefaultFloatMode mode;
+    const Watch watch({Watch::current.interrupted, &stopped_});
+    ++working_;
     try {
       for (int turn = 0; turn < seats_; ++turn) {
         Range& range = ranges_[(seat + turn) % seats_];
@@ -63,12 +85,14 @@ class Job {
           const Index item = range.next.fetch_add(1, std::memory_order_relaxed);
           if (item >= range.end) break;
           body_(item);
-          after_item();
+          poll();
         }
       }
+      if (seat == 0 && Watch::current.interrupted != nullptr) poll_until_alone();
     } catch (const std::exception&) {
       if (!stopped_.exchange(true)) error_ = std::current_exception();
     }
+    --working_;
   }
 
   void rethrow() const {
@@ -76,6 +100,16 @@ class Job {
   }
 
  private:
+  /// Another thread's last item may be a long one. Naps add at most a thirtieth to the wait.
+  void poll_until_alone() const {
+    const Clock::time_point start = Clock::now();
+    spin_until(start + 10 * kSpinTime, [this] { return working_ == 1; });
+    for (; working_ > 1; poll()) {
+      std::this_thread::sleep_for(
+          std::min<Clock::duration>((Clock::now() - start) / 30, kPollInterval));
+    }
+  }
+
   struct alignas(64) Range {
     Range(Index first, Index last) : next(first), end(last) {}
     std::atomic<Index> next;
@@ -86,6 +120,7 @@ class Job {
   int seats_;
   Scratch<Range> ranges_;
   std::atomic<bool> stopped_{false};
+  std::atomic<int> working_{0};
   std::exception_ptr error_;
 };
 
@@ -110,7 +145,7 @@ class alignas(64) Slot {
     const auto seat = static_cast<int>(state / kSeat);
     if (seat == 0) return false;
     recruit(seat - 1);
-    job_.load()->work(seat, [] {});
+    job_.load()->work(seat);
     if (--state_ == 0) state_.notify_one();
     return true;
   }
@@ -179,7 +214,8 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
-    const int cpus = available_cpus();
+    use_every_cpu();
+    const int cpus = usable_cpus();
     Clock::time_point sleep_at = Clock::now();
     for (;;) {
       const std::uint32_t seen = posts_;
@@ -205,29 +241,33 @@ class Pool {
 }  // namespace
 
 // The clock is the thread's, so that a call made of many short jobs is polled too.
-void poll(const Team& team) {
+void poll() {
   thread_local Clock::time_point due;
-  if (team.interrupted == nullptr || Clock::now() < due) return;
-  if ((*team.interrupted)()) throw Interrupted();
+  const auto [interrupted, stopped] = Watch::current;
+  if (stopped != nullptr && stopped->load(std::memory_order_relaxed)) throw Interrupted();
+  if (interrupted == nullptr || Clock::now() < due) return;
+  const Watch suspended({});  // a signal's handler may make calls of its own
+  if ((*interrupted)()) throw Interrupted();
   due = Clock::now() + kPollInterval;
 }
 
 void parallel_for(const Team& team, Index count, FunctionRef<void(Index)> body) {
+  const bool has_own = team.interrupted != nullptr && *team.interrupted;
+  const Watch watch(
+      {has_own ? team.interrupted : Watch::current.interrupted, Watch::current.stopped});
   const auto seats = static_cast<int>(std::min<Index>({team.threads, count, Slot::kMaxWorkers}));
   if (seats <= 1) {
+    constexpr unsigned kJobsBetweenPolls = 16;  // the clock would slow the call on one tiny matrix
+    thread_local unsigned jobs = 0;
     const DefaultFloatMode mode;
     for (Index item = 0; item < count; ++item) {
-      if (item > 0) poll(team);
+      if (item > 0 || ++jobs % kJobsBetweenPolls == 0) poll();
       body(item);
     }
     return;
   }
   Job job(seats, count, body);
-  const auto work = [&](int seat) {
-    job.work(seat, [&] {
-      if (seat == 0) poll(team);
-    });
-  };
+  const auto work = [&](int seat) { job.work(seat); };
   if (!try_openmp(seats, work)) {
     // Closes even when the thread is unwound from inside a poll, as at interpreter exit.
     const auto close = [](Slot* slot) { slot->close(); };

@@ -42,13 +42,13 @@ class Registry {
     return present;
   }
 
-  [[nodiscard]] const Backend& find(std::string_view name) const {
+  [[nodiscard]] const Backend& find(std::string_view name, const char* asker = "lanewise") const {
     std::string names;
     for (const Backend* backend : all()) {
       if (backend->name() == name) return *backend;
       names += message(names.empty() ? "" : ", ", backend->name());
     }
-    throw ValueError(message("lanewise: no back end \"", name, "\" here; there are ", names));
+    throw ValueError(message(asker, ": no back end \"", name, "\" here; there are ", names));
   }
 
   std::atomic<const Backend*>& default_for(DeviceKind kind) {
@@ -61,7 +61,8 @@ class Registry {
   Registry() {
     for (auto& backend : built_in_backends()) add(std::move(backend));
     const char* name = std::getenv("LANEWISE_BACKEND");
-    if (name != nullptr && *name != '\0') default_for(DeviceKind::cpu) = &find(name);
+    if (name == nullptr || *name == '\0') return;
+    default_for(DeviceKind::cpu) = &find(name, "the environment variable LANEWISE_BACKEND");
   }
 
   std::array<std::atomic<const Backend*>, 64> slots_{};

@@ -1,11 +1,9 @@
 #include "core/threads.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <cstdlib>
-#include <thread>
 
+#include "core/cpus.h"
 #include "core/message.h"
 #include "lanewise/error.h"
 
@@ -15,7 +13,7 @@ namespace {
 std::atomic<int> chosen_count{0};  // 0 until first use
 
 int default_count() {
-  const int cpus = available_cpus();
+  const int cpus = usable_cpus();
   for (const char* variable : {"LANEWISE_NUM_THREADS", "OMP_NUM_THREADS"}) {
     const char* text = std::getenv(variable);
     // OpenMP allows a list, whose first entry is for the outermost level.
@@ -26,14 +24,6 @@ int default_count() {
 }
 
 }  // namespace
-
-int available_cpus() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 void set_num_threads(int count) {
   if (count < 1) throw ValueError(message("set_num_threads: need at least 1 thread, got ", count));

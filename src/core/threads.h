@@ -5,9 +5,6 @@
 
 namespace lanewise {
 
-/// The CPUs that this process may run on.
-int available_cpus();
-
 inline int thread_count(const Context& context) {
   return context.threads > 0 ? context.threads : get_num_threads();
 }

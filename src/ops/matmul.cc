@@ -31,8 +31,8 @@ Array matmul(const ConstView& a, const ConstView& b, const MatmulOptions& option
 void matmul_vjp(const ConstView& a, const ConstView& b, const ConstView& g,
                 const ProductGradients& gradients, const MatmulOptions& options,
                 const Context& context) {
-  pull_back(ops::matmul, {{a, b}, {}, {g}, {gradients.a, gradients.b, gradients.add}}, options,
-            context);
+  pull_back(ops::matmul, {{a, b, options.add}, {}, {g}, {gradients.a, gradients.b, gradients.add}},
+            options, context);
 }
 
 }  // namespace lanewise

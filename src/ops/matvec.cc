@@ -31,8 +31,8 @@ Array matvec(const ConstView& a, const ConstView& x, const MatvecOptions& option
 void matvec_vjp(const ConstView& a, const ConstView& x, const ConstView& g,
                 const ProductGradients& gradients, const MatvecOptions& options,
                 const Context& context) {
-  pull_back(ops::matvec, {{a, x}, {}, {g}, {gradients.a, gradients.b, gradients.add}}, options,
-            context);
+  pull_back(ops::matvec, {{a, x, options.add}, {}, {g}, {gradients.a, gradients.b, gradients.add}},
+            options, context);
 }
 
 }  // namespace lanewise

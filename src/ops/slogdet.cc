@@ -5,7 +5,9 @@ namespace lanewise {
 constinit const Operation ops::slogdet{
     .name = "slogdet",
     .inputs = {{.name = "a", .core = "nn", .structure = as_assumed}},
-    .results = {{"sign", ".."}, {"logabsdet", "..", Type::real}},
+    // At a singular matrix, sign exp(logabsdet) hands both results a zero, as a mask would.
+    .results = {{.name = "sign", .core = "..", .unmasks = is_general},
+                {"logabsdet", "..", Type::real}},
     .flags = "assume",
     .failure = determinant_failure,
     .run = run_determinant,

@@ -136,14 +136,17 @@ void record_gradients(Program& program, const Site& site) {
   ByNode cotangent(program);
 
   Values seeds{};
+  bool may_be_masked = !operation.is_product;
   for (int i = 0; i < kEach; ++i) {
-    if (!site.cotangents[i] || !to[i]) continue;
+    if (!site.cotangents[i]) continue;
     const Operand& result = operation.results[i];
+    if (result.unmasks != nullptr && result.unmasks(site.signature.flags())) may_be_masked = false;
+    if (!to[i]) continue;
     const Value g = program.argument(kSeedSlots + i, result.dtype(site.dtype),
                                      site.signature.stack_shape(result));
     seeds[i] = projected(g, result, site.signature.flags());
   }
-  if (!operation.is_product) program.gates = seeds;
+  if (may_be_masked) program.gates = seeds;
   cotangent.add(to, seeds);
   for (int i = linear_steps - 1; i >= 0; --i) {
     const Step step = program.steps[i];  // a copy, since recording moves the steps

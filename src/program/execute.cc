@@ -6,6 +6,10 @@
 
 namespace lanewise {
 
+std::string not_positive_definite(std::int32_t info) {
+  return message("is not positive definite: leading minor ", info, " is not");
+}
+
 void execute(const Signature& signature, std::span<const ConstView> inputs,
              std::span<const View> results, const View& info, const Context& context, bool fresh) {
   const Operation& operation = signature.operation();
@@ -41,7 +45,17 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
   const Call::Failure failure =
       operation.failure != nullptr && results[0] ? operation.failure(job.flags) : nullptr;
   if (failure != nullptr || info) {
-    call.finish_checked(signature.batch(), info, failure, tasks);
+    const auto cause = [&](std::int32_t position, const std::vector<Index>& index) {
+      if (failure != not_positive_definite) return failure(position);
+      const bool upper = job.flags.triangle == Triangle::upper;
+      const auto nan =
+          call.find_nan(upper ? job.inputs[0].transposed() : job.inputs[0], index, position);
+      if (!nan) return failure(position);
+      const auto [row, col] = *nan;
+      return message("is not positive definite: entry ", upper ? Shape{col, row} : Shape{row, col},
+                     " is NaN");
+    };
+    call.finish_checked(signature.batch(), info, cause, tasks);
   } else {  // so a GPU need not be waited for
     tasks({});
     call.finish();

@@ -8,6 +8,9 @@ namespace lanewise {
 /// The shape of each result.
 Each<Shape> infer(const Operation& operation, const Shapes& inputs, const Settings& settings = {});
 
+/// The failure of a Cholesky factorisation of the first input. If NaN caused it, `execute` says so.
+std::string not_positive_definite(std::int32_t info);
+
 /// Checks a call, and runs it. `fresh` results were just made as the signature asks: they need no
 /// checks.
 void execute(const Signature& signature, std::span<const ConstView> inputs,

@@ -27,8 +27,11 @@ struct Operand {
   bool sided = false;              ///< `core` is reversed unless `Flags::left`
   char vector_lacks = 0;           ///< the letter that goes if it is 1-D, or with `Flags::vector`
   bool optional = false;
-  bool broadcasts = false;  ///< to the first result, matrix axes included
+  bool broadcasts = false;  ///< its matrix axes too, to the first result's
   bool saved = false;       ///< a result for `Flags::save`: unrounded, with the first input's batch
+
+  /// Under these flags a gradient for this result, even of zero, shows that the loss depends on it.
+  bool (*unmasks)(const Flags&) = nullptr;
 
   /// Whether it has a tangent and a gradient.
   [[nodiscard]] constexpr bool is_floating() const { return type != Type::int32 && !saved; }

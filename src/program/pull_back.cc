@@ -38,7 +38,7 @@ Signature signature_of(const Operation& operation, const Names& names, const Pul
   Shapes cotangents{};
   Each<const char*> aliases{};
   for (int i = 0; i < kEach; ++i) {
-    if (given.inputs[i] && !operation.inputs[i].broadcasts) {
+    if (given.inputs[i] && !(operation.inputs[i].broadcasts && given.gradients[i])) {
       inputs[i] = &given.inputs[i].shape();
     } else if (given.gradients[i]) {
       inputs[i] = &given.gradients[i].shape();
@@ -87,7 +87,7 @@ Pullback checked(Call& call, const Signature& signature, const Names& names,
   for (int i = 0; i < operation.inputs.size(); ++i) {
     const Operand& input = operation.inputs[i];
     const View& gradient = given.gradients[i];
-    stacks.inputs[i] = signature.as_stack(input, given.inputs[i]);
+    if (!input.broadcasts) stacks.inputs[i] = signature.as_stack(input, given.inputs[i]);
     if (!gradient && (i > 0 || operation.inputs.floating() > 1)) continue;
     const Shape& shape =
         given.inputs[i] && !input.broadcasts ? given.inputs[i].shape() : gradient.shape();

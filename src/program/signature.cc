@@ -32,7 +32,7 @@ Signature::Signature(const Operation& operation, const Shapes& inputs, const Fla
     const Operand& operand = operation.inputs[i];
     const Shape* given = inputs[i];
     if (names_[i] == nullptr) names_[i] = operand.name;
-    complete = complete && (given != nullptr || operand.broadcasts);  // which widens nothing
+    complete = complete && (given != nullptr || operand.broadcasts);
     if (flags.vector || (given != nullptr && given->size() < 2)) make_vector(operand);
     if (given == nullptr || operand.broadcasts) continue;
     check(inputs, i);
@@ -57,9 +57,14 @@ Signature::Signature(const Operation& operation, const Shapes& inputs, const Fla
     const Shape* given = inputs[i];
     if (given == nullptr || !operation.inputs[i].broadcasts) continue;
     const Shape result = shape(operation.results[0]);
-    if (broadcasts_to(*given, result)) continue;
-    throw ValueError(message(function_, ": ", names_[i], " must broadcast to the result's shape ",
-                             result, ", got shape ", *given));
+    const int rank = std::min(given->size(), core_rank(operation.results[0]));
+    if (broadcast_into(batch_, given->without_last(rank)) &&
+        broadcasts_to(*given, shape(operation.results[0]))) {
+      continue;
+    }
+    throw ValueError(message(function_, ": ", names_[i],
+                             " must broadcast with the product's shape ", result, ", got shape ",
+                             *given));
   }
   flags_.vector = false;
 }
@@ -115,10 +120,13 @@ void Signature::check(const Shapes& inputs, int i) const {
     const int first = inputs[0] != nullptr ? 0 : 1;
     if (operation_.is_product) {
       const auto note = [](Trans trans) { return trans == Trans::none ? "" : ", transposed,"; };
+      const bool could_be_vectors =
+          i == 1 && rank == 2 && given[-1] == length(letter) && flags_.trans_b == Trans::none;
       throw ValueError(message(function_, ": the inner lengths must agree, but ",
                                described(inputs, first), note(flags_.trans), " has ",
                                length(letter), " and ", described(inputs, i), note(flags_.trans_b),
-                               " has ", found));
+                               " has ", found,
+                               could_be_vectors ? "; for a stack of vectors, use matvec" : ""));
     }
     std::string wanted;
     for (const char each : letters(operand)) {

@@ -1,9 +1,11 @@
 // The pool and concurrent callers. These are the tests that ThreadSanitizer runs.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cfenv>
 #include <thread>
 
+#include "core/pool.h"
 #include "support/fixtures.h"
 
 namespace lanewise::test {
@@ -80,6 +82,20 @@ TEST(Threads, AnInterruptIsPolledByTheCallerAndLeavesThePoolUsable) {
     EXPECT_THROW(det(windows, {}, context), Interrupted);
     EXPECT_TRUE(repeats(job, threads));
   }
+}
+
+TEST(Threads, AnInterruptReachesAWorkerInsideAnItemThatNeverEnds) {
+  std::atomic<bool> has_begun = false;
+  const std::thread::id caller = std::this_thread::get_id();
+  const std::function<bool()> interrupted = [&] { return has_begun.load(); };
+  const auto item = [&](Index) {
+    while (std::this_thread::get_id() != caller) {
+      has_begun = true;
+      poll();
+    }
+    while (!has_begun) std::this_thread::yield();
+  };
+  EXPECT_THROW(parallel_for({2, &interrupted}, 2, item), Interrupted);
 }
 
 /// Rounds upwards, flushes subnormals to zero and, where the hardware can, traps.

@@ -108,8 +108,8 @@ def test_the_check_fails_a_wrong_gradient_of_eigenvectors():
         check(cell, [a, incoming], [v, w, 1.01 * gradient])
 
 
-@pytest.mark.parametrize("name", ["svd", "qr"])
-def test_the_check_fails_a_wrong_gradient_of_orthogonal_factors(name):
+@pytest.mark.parametrize("name", ["cholesky", "svd", "qr"])
+def test_the_check_fails_a_wrong_gradient_of_factors(name):
     cell = Cell(name, "float64", 4, 3, "backward")
     trial = torch.prepare(torch.forms(cell)[0], cell.make_operands(), cell.mode)
     operands, (*factors, gradient) = (

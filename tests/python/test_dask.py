@@ -8,11 +8,13 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+from dask.callbacks import Callback
 from distributed import Client
 
 import lanewise as lw
+from lanewise.compat import numpy as linalg
 from processes import TIMEOUT, run_alone, run_python
-from table import ROWS, TABLE, assert_close
+from table import ROWS, TABLE, as_tuple, assert_close
 
 
 def split(x):
@@ -88,9 +90,74 @@ def test_bad_input_is_refused_at_the_call():
     with pytest.raises(ValueError, match="out cannot be used with Dask"):
         lw.inv(a, out=stack())
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
-        lw.inv(a[a[:, 0, 0] > 0])
+        lw.qr(a[0][a[0, :, 0] > 0])
     with pytest.raises(TypeError, match="must be boolean, integer or"):
         lw.inv(split(np.full((2, 2), "x")))
+
+
+def never(*shape):
+    return da.from_delayed(dask.delayed(lambda: 1 / 0)(), shape, float)
+
+
+def test_a_batch_of_unknown_length_stays_lazy():
+    a, b = stack(), np.arange(30.0).reshape(10, 3)
+    a[6, :, 2] = 0
+    chosen = np.arange(10) % 4 != 1
+    lazy_a, lazy_b = (da.from_array(x, chunks=4)[da.from_array(chosen, chunks=4)] for x in (a, b))
+    found = dask.compute(*lw.solve(lazy_a, lazy_b, vector=True, return_info=True))
+    np.testing.assert_equal(found, lw.solve(a[chosen], b[chosen], vector=True, return_info=True))
+    np.testing.assert_array_equal(lw.matmul(lazy_a, a[0]).compute(), lw.matmul(a[chosen], a[0]))
+    with pytest.raises(lw.LinAlgError, match="of a chunk is singular"):
+        lw.inv(lazy_a).compute()
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        lw.matmul(lazy_a, da.from_array(a, chunks=5)[da.from_array(chosen, chunks=5)])
+    lw.inv(never(4, 3, 3)[never(4) > 0])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "complex64"])
+def test_a_long_inner_axis_is_summed_chunk_by_chunk(dtype):
+    x = np.random.default_rng(0).integers(-2, 3, (2, 1000, 3)).astype(dtype)
+    largest = []
+
+    def measure(key, result, *_):
+        largest.append(getattr(result, "size", 0))
+
+    lazy = da.from_array(x, chunks=(1, 100, 3))
+    products = [
+        lambda x: lw.matmul(x, x, trans_a="C", alpha=2, add=np.eye(3, dtype=dtype)),
+        lambda x: lw.matvec(x, x[..., 0], trans="T"),
+        lambda x: lw.matmul(x, x[0, :3]),
+    ]
+    for product in products:
+        with Callback(posttask=measure):
+            found = dask.compute(*product(lazy).to_delayed(False).ravel(), optimize_graph=False)
+        assert max(largest + [part.size for part in found]) <= 300
+        np.testing.assert_array_equal(product(lazy).compute(), product(x), strict=True)
+
+
+def test_a_product_may_have_an_inner_axis_of_unknown_length():
+    x = np.random.default_rng(0).integers(-2, 3, (50, 3)) * 1.0
+    lazy = da.from_array(x, chunks=(7, 3))
+    found, rows = lazy[lazy[:, 0] > 0], x[x[:, 0] > 0]
+    np.testing.assert_array_equal(lw.matmul(found, found, trans_a="T").compute(), rows.T @ rows)
+
+
+DROP_IN_CALLS = {
+    **dict.fromkeys(["inv", "cholesky", "det", "slogdet", "eigvalsh", "svdvals", "pinv"], ()),
+    **dict.fromkeys(["eigh", "qr", "svd", "matrix_rank", "cond"], ()),
+    **dict.fromkeys(["solve", "matmul"], (np.eye(3, dtype=np.float32),)),
+    "matrix_power": (-3,),
+    "norm": (2, (1, 2)),
+}
+
+
+@pytest.mark.parametrize(("name", "arguments"), DROP_IN_CALLS.items())
+def test_the_numpy_drop_in_is_lazy_too(name, arguments):
+    function, a = getattr(linalg, name), np.float32(stack() @ stack().swapaxes(1, 2))
+    function(never(4, 3, 3), *arguments)
+    found, expected = function(split(a), *arguments), function(a, *arguments)
+    for x, y in zip(as_tuple(found), as_tuple(expected), strict=True):
+        np.testing.assert_array_equal(x.compute(), y, strict=True)
 
 
 def count_threads_around_calls():

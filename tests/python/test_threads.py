@@ -1,5 +1,6 @@
 """Threads, fork, Ctrl-C and exit. Nothing here is timed: a hang meets a generous time-out."""
 
+import itertools
 import os
 import signal
 import sys
@@ -36,6 +37,15 @@ CPUS = len(os.sched_getaffinity(0))
 )
 def test_the_default_count(cpus, environment, expected):
     assert int(run_alone(print_thread_count, cpus, **environment).stdout) == expected
+
+
+def fail_on_the_first_call():
+    with pytest.raises(ValueError, match=r'LANEWISE_BACKEND: no back end "avx3".* reference'):
+        lw.inv([[1]])
+
+
+def test_a_misspelt_back_end_names_its_variable():
+    run_alone(fail_on_the_first_call, LANEWISE_BACKEND="avx3")
 
 
 def test_show_config(set_threads, capsys):
@@ -194,6 +204,27 @@ def interrupt_long_calls():
         with pytest.raises(KeyboardInterrupt):
             lw.rcond(endless(n))  # days of work
         np.testing.assert_equal(sample.run(), expected)
+
+
+def interrupt_calls_on_one_matrix(backend):
+    """Each would take many minutes."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    lw.set_backend(backend)
+    row, wide = np.broadcast_to(1.0, (1, 10**13)), np.broadcast_to(1j, (9, 10**12))
+    turn = 1e300 * (np.tri(2000) - np.tri(2000).T)
+    calls = [lambda: lw.expm(turn), lambda: lw.expm(np.stack([0 * turn, turn]))]
+    if backend != "reference":  # which copies its operands
+        calls += [lambda: lw.matvec(row, row[0]), lambda: lw.matmul(wide, wide, trans_b="C")]
+    for threads, call in itertools.product((1, 2), calls):
+        lw.set_num_threads(threads)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            call()
+
+
+@pytest.mark.parametrize("backend", [lw.available_backends()[0], "reference"])
+def test_one_long_matrix_answers_ctrl_c(backend):
+    run_alone(interrupt_calls_on_one_matrix, backend)
 
 
 def test_a_long_call_answers_ctrl_c_and_later_calls_are_right():

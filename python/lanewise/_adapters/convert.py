@@ -1,5 +1,6 @@
 """Brings a call's operands to one framework, device and type, and its flags to plain values."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -143,7 +144,8 @@ def plain_flags(function: str, flags: Flags) -> Flags:
         if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
             flags = flags | {key: value.item()}
         elif default is None or type(default) is float:  # a tensor would lose its derivative
-            raise TypeError(f"{function}: {key} must be a number, got {type(value).__name__}")
+            way = "; to trace or learn a scale, multiply the result by it" * (key == "alpha")
+            raise TypeError(f"{function}: {key} must be a number, got {type(value).__name__}{way}")
         elif isinstance(value, str):
             flags = flags | {key: str.__str__(value)}
         else:
@@ -168,3 +170,21 @@ def refuse_out(function: str) -> ValueError:
 def unwrapped(results: Arrays) -> Any:
     """What a public function returns."""
     return results[0] if len(results) == 1 else tuple(results)
+
+
+class StandIns:
+    """An integer for each length that is not known, for checking shapes and inferring results'."""
+
+    def __init__(self, operands: Arrays, is_known: Callable[[Any], bool]) -> None:
+        self._is_known = is_known
+        sizes = [size for x in operands if x is not None for size in x.shape]
+        unused = (n for n in itertools.count(10_000) if n not in filter(is_known, sizes))
+        unknown = {str(size): size for size in sizes if not is_known(size)}
+        self._numbers = dict(zip(unknown, unused, strict=False))
+        self._sizes = {number: unknown[key] for key, number in self._numbers.items()}
+
+    def __call__(self, size: Any) -> int:
+        return int(size) if self._is_known(size) else self._numbers[str(size)]
+
+    def restore(self, shape: tuple[int, ...]) -> tuple[Any, ...]:
+        return tuple(self._sizes.get(number, number) for number in shape)

@@ -1,7 +1,9 @@
-"""Dask arrays: a lazy call on each chunk of the batch, whose matrices are whole."""
+"""Dask arrays: a lazy call on each chunk. Matrices are made whole, but for a product's long axes."""
 
 import functools
 import math
+import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import dask.array as da
@@ -9,8 +11,9 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._adapters import numpy
-from lanewise._adapters.convert import Converter, described, plain_flags, unwrapped
+from lanewise._adapters.convert import Converter, StandIns, described, plain_flags, unwrapped
 from lanewise._adapters.layout import Lifted, batch_rank, lift
+from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Arrays, Flags
 
@@ -30,65 +33,148 @@ class _Converter(Converter):
 
 
 _CONVERTER = _Converter()
+#: A product's axis keeps its chunks if it is longer than this.
+_LONGEST_MERGED = 256
 
 
 def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
     if out is not None:
         raise ValueError(f"{name}: out cannot be used with Dask arrays; use dask.array.store")
-    if any(isinstance(x, da.Array) and math.isnan(x.size) for x in operands):
-        raise ValueError(f"{name}: chunk sizes are unknown; call compute_chunk_sizes() first")
     flags = plain_flags(name, flags)
     operands = _CONVERTER.unify(name, operands, flags)
-    lifted = lift(name, operands, flags)
+    lifted = lift(name, operands, flags, _stand_ins(operands))
     return unwrapped(lifted.restore(da, _map_chunks(name, lifted, return_info)))
+
+
+def _stand_ins(operands: Arrays) -> StandIns:
+    return StandIns(operands, lambda size: not math.isnan(size))
 
 
 def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
     rank = batch_rank(name, call.operands)
-    results = _core.infer(name, described(call.operands), call.flags, return_info)
+    sizes = _stand_ins(call.operands)
+    descriptions = described(call.operands, sizes)
+    results = _core.infer(name, descriptions, call.flags, return_info)
     if 0 in results[0][0][:rank]:  # Dask cannot broadcast a length of 1 against 0
         return tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
-    present = [x for x in call.operands if x is not None]
-    whole = [x.rechunk(dict.fromkeys(range(rank, x.ndim), -1)) for x in present]
-    inputs = [[f"in{i}_{axis}" for axis in range(rank, x.ndim)] for i, x in enumerate(whole)]
-    outputs = [
-        {f"out{i}_{axis}": size for axis, size in enumerate(shape[rank:])}
-        for i, (shape, _) in enumerate(results)
-    ]
+    _, cores, result_cores = _core.lift(name, descriptions, call.flags)
+    if OPERATIONS[name].is_product:
+        return (
+            _product(name, call, [core.strip(".") for core in cores], result_cores[0].strip(".")),
+        )
 
-    labelled = [(x, (*range(rank), *core)) for x, core in zip(whole, inputs, strict=True)]
-    chunks, aligned = da.core.unify_chunks(*(item for pair in labelled for item in pair))
+    for x in call.operands:
+        if x is not None and math.isnan(math.prod(x.shape[rank:])):
+            raise ValueError(
+                f"{name}: a matrix axis has unknown chunk sizes; call compute_chunk_sizes() first"
+            )
+    batch = _labels(rank)
+    labelled = [
+        (x, None)
+        if x is None
+        else (_merged(x, range(rank, x.ndim)), (*batch, *(f"{i} {j}" for j in range(rank, x.ndim))))
+        for i, x in enumerate(call.operands)
+    ]
+    parts = _blockwise(name, call.flags, return_info, labelled, batch, rank, np.dtype(object))
+    return tuple(
+        parts.map_blocks(
+            operator.getitem,
+            i,
+            new_axis=range(rank, len(shape)),
+            chunks=(*parts.chunks, *shape[rank:]),
+            meta=np.empty((0,) * len(shape), dtype),
+        )
+        for i, (shape, dtype) in enumerate(results)
+    )
+
+
+def _product(name: str, call: Lifted, cores: list[str], result: str) -> Array:
+    """Where the inner axis stays in chunks, their products are summed."""
+    rank = batch_rank(name, call.operands)
+    batch, dtype = _labels(rank), call.operands[0].dtype
+    a, b, add = (
+        x
+        if x is None
+        else _merged(x, [i for i in range(rank, x.ndim) if x.shape[i] <= _LONGEST_MERGED])
+        for x in call.operands
+    )
+    labelled = [
+        (x, None if x is None else (*batch, *core))
+        for x, core in zip((a, b, add), cores, strict=True)
+    ]
+    is_summed = any(x.numblocks[axes.index("k")] > 1 for x, axes in labelled[:2] if axes)
+    if not is_summed:
+        parts = _blockwise(name, call.flags, False, labelled, (*batch, *result), rank, dtype)
+        return parts.map_blocks(operator.getitem, 0, meta=parts._meta)
+    wide = np.promote_types(dtype, np.float32)  # so that a half type is rounded once
+    labelled = [*((x.astype(wide), axes) for x, axes in labelled[:2]), (None, None)]
+    parts = _blockwise(name, call.flags, False, labelled, (*batch, *result, "k"), rank, wide)
+    chunks = (*parts.chunks[:-1], (1,) * parts.numblocks[-1])
+    total = parts.map_blocks(_as_term, chunks=chunks, meta=parts._meta).sum(-1)
+    return (total if add is None else total + add.astype(wide)).astype(dtype)
+
+
+def _labels(rank: int) -> tuple[str, ...]:
+    return tuple(map(str, range(rank)))
+
+
+def _as_term(results: Arrays) -> Array:
+    return results[0][..., None]
+
+
+def _merged(x: Array, axes: Iterable[int]) -> Array:
+    return x.rechunk(dict.fromkeys(axes, -1))
+
+
+def _blockwise(
+    name: str,
+    flags: Flags,
+    return_info: bool,
+    labelled: Sequence[tuple[Array, Any]],
+    axes: tuple[Any, ...],
+    rank: int,
+    dtype: Any,
+) -> Array:
+    """An array each of whose chunks is the tuple of a call's results."""
+    counts: dict[Any, set[int]] = {}
+    for x, labels in labelled:
+        for label, chunks in zip(labels or (), x.chunks if labels else (), strict=True):
+            if math.isnan(sum(chunks)):
+                counts.setdefault(label, set()).add(len(chunks))
+    if any(len(each) > 1 for each in counts.values()):
+        raise ValueError(
+            f"{name}: unknown chunks cannot be lined up; call compute_chunk_sizes() first"
+        )
+    chunks, aligned = da.core.unify_chunks(
+        *(item for pair in labelled for item in pair), warn=False
+    )
+    pairs = [(x, labels) for x, (_, labels) in zip(aligned, labelled, strict=True)]
     # These ride along, to tell each chunk where in the batch it lies.
-    positions = [
-        da.arange(sum(chunks[axis]), chunks=(chunks[axis],))[(..., *[None] * (rank - 1 - axis))]
-        for axis in range(rank)
-    ]
-    signature = "->".join(
-        ",".join(f"({','.join(core)})" for core in side)
-        for side in ([*inputs, *[[]] * rank], outputs)
+    pairs += [(da.from_array(np.cumsum([0, *chunks[i][:-1]]), chunks=1), (i,)) for i in axes[:rank]]
+    return da.blockwise(
+        functools.partial(_run_chunk, name, flags, return_info),
+        axes,
+        *(item for pair in pairs for item in pair),
+        align_arrays=False,
+        adjust_chunks={label: chunks[label] for label in axes},
+        concatenate=True,
+        token=name,
+        meta=np.empty((0,) * len(axes), dtype),
     )
-    is_present = [x is not None for x in call.operands]
-    mapped = da.apply_gufunc(
-        functools.partial(_run_chunk, name, call.flags, return_info, is_present),
-        signature,
-        *aligned,
-        *positions,
-        output_sizes={label: size for core in outputs for label, size in core.items()},
-        meta=unwrapped(tuple(np.empty((0,) * len(shape), dtype) for shape, dtype in results)),
-    )
-    return tuple(mapped) if len(results) > 1 else (mapped,)
 
 
-def _run_chunk(
-    name: str, flags: Flags, return_info: bool, is_present: list[bool], *blocks: Any
-) -> Any:
-    remaining = iter(blocks)
-    operands = tuple(next(remaining) if present else None for present in is_present)
+def _run_chunk(name: str, flags: Flags, return_info: bool, *blocks: Any) -> Arrays:
+    count = len(OPERATIONS[name].inputs)
     try:
         # Dask already runs a chunk on every core.
-        return numpy.call(name, operands, flags | {"threads": 1}, None, return_info)
+        found = numpy.call(name, blocks[:count], flags | {"threads": 1}, None, return_info)
     except LinAlgError as error:
-        index = tuple(int(at.flat[i]) for at, i in zip(remaining, error.index, strict=True))
-        text = str(error).replace(f"index {error.index}", f"index {index}")
-        text = text.replace("failed)", "failed in its chunk)")
-        raise LinAlgError(text, index, error.info) from None
+        index = [start.item() + i for start, i in zip(blocks[count:], error.index, strict=True)]
+        is_known = not math.isnan(sum(index))
+        whole = tuple(map(int, index)) if is_known else error.index
+        where = f"index {whole}" if is_known else f"index {whole} of a chunk"
+        text = str(error).replace(f"index {error.index}", where)
+        raise LinAlgError(
+            text.replace("failed)", "failed in its chunk)"), whole, error.info
+        ) from None
+    return found if isinstance(found, tuple) else (found,)

@@ -23,6 +23,11 @@ class Lifted(NamedTuple):
                 restored[i] = xp.squeeze(restored[i], axis)
         return tuple(restored)
 
+    def expand(self, results: Sequence[Array]) -> Arrays:
+        """The opposite, for results or their gradients."""
+        pairs = zip(results, self.added_axes, strict=False)
+        return tuple(x if x is None else _with_axes(x, axes) for x, axes in pairs)
+
 
 def batch_rank(name: str, operands: Arrays) -> int:
     return int(operands[0].ndim) - OPERATIONS[name].inputs[0].rank
@@ -45,14 +50,19 @@ def lift(name: str, operands: Arrays, flags: Flags, extent: Callable[[Any], int]
     rank = max(x.ndim - 2 + core.count(".") for x, core in pairs if x is not None)
 
     def lifted(x: Array, declared: Operand, core: str) -> Array:
-        for axis in reversed(_vector_axes(declared, core)):
-            x = x if x.ndim == 0 else x[..., None] if axis == -1 else x[..., None, :]
+        x = _with_axes(x, _vector_axes(declared, core)) if x.ndim else x
         missing = rank + declared.rank - x.ndim
         return x[(None,) * missing] if missing else x
 
     triples = zip(operands, operation.inputs, letters, strict=True)
     operands = tuple(None if x is None else lifted(x, y, z) for x, y, z in triples)
     return Lifted(operands, flags, tuple(map(_vector_axes, operation.results, result_letters)))
+
+
+def _with_axes(x: Array, axes: tuple[int, ...]) -> Array:
+    for axis in reversed(axes):
+        x = x[..., None] if axis == -1 else x[..., None, :]
+    return x
 
 
 def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
@@ -62,18 +72,12 @@ def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
     return tuple(axis for axis in (-2, -1) if core[axis] == "." and declared.rank == 2)
 
 
-def mapped_operands(
-    xp: Any, name: str, operands: Sequence[Array], axes: Sequence[int | None], size: int
-) -> Arrays:
+def mapped_operands(xp: Any, operands: Sequence[Array], axes: Sequence[int | None]) -> Arrays:
     """For vmap: each operand with the mapped axis in front, of length 1 if it is shared."""
-    moved: list[Array] = [
+    return tuple(
         x if x is None else x[None] if axis is None else xp.moveaxis(x, axis, 0)
         for x, axis in zip(operands, axes, strict=True)
-    ]
-    pairs = zip(OPERATIONS[name].inputs, axes, strict=True)
-    if all(x.broadcasts or axis is None for x, axis in pairs):  # which cannot widen a result
-        moved[0] = xp.broadcast_to(moved[0], (size, *moved[0].shape[1:]))
-    return tuple(moved)
+    )
 
 
 def mapped_results(results: Sequence[Array], size: int) -> tuple[Arrays, tuple[int | None, ...]]:

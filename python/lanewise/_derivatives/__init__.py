@@ -2,16 +2,17 @@
 
 First-order gradients run in C++, as an operation's `_vjp` row. `jvp` and `vjp` here replay the same
 rules through lanewise's own differentiable calls, so they give forward mode and any order.
-Both take calls in the layout of `lanewise._adapters.layout`.
 """
 
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lanewise import _core
+from lanewise._adapters.layout import is_lifted, lift
 from lanewise._declarations import OPERATIONS, Operand
 from lanewise._derivatives.algebra import Algebra
 from lanewise._derivatives.replay import Node, Record, as_stack, from_stack, replay
@@ -22,12 +23,18 @@ _INPUTS, _RESULTS, _SEEDS = 0, 4, 8
 _HALVES = ("float16", "bfloat16")
 
 
-@dataclass(frozen=True)
-class Blank:
+class Blank(NamedTuple):
     """Stands for an array that was not kept, since its values do not matter."""
 
     shape: Sequence[int]
     dtype: Any
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, index: Any) -> "Blank":  # type: ignore[override]
+        return Blank(np.broadcast_to(0, self.shape)[index].shape, self.dtype)
 
 
 class Point(NamedTuple):
@@ -43,6 +50,10 @@ class Point(NamedTuple):
 
 def jvp(m: Algebra, at: Point, tangents: Arrays) -> Arrays:
     """The tangent of each floating-point result, or None for zero."""
+    if not is_lifted(at.name, at.inputs, at.flags):
+        call = lift(at.name, at.inputs, at.flags)
+        lifted = Point(at.name, call.operands, call.expand(at.results), call.flags, at.kept)
+        return _shaped_like(jvp(m, lifted, _shaped_like(tangents, call.operands)), at.results)
     operation = OPERATIONS[at.name]
     found = _replayed(m, at, _present(tangents), None, tangents, operation.inputs)
     return tuple(
@@ -58,11 +69,21 @@ def vjp(m: Algebra, at: Point, gradients: Arrays, needs: Sequence[bool]) -> Arra
 
     A loss changes by ``Re sum(conj(gradient) * tangent)``.
     """
+    if not is_lifted(at.name, at.inputs, at.flags):
+        call = lift(at.name, at.inputs, at.flags)
+        lifted = Point(at.name, call.operands, call.expand(at.results), call.flags, at.kept)
+        return _shaped_like(vjp(m, lifted, call.expand(gradients), needs), at.inputs)
     operation = OPERATIONS[at.name]
     found = _replayed(m, at, tuple(needs), _present(gradients), gradients, operation.results)
     return tuple(
         None if g is None else _as_type(m, from_stack(g, x.core), y.dtype)
         for g, x, y in zip(found, operation.inputs, at.inputs, strict=False)
+    )
+
+
+def _shaped_like(arrays: Arrays, others: Arrays) -> Arrays:
+    return tuple(
+        x if x is None else x.reshape(y.shape) for x, y in zip(arrays, others, strict=False)
     )
 
 

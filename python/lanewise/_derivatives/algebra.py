@@ -1,5 +1,6 @@
 """The few differentiable array functions in which a framework replays a record."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,17 @@ class Algebra:
     def call(self, name: str, operands: Arrays, flags: Flags) -> Arrays:
         """One of lanewise's operations, differentiable. A matrix that fails is NaN."""
         raise NotImplementedError
+
+    def contract(self, p: Array, q: Array, axes: list[int], alpha: complex) -> Array:
+        """alpha p qᵀ, summed over batch axes as one longer product, so that no stack is stored."""
+
+        def folded(x: Array) -> Array:
+            kept = [1 if axis in axes else size for axis, size in enumerate(x.shape[:-1])]
+            inner = math.prod(x.shape[axis] for axis in (*axes, -1))
+            return self.xp.reshape(self.to_end(x, tuple(axes)), (*kept, inner))
+
+        flags = {"trans_a": "N", "trans_b": "T", "alpha": alpha}
+        return self.call("matmul", (folded(p), folded(q), None), flags)[0]
 
     def cast(self, x: Array, dtype: Any) -> Array:
         return x.astype(dtype)

@@ -1,7 +1,6 @@
 """Runs a record from C++ through a framework's differentiable calls. See src/program/algebra.h."""
 
 import functools
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -78,24 +77,23 @@ class _Replay:
         return tuple(as_stack(result, x.core) for result, x in results)
 
     def product(self, node: Node, a: Any, b: Any, alpha: complex) -> Array:
-        """A sum over the batch is one longer product, so the full stack is never stored."""
         axes = sorted({axis for x in (a, b) for axis in _summed(node, self.arrays[x[0]])})
         if axes:
-            p, q = (
-                self._folded(self.read(a), axes),
-                self._folded(self.m.transpose(self.read(b)), axes),
-            )
-            flags = {"trans_a": "N", "trans_b": "T"}
-        else:
-            p, q = (self.arrays[x[0]] if x[1] else self.read(x) for x in (a, b))
-            words = ("N" if not x[1] else "C" if x[2] else "T" for x in (a, b))
-            flags = dict(zip(("trans_a", "trans_b"), words, strict=True))
+            p, q = self.read(a), self.m.transpose(self.read(b))
+            p, q = self._summed_like(p, q, axes), self._summed_like(q, p, axes)
+            return self.m.contract(p, q, axes, alpha)
+        p, q = (self.arrays[x[0]] if x[1] else self.read(x) for x in (a, b))
+        words = ("N" if not x[1] else "C" if x[2] else "T" for x in (a, b))
+        flags = dict(zip(("trans_a", "trans_b"), words, strict=True))
         return self.m.call("matmul", (p, q, None), flags | {"alpha": alpha})[0]
 
-    def _folded(self, x: Array, axes: list[int]) -> Array:
-        kept = [1 if axis in axes else size for axis, size in enumerate(x.shape[:-1])]
-        inner = math.prod(x.shape[axis] for axis in (*axes, -1))
-        return self.xp.reshape(self.m.to_end(x, tuple(axes)), (*kept, inner))
+    def _summed_like(self, x: Array, other: Array, axes: list[int]) -> Array:
+        """Along those of the axes on which the other factor is shared."""
+        return self._total(x, [i for i in axes if other.shape[i] == 1 and x.shape[i] != 1])
+
+    def _total(self, x: Array, axes: list[int]) -> Array:
+        shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
+        return self.xp.reshape(self.xp.sum(x, tuple(axes)), shape) if axes else x
 
     def combine(self, _: Node, *inputs: Array, weights: Sequence[Sequence[float]]) -> Arrays:
         *terms, scale, gate = inputs
@@ -132,8 +130,7 @@ class _Replay:
     def sum(self, node: Node, x: Array, *_none: None) -> Arrays:
         axes = _summed(node, x)
         axes += [x.ndim + i for i, size in ((-2, node.rows), (-1, node.cols)) if size != x.shape[i]]
-        shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
-        return (self.xp.reshape(self.xp.sum(x, tuple(axes)), shape) if axes else x,)
+        return (self._total(x, axes),)
 
     def spread(self, node: Node, x: Array, *_none: None) -> Arrays:
         return (self.m.broadcast(x, (*x.shape[:-2], node.rows, node.cols)),)

@@ -3,12 +3,10 @@
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from lanewise._errors import LinAlgError
-from lanewise._types import Array
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from lanewise._types import Array, Function
 
 
 def own_attribute(module: ModuleType, name: str) -> Any:
@@ -16,6 +14,11 @@ def own_attribute(module: ModuleType, name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
     return getattr(module, name)
+
+
+def names_of(module: ModuleType) -> list[str]:
+    """Those that `import *` takes from it."""
+    return list(getattr(module, "__all__", [x for x in vars(module) if not x.startswith("_")]))
 
 
 def require(condition: bool) -> None:

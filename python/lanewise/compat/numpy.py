@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 import lanewise as lw
+from lanewise._dispatch import framework_of
 from lanewise._types import Array
 from lanewise.compat import _derived
-from lanewise.compat._fallback import is_upper, own_attribute, require, stands_for
+from lanewise.compat._fallback import is_upper, names_of, own_attribute, require, stands_for
 
-__all__ = np.linalg.__all__
+__all__ = names_of(np.linalg)
 
 _stands_for = functools.partial(stands_for, on_failure=lambda error: error)
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
@@ -35,17 +36,34 @@ def __getattr__(name: str) -> Any:
     return own_attribute(np.linalg, name)
 
 
+def _is_lazy(x: Array) -> bool:
+    return type(x) is not np.ndarray and framework_of(x) == "dask.array"
+
+
+def _as_array(x: Array) -> Array:
+    """Refuses a type that answers NumPy's functions itself, but for Dask's."""
+    if type(x) is np.ndarray or _is_lazy(x):
+        return x
+    inherited = np.ndarray.__array_function__
+    require(getattr(type(x), "__array_function__", inherited) is inherited)
+    return np.asarray(x)
+
+
+def _is_floating(x: Array) -> bool:
+    return (type(x) is np.ndarray or _is_lazy(x)) and x.dtype.kind in "fc"
+
+
 def _in_double(
     *operands: Array, keeps_subclass: bool = True
 ) -> tuple[list[Array], Callable[..., Array]]:
     """The operands widened, and a function that gives a result the type that NumPy would."""
-    override = np.ndarray.__array_function__
-    require(all(getattr(type(x), "__array_function__", override) is override for x in operands))
-    arrays = [np.asarray(x) for x in operands]
-    require(all(x.dtype.kind in "biu" or x.dtype.char in "fdFD" for x in arrays))
-    wide = "D" if any(x.dtype.kind == "c" for x in arrays) else "d"
-    is_single = all(x.dtype.char in "fF" for x in arrays)
-    wrap = getattr(operands[-1], "__array_wrap__", None) if keeps_subclass else None
+    arrays = [*map(_as_array, operands)]
+    kinds = "".join([x.dtype.char if x.dtype.kind not in "biu" else "d" for x in arrays])
+    require(not kinds.strip("fdFD"))
+    wide = "d" if kinds.islower() else "D"
+    is_single = not kinds.strip("fF")
+    wraps_subclass = keeps_subclass and not any(map(_is_lazy, arrays))
+    wrap = getattr(operands[-1], "__array_wrap__", None) if wraps_subclass else None
 
     def finish(result: Array, wraps: bool = True) -> Array:
         if is_single:
@@ -88,7 +106,7 @@ def slogdet(a: Array) -> Any:
 
 @_stands_for(np.matmul)
 def matmul(x1: Array, x2: Array, /) -> Array:
-    require(all(type(x) is np.ndarray and x.dtype.kind in "fc" for x in (x1, x2)))
+    require(_is_floating(x1) and _is_floating(x2))
     product = lw.matmul(x1, x2)
     return product if product.ndim else product[()]
 
@@ -140,7 +158,7 @@ def svdvals(x: Array, /) -> Array:
 
 def _default_rtol(a: Array) -> float:
     """From the eps of the type that was given, and not of the one that is computed in."""
-    a = np.asarray(a)
+    a = _as_array(a)
     return float(max(a.shape[-2:]) * np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
 
 
@@ -168,7 +186,7 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Any, ...]:
     """As in NumPy, for one matrix. `lanewise.lstsq` takes a stack."""
     (wide_a, wide_b), finish = _in_double(a, b)
-    require(wide_a.ndim == 2 and wide_b.ndim <= 2)
+    require(wide_a.ndim == 2 and wide_b.ndim <= 2 and not (_is_lazy(a) or _is_lazy(b)))
     is_least = rcond is not None and rcond < 0
     found: list[Any] = _derived.least_squares(wide_a, wide_b, None if is_least else rcond, "gelsd")
     x, residuals, rank, s = found
@@ -179,7 +197,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Any, ...]:
 
 @stands_for(np.linalg.matrix_power)
 def matrix_power(a: Array, n: int) -> Array:
-    require(type(a) is np.ndarray and a.dtype.char in "fdFD")
+    require(_is_floating(a) and a.dtype.char in "fdFD")
     return _derived.power(a, n, inv)
 
 
@@ -203,6 +221,6 @@ def cond(x: Array, p: Any = None) -> Any:
     (wide,), finish = _in_double(x, keeps_subclass=False)
     with np.errstate(all="ignore"):
         ratio = _derived.condition(np, wide, p, lambda a: matrix_norm(a, ord=p))
-        if np.isnan(ratio).any():
+        if _is_lazy(ratio) or np.isnan(ratio).any():
             ratio = np.where(np.isnan(ratio) & ~np.isnan(wide).any((-2, -1)), np.inf, ratio)
         return finish(ratio)

@@ -11,9 +11,15 @@ from paddle import linalg
 import lanewise as lw
 from lanewise._types import Array, Trans
 from lanewise.compat import _derived
-from lanewise.compat._fallback import is_stack_of_vectors, own_attribute, require, stands_for
+from lanewise.compat._fallback import (
+    is_stack_of_vectors,
+    names_of,
+    own_attribute,
+    require,
+    stands_for,
+)
 
-__all__ = linalg.__all__
+__all__ = names_of(linalg)
 
 
 def __getattr__(name: str) -> Any:

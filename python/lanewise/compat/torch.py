@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, linalg, return_types
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 
 import lanewise as lw
 from lanewise._adapters.torch.autograd import is_tracked
@@ -13,11 +15,16 @@ from lanewise.compat import _derived
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
     is_upper,
+    names_of,
     own_attribute,
     require,
     stands_for,
 )
 
+__all__ = [*names_of(linalg), "cholesky_solve", "logdet", "lu_unpack"]
+
+#: Any other subclass may have its own idea of each function, as a DTensor has.
+_TYPES = (Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 _LinAlgError = own_attribute(linalg, "LinAlgError")
 _stands_for = functools.partial(stands_for, on_failure=lambda error: _LinAlgError(str(error)))
 _types: Any = return_types
@@ -29,10 +36,10 @@ def __getattr__(name: str) -> Any:
 
 def _take(first: Array, *rest: Array, out: Any, rank: int = 2) -> None:
     """Refuses what PyTorch would not promote, and an `out`, which PyTorch may resize."""
-    require(out is None and isinstance(first, Tensor))
+    require(out is None and type(first) in _TYPES)
     require(first.is_floating_point() or first.is_complex())
     for x in (first, *rest):
-        require(isinstance(x, Tensor) and x.dtype == first.dtype and x.ndim >= rank)
+        require(type(x) in _TYPES and x.dtype == first.dtype and x.ndim >= rank)
 
 
 def _take_on_cpu(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
@@ -137,7 +144,7 @@ def lu_unpack(
     out: Any = None,
 ) -> Any:
     _take(LU_data, out=out)
-    require(unpack_data and unpack_pivots)
+    require(unpack_data and unpack_pivots and type(LU_pivots) in _TYPES)
     p, lower, upper = lw.lu_unpack(LU_data, LU_pivots)
     return _types.lu_unpack((p.detach(), lower, upper))
 
@@ -147,6 +154,7 @@ def lu_solve(
     LU: Array, pivots: Array, B: Array, *, left: bool = True, adjoint: bool = False, out: Any = None
 ) -> Array:
     _take(LU, B, out=out)
+    require(type(pivots) in _TYPES)
     return lw.lu_solve(LU, pivots, B, left=left, trans="C" if adjoint else "N", return_info=True)[0]
 
 

@@ -11,9 +11,9 @@
 #include "backends/cpu/blas.h"
 #include "backends/cpu/cutoffs.h"
 #include "core/batch.h"
+#include "core/cpus.h"
 #include "core/memory.h"
 #include "core/overlap.h"
-#include "core/threads.h"
 
 namespace lanewise::cpu {
 namespace {
@@ -43,16 +43,16 @@ struct ColumnMajor {
 template <class T>
 void run_gemm(const MatmulTask& task, ColumnMajor a, ColumnMajor b, ColumnMajor c,
               const Team& team) {
-  // A slab of columns at a time, of about a second's work on one core, so that Ctrl-C is answered.
+  // A slab at a time, of about a second's work on one core, so that Ctrl-C is answered.
   constexpr Index kSlabWork = Index{1} << 35;
   constexpr Index kNarrowestSlab = 1024;
   const Index slab = std::max(kNarrowestSlab, kSlabWork / task.a.rows() / task.a.cols());
   const Index slabs = divide_up(task.c.cols(), slab);
   const auto m = static_cast<int>(task.a.rows());
-  const auto k = static_cast<int>(task.a.cols());
+  const Index k = task.a.cols();
+  const Index depth = std::max(kNarrowestSlab, kSlabWork / m / std::min(slab, task.c.cols()));
   T alpha = static_cast<RealOf<T>>(task.alpha.real());
   if constexpr (kIsComplex<T>) alpha = static_cast<T>(task.alpha);
-  const T beta = task.add ? 1 : 0;
   const Index count = element_count(task.c.batch_shape()) * slabs;
   parallel_for({1, team.interrupted}, count, [&](Index item) {
     const Index first = item % slabs * slab;
@@ -60,10 +60,16 @@ void run_gemm(const MatmulTask& task, ColumnMajor a, ColumnMajor b, ColumnMajor 
     const auto start = [&](const auto& x, Index column) {
       return x.template data_as<T>() + matrix_offset(x, item / slabs) + column * x.col_stride();
     };
-    const std::scoped_lock lock(in_use);
-    blas().gemm[static_cast<std::size_t>(dtype_of<T>)](
-        &a.trans, &b.trans, &m, &n, &k, &alpha, start(task.a, 0), &a.stride, start(task.b, first),
-        &b.stride, &beta, start(task.c, first), &c.stride);
+    parallel_for({}, divide_up(k, depth), [&](Index part) {
+      const Index done = part * depth;
+      const auto length = static_cast<int>(std::min(depth, k - done));
+      const T beta = task.add || done > 0 ? 1 : 0;
+      const std::scoped_lock lock(in_use);
+      blas().gemm[static_cast<std::size_t>(dtype_of<T>)](
+          &a.trans, &b.trans, &m, &n, &length, &alpha, start(task.a, done), &a.stride,
+          start(task.b, first) + done * task.b.row_stride(), &b.stride, &beta, start(task.c, first),
+          &c.stride);
+    });
   });
 }
 

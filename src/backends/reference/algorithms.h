@@ -31,6 +31,27 @@ int exponent_of(T value) {
   return larger != 0 && std::isfinite(larger) ? std::ilogb(larger) : 0;
 }
 
+/// Whether `a` is the better pivot: NaN, or of the larger `abs1`, even where that overflows.
+template <class T>
+bool outranks(T a, T b) {
+  if (std::isinf(abs1(a)) && std::isinf(abs1(b))) return abs1(scale(a, -1)) > abs1(scale(b, -1));
+  return !std::isnan(abs1(b)) && !(abs1(a) <= abs1(b));
+}
+
+/// a / z. Unlike the standard library's, a complex one is exactly 1 for a = z.
+template <class T>
+T quotient(T a, T z) {
+  if constexpr (kIsComplex<T>) {
+    if (std::isinf(std::abs(scale(z, -1)))) return a / z;
+    const int exponent = exponent_of(a) - exponent_of(z);
+    a = scale(a, -exponent_of(a));
+    z = scale(z, -exponent_of(z));
+    return scale(a * std::conj(z) / std::real(z * std::conj(z)), exponent);
+  } else {
+    return a / z;
+  }
+}
+
 template <class T>
 std::int32_t first_zero_diagonal(const Dense<T>& a) {
   for (Index i = 0; i < std::min(a.rows(), a.cols()); ++i) {
@@ -42,14 +63,15 @@ std::int32_t first_zero_diagonal(const Dense<T>& a) {
 template <class T>
 std::int32_t factor_lu(Dense<T>& a, Pivots& pivots, bool pivot) {
   for (Index k = 0; k < pivots.rows(); ++k) {
+    poll();
     Index best = k;
-    for (Index i = k + 1; pivot && i < a.rows() && !std::isnan(abs1(a(best, k))); ++i) {
-      if (!(abs1(a(i, k)) <= abs1(a(best, k)))) best = i;
+    for (Index i = k + 1; pivot && i < a.rows(); ++i) {
+      if (outranks(a(i, k), a(best, k))) best = i;
     }
     pivots(k, 0) = static_cast<std::int32_t>(best + 1);
     a.swap_rows(k, best);
     for (Index i = k + 1; i < a.rows(); ++i) {
-      if (a(k, k) != T{0}) a(i, k) /= a(k, k);
+      if (a(k, k) != T{0}) a(i, k) = quotient(a(i, k), a(k, k));
       for (Index j = k + 1; j < a.cols(); ++j) a(i, j) -= a(i, k) * a(k, j);
     }
   }
@@ -59,6 +81,7 @@ std::int32_t factor_lu(Dense<T>& a, Pivots& pivots, bool pivot) {
 template <class T>
 std::int32_t factor_cholesky(Dense<T>& a) {
   for (Index j = 0; j < a.rows(); ++j) {
+    poll();
     RealOf<T> square = std::real(a(j, j));
     for (Index k = 0; k < j; ++k) square -= std::norm(a(j, k));
     if (!(square > 0)) return static_cast<std::int32_t>(j + 1);
@@ -79,6 +102,7 @@ void substitute(const Dense<T>& a, Triangle triangle, bool unit_diagonal, Dense<
   const Index n = a.rows();
   const auto row_at = [&](Index step) { return triangle == Triangle::lower ? step : n - 1 - step; };
   for (Index step = 0; step < n; ++step) {
+    poll();
     const Index i = row_at(step);
     for (Index j = 0; j < x.cols(); ++j) {
       for (Index done = 0; done < step; ++done) x(i, j) -= a(i, row_at(done)) * x(row_at(done), j);

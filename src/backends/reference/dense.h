@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/pool.h"
 #include "core/stack.h"
 
 namespace lanewise::reference {
@@ -49,6 +50,7 @@ class Dense {
   template <class Visit>
   void for_each(Visit visit) {
     for (Index i = 0; i < rows_; ++i) {
+      poll();
       for (Index j = 0; j < cols_; ++j) visit(i, j, (*this)(i, j));
     }
   }
@@ -71,6 +73,7 @@ class Dense {
   friend Dense operator*(const Dense& a, const Dense& b) {
     Dense c(a.rows_, b.cols_);
     for (Index i = 0; i < a.rows_; ++i) {
+      poll();
       for (Index k = 0; k < a.cols_; ++k) {
         const T factor = a(i, k);
         for (Index j = 0; j < b.cols_; ++j) c(i, j) += factor * b(k, j);

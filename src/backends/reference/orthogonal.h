@@ -48,6 +48,7 @@ struct Reflector {
 
   /// The one that takes x, from entry `first` on, to (beta, 0, ..., 0).
   Reflector(std::vector<T> x, Index first) : u(std::move(x)), top(first) {
+    poll();
     double squares = 0;
     for (Index i = top; i < std::ssize(u); ++i) squares += std::norm(u[i]);
     if (std::sqrt(squares) <= kNegligible) {
@@ -63,6 +64,7 @@ struct Reflector {
 
   /// x = h x or hᴴ x, in the columns from `left` on.
   void reflect_rows(Dense<T>& x, Index left, bool adjoint = false) const {
+    poll();
     std::vector<T> sums(x.cols());
     for (Index i = top; i < x.rows(); ++i) {
       for (Index j = left; j < x.cols(); ++j) sums[j] += conjugate(u[i]) * x(i, j);
@@ -140,6 +142,7 @@ bool iterate_until_split(const std::vector<double>& d, std::vector<double>& e, S
   for (Index last = std::ssize(d) - 1; last > 0; --last) {
     while (!splits_after(last - 1)) {
       if (steps_left-- == 0) return false;
+      poll();
       Index first = last - 1;
       while (first > 0 && !splits_after(first - 1)) --first;
       step(first, last);

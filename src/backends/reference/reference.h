@@ -3,7 +3,6 @@
 
 #include "backends/reference/dense.h"
 #include "backends/table.h"
-#include "core/float_mode.h"
 #include "lanewise/error.h"
 
 namespace lanewise::reference {
@@ -13,18 +12,13 @@ namespace lanewise::reference {
 template <class Task, class Compute>
 void add_kernel(KernelTable& table, Compute compute) {
   table.add<Task>([compute](const Task& task, const Context& context) {
-    constexpr Index kBetweenPolls = 1024;
-    const DefaultFloatMode mode;
     const View result = operands_of(task).result();
     DType dtype = result.dtype();
     if constexpr (requires { task.a; }) dtype = task.a.dtype();
     const Index count = element_count(result.batch_shape());
-    for (Index position = 0; position < count; ++position) {
-      if ((position + 1) % kBetweenPolls == 0 && context.interrupted && context.interrupted()) {
-        throw Interrupted();
-      }
+    parallel_for({1, &context.interrupted}, count, [&](Index position) {
       with_compute_type(dtype, [&](auto zero) { compute(zero, task, position); });
-    }
+    });
   });
 }
 

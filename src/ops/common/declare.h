@@ -20,9 +20,6 @@ inline std::string zero_pivot(std::int32_t info) {
 inline std::string zero_diagonal(std::int32_t info) {
   return message("is singular: diagonal entry ", info, " is zero");
 }
-inline std::string not_positive_definite(std::int32_t info) {
-  return message("is not positive definite: leading minor ", info, " is not");
-}
 
 template <Call::Failure kFailure>
 Call::Failure always(const Flags& /*flags*/) {

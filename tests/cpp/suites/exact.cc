@@ -62,6 +62,54 @@ TEST_P(Exact, ComplexPivotsAreChosenByTheSumOfTheirParts) {
   }
 }
 
+TEST_P(Exact, PivotsAreToldApartAtTheEndsOfTheRange) {
+  const Limits range = limits(dtype());
+  for (const Index n : platform().tier_sizes) {
+    // The sums of the parts overflow, or are the least that there are.
+    for (const auto [less, more] : {std::pair(0.6 * range.largest, 0.9 * range.largest),
+                                    std::pair(range.smallest(), 2 * range.smallest())}) {
+      Matrix a = Matrix::identity(n);
+      a(0, 0) = less * direction();
+      a(n - 1, 0) = more * direction();
+      EXPECT_EQ(result("lu_factor", {rounded(dtype(), a)})[1](0, 0), static_cast<double>(n))
+          << more;
+    }
+  }
+}
+
+TEST_P(Exact, TwoEqualRowsAreSingular) {
+  for (const Index n : platform().sizes) {
+    if (n < 2 || n > 64) continue;
+    Matrices batch;
+    for (const Value factor : {1.0, 1.0, 1.0, -1.0, 2.0}) {
+      Matrix& a = batch.emplace_back(rounded(dtype(), uniform_matrix(n, n, dtype(), random())));
+      const Index row = random().below(n);
+      const Index other = (row + 1 + random().below(n - 1)) % n;
+      for (Index j = 0; j < n; ++j) a(other, j) = factor * a(row, j);
+    }
+    for (const char* name : {"inv", "lu_factor"}) {
+      const Outcome outcome = run(Problem::given(name, {dtype(), {}, {n, n, n}}, {batch}));
+      EXPECT_EQ(std::ranges::count(outcome.info, 0), 0) << name << ", n=" << n;
+    }
+  }
+}
+
+TEST_P(Exact, AnInfinitePivotGivesAQuotientOfZero) {
+  for (const Index n : platform().tier_sizes) {
+    for (const Index width : {1, 3}) {
+      Matrix a = Matrix::identity(n);
+      a(0, 0) = kInfinity;
+      const Matrix b(n, width, 1);
+      Matrix x = b;
+      for (Index j = 0; j < width; ++j) x(0, j) = 0;
+      SCOPED_TRACE(testing::Message() << "n=" << n << ", width " << width);
+      EXPECT_EQ(result("solve", {a, b})[0], x);
+      EXPECT_EQ(result("solve", {a, b}, {.assume = Assume::positive_definite})[0], x);
+      EXPECT_EQ(result("solve_triangular", {a, b})[0], x);
+    }
+  }
+}
+
 TEST_P(Exact, ARankDeficientMatrixHasItsZeroPivotInEveryBatch) {
   const Matrix a = {{2, 4, 6}, {1, 3, 3}, {4, 1, 12}};
   for (const Index count : {1, 2, 3, 100}) {

@@ -1,8 +1,12 @@
 """What needs a fresh interpreter. This file must import no framework at its top."""
 
+import importlib
+import os
 import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from processes import run_alone
 
@@ -34,8 +38,13 @@ def torch_first():
     inverse = torch.linalg.inv(a)
 
     import lanewise as lw
+    from lanewise.compat import torch as linalg
 
-    for found in (lw.inv(a), torch.linalg.inv(a)):
+    lw.det(a.clone().requires_grad_()).sum().backward()
+    with lw.patch("torch"):
+        results = lw.inv(a), linalg.inv(a), torch.linalg.inv(a)
+    assert "torch._dynamo" not in sys.modules
+    for found in (*results, torch.linalg.inv(a)):
         torch.testing.assert_close(found, inverse, rtol=0, atol=1e-8)
 
 
@@ -45,3 +54,58 @@ def test_lanewise_imports_no_framework_and_pytorch_may_follow():
 
 def test_lanewise_may_follow_pytorch():
     run_alone(torch_first)
+
+
+def work_after_openmp_has_bound_the_thread():
+    cpus = os.sched_getaffinity(0)
+    importlib.import_module("torch")
+    assert len(os.sched_getaffinity(0)) == 1
+
+    import lanewise as lw
+
+    assert lw.get_num_threads() == len(cpus)
+    before = set(os.listdir("/proc/self/task"))
+    lw.set_num_threads(2)
+    lw.inv(np.random.default_rng(0).random((4000, 40, 40)))
+    (worker,) = set(os.listdir("/proc/self/task")) - before
+    assert os.sched_getaffinity(int(worker)) == cpus
+
+
+def test_threads_are_not_held_to_the_cpu_that_openmp_bound():
+    run_alone(work_after_openmp_has_bound_the_thread, OMP_PROC_BIND="close")
+
+
+def use_as_if_old(name, version):
+    import lanewise as lw
+
+    module = importlib.import_module(name)
+    module.__version__ = version
+    with pytest.raises(
+        ImportError, match=rf"needs {name}\w* [\d.]+ or newer, but this is {version}"
+    ):
+        lw.inv(getattr(module, "numpy", module).eye(2))
+
+
+@pytest.mark.parametrize(
+    ("name", "version"), [("torch", "2.9.1"), ("jax", "0.8.3"), ("paddle", "3.2.2")]
+)
+def test_an_old_framework_is_refused_on_first_use(name, version):
+    run_alone(use_as_if_old, name, version)
+
+
+def test_the_oldest_versions_are_those_that_the_package_asks_for():
+    from lanewise._versions import OLDEST
+
+    project = (Path(__file__).parents[3] / "pyproject.toml").read_text()
+    assert all(f' = ["{name}>={version}"]' in project for name, version in OLDEST.items())
+
+
+@pytest.mark.parametrize("name", ["numpy", "scipy", "torch", "paddle"])
+def test_a_drop_in_exports_the_names_of_its_peer(name):
+    importlib.import_module(name)
+    ours, theirs = {}, {}
+    exec(f"from lanewise.compat.{name} import *", ours)
+    exec(f"from {name}.linalg import *", theirs)
+    extra = {"cholesky_solve", "logdet", "lu_unpack"} if name == "torch" else set()
+    assert set(ours) == set(theirs) | extra
+    assert ours["solve"] is not theirs["solve"]

@@ -168,6 +168,67 @@ def test_sharded_arrays_work_without_shard_map(kind, mapped):
     )
 
 
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
+@pytest.mark.parametrize("n", [3, 70])  # the larger saves its factors
+def test_a_sharded_batch_is_never_gathered(kind, shared, n):
+    sample = TABLE["solve"].sample(n=n, batches=(() if shared else (3, 4), (3, 4)))
+    a, b = sample.operands.values()
+    mesh, split = mesh_of(kind), P(None, "batch")
+    placed = jax.device_put(
+        (a, b), (NamedSharding(mesh, P() if shared else split), NamedSharding(mesh, split))
+    )
+    with jax.set_mesh(mesh):
+        for function in (jax.jit(lw.solve), derivatives(lw.solve)):
+            assert "all-gather" not in function.lower(*placed).compile().as_text()
+        found = [jax.jit(lw.solve)(*placed), *derivatives(lw.solve)(*placed)]
+    assert found[0].sharding.is_equivalent_to(placed[1].sharding, 4)
+    assert_all_close(found, [lw.solve(a, b), *derivatives(lw.solve)(a, b)], 1e-11)
+
+
+@pytest.mark.parametrize("spec", [P(None, "batch"), P(None, None, "batch"), P()])
+def test_sharded_matrices_and_uneven_batches_are_right(spec):
+    a, b = TABLE["solve"].sample(n=4, batches=((3,), ())).operands.values()
+    mesh = mesh_of(AxisType.Auto)
+
+    def solve(a, b):
+        return lw.solve(jax.lax.with_sharding_constraint(2 * a, NamedSharding(mesh, P("batch"))), b)
+
+    placed = jax.device_put(a, NamedSharding(mesh, spec))
+    assert_all_close(
+        derivatives(solve)(placed, b), derivatives(lambda a, b: lw.solve(2 * a, b))(a, b), 1e-11
+    )
+    assert_all_close(derivatives(lw.solve)(placed, b), derivatives(lw.solve)(a, b), 1e-11)
+
+
+def exported(function, *shapes):
+    allowed = [jax.export.DisabledSafetyCheck.custom_call(name) for name in lw.jax_targets()]
+    scope = jax.export.SymbolicScope()
+    specs = [jax.ShapeDtypeStruct(jax.export.symbolic_shape(x, scope=scope), float) for x in shapes]
+    return jax.export.export(jax.jit(function), disabled_checks=allowed)(*specs)
+
+
+def test_an_export_with_a_symbolic_batch_keeps_values_and_gradients():
+    def function(a, b):
+        x = jax.vmap(lw.solve, (0, None))(a, b)
+        return lw.eigvalsh(lw.matmul(x, x, trans_b="T")) * lw.slogdet(a)[1][..., None]
+
+    program = jax.export.deserialize(
+        exported(function, "i, j, 3, 3", "3, 3").serialize(vjp_order=1)
+    )
+    for batch in [(1, 1), (2, 5)]:
+        a, b = TABLE["solve"].sample(n=3, k=3, batches=(batch, ())).operands.values()
+        found, expected = (
+            jax.value_and_grad(total(f), (0, 1))(a, b) for f in (program.call, function)
+        )
+        assert_all_close(jax.tree.leaves(found), jax.tree.leaves(expected), 1e-12)
+
+
+def test_an_export_refuses_symbolic_matrices():
+    with pytest.raises(ValueError, match="inv: only batch axes may be symbolic"):
+        exported(lw.inv, "4, n, n")
+
+
 def test_mixed_devices_are_both_named():
     a, b = map(jax.device_put, system(), jax.devices("cpu"))
     with pytest.raises(ValueError, match=r"(?s)device ids \[0\].*device ids \[1\]"):

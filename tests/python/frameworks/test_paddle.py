@@ -25,12 +25,67 @@ def test_a_gradient_penalty_trains():
     np.testing.assert_allclose(a.grad, np.diag([4, 6]), atol=1e-15)
 
 
-def test_a_second_backward_raises_where_paddle_would_crash():
-    (a,) = PADDLE.leaves([np.eye(2)])
-    loss = lw.slogdet(a)[1]
+def test_a_retained_graph_serves_any_number_of_passes():
+    a, b = PADDLE.leaves([2 * np.eye(2), np.ones(2)])
+    loss = lw.solve(a, b).sum() + lw.slogdet(a)[1]
+    expected = np.eye(2) / 2 - 0.25
     loss.backward(retain_graph=True)
-    with pytest.raises((RuntimeError, OSError), match="slogdet: Paddle cannot run backward twice"):
-        loss.backward()
+    np.testing.assert_array_equal(paddle.grad(loss, a, retain_graph=True)[0], expected)
+    loss.backward()
+    np.testing.assert_array_equal(a.grad, 2 * expected)
+    with pytest.raises(SystemError, match="retain_graph"):
+        paddle.grad(loss, a)
+
+
+def test_a_pass_that_failed_leaves_no_gradient_behind():
+    (a,) = PADDLE.leaves([np.diag([1.0, 2.0])])
+    w, v = lw.eigh(a)
+    later = (w * 1) * 1
+    handle = w.register_hook(lambda g: 1 / 0)
+    with pytest.raises(Exception, match="division by zero"):
+        (later.sum() + v[0, 1]).backward(retain_graph=True)
+    handle.remove()
+    np.testing.assert_array_equal(paddle.grad(w.sum(), a)[0], np.eye(2))
+
+
+def test_hooks_and_grad_see_the_true_gradients_of_results_and_operands():
+    (leaf,) = PADDLE.leaves([np.eye(2)])
+    a, seen = leaf * 2, []
+    inverse = lw.inv(a)
+    for x in (a, inverse):
+        x.register_hook(lambda g: seen.append(g.numpy()))
+    loss = 3 * inverse.sum()
+    loss.backward(retain_graph=True)
+    np.testing.assert_array_equal(seen, [np.full((2, 2), 3), np.full((2, 2), -0.75)])
+    np.testing.assert_array_equal(paddle.grad(loss, inverse)[0], np.full((2, 2), 3))
+    np.testing.assert_array_equal(a, 2 * np.eye(2))
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+def test_auto_cast_changes_nothing(level):
+    (a,) = PADDLE.leaves([np.float32([[3, 1], [1, 2]])])
+    with paddle.amp.auto_cast(level=level, dtype="bfloat16"):
+        inside = lw.solve(a, a[0])
+    found, expected = (paddle.grad(x, a)[0] for x in (inside, lw.solve(a, a[0])))
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def doubled_inverse(a):
+    return 2 * lw.inv(a + 1)
+
+
+def test_to_static_runs_the_call_between_its_graphs():
+    function = paddle.jit.to_static(doubled_inverse, full_graph=False, backend=None)
+    for scale in (1, 3):
+        (a,) = PADDLE.leaves([scale * np.eye(2)])
+        found, expected = function(a), doubled_inverse(a)
+        np.testing.assert_array_equal(found, expected)
+        np.testing.assert_array_equal(*(paddle.grad(x, a)[0] for x in (found, expected)))
+
+
+def test_a_whole_static_graph_says_what_to_do():
+    with pytest.raises(TypeError, match="full_graph=False"):
+        paddle.jit.to_static(doubled_inverse, full_graph=True, backend=None)(paddle.eye(2))
 
 
 def test_a_graph_that_never_ran_backward_is_freed():

@@ -6,10 +6,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from lanewise import _versions
+
+_versions.require("jax", jax.__version__)
+
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped
 from lanewise._adapters.jax import derivatives  # noqa: F401 - registers them
-from lanewise._adapters.jax.primitive import FrozenFlags, bind
+from lanewise._adapters.jax.primitive import FrozenFlags, bind, stand_ins
 from lanewise._types import Array, Arrays, Flags
 
 
@@ -43,6 +47,6 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
 def _call(name: str, flags: FrozenFlags, return_info: bool, *operands: Array) -> Any:
-    lifted = layout.lift(name, operands, dict(flags))
+    lifted = layout.lift(name, operands, dict(flags), stand_ins(operands))
     results = bind(name, lifted.operands, lifted.flags, return_info)
     return unwrapped(lifted.restore(jnp, results))

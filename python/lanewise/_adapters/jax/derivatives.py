@@ -18,6 +18,7 @@ from jax.interpreters import ad, batching, mlir
 from jax.sharding import PartitionSpec
 
 from lanewise import _derivatives
+from lanewise._adapters import layout
 from lanewise._adapters.jax.primitive import (
     FrozenFlags,
     Request,
@@ -26,6 +27,7 @@ from lanewise._adapters.jax.primitive import (
     mapped_size,
     operation_p,
 )
+from lanewise._adapters.jax.sharding import show_devices_to
 from lanewise._declarations import OPERATIONS
 from lanewise._derivatives import Blank, Point
 from lanewise._derivatives.algebra import Algebra
@@ -37,6 +39,22 @@ class _Algebra(Algebra):
 
     def call(self, name: str, operands: Arrays, flags: Flags) -> Arrays:
         return bind(name, operands, flags)
+
+    def contract(self, p: Array, q: Array, axes: list[int], alpha: complex) -> Array:
+        """By XLA, which can sum a sharded axis where it lies."""
+        rank = p.ndim - 2
+        kept = [axis for axis in range(rank) if axis not in axes]
+        placed = [jax.typeof(x).sharding for x in (p, q)]
+        spec = PartitionSpec(*(placed[0].spec[axis] or placed[1].spec[axis] for axis in kept))
+        split = next((x.update(spec=spec) for x in placed if any(x.spec)), None)
+        row, column, inner = range(rank, rank + 3)
+        total = jnp.einsum(
+            *(p, [*range(rank), row, inner], q, [*range(rank), column, inner]),
+            [*kept, row, column],
+            precision="highest",
+            out_sharding=split,
+        )
+        return alpha * jnp.expand_dims(total, axes)
 
 
 _ALGEBRA = _Algebra()
@@ -89,7 +107,8 @@ class _Site:
     def row_request(self) -> Request:
         given = _derivatives.row_operands(self.name, self.reads, (True,) * self.saved, self.live)
         flags = (*self.flags, ("needs", _derivatives.as_mask(self.needs)))
-        return Request(self.name + "_vjp", flags, tuple(map(bool, given)))
+        rank = layout.batch_rank(self.name, self.inputs)
+        return Request(self.name + "_vjp", flags, tuple(map(bool, given)), rank)
 
 
 def _dense(found: Arrays, avals: Sequence[Any]) -> list[Array]:
@@ -217,6 +236,7 @@ ad.primitive_transposes[operation_p] = _operation_transpose
 
 tangent_p = Primitive("lanewise_jvp")
 tangent_p.multiple_results = True
+show_devices_to(tangent_p)
 tangent_p.def_impl(_tangent_by_rule)
 tangent_p.def_abstract_eval(lambda *_avals, site: site.tangent_avals)
 mlir.register_lowering(tangent_p, mlir.lower_fun(_tangent_by_rule, multiple_results=True))

@@ -14,13 +14,15 @@ from jax.sharding import PartitionSpec
 
 from lanewise import _core, _cuda, _derivatives
 from lanewise._adapters import layout
-from lanewise._adapters.convert import described
+from lanewise._adapters.convert import StandIns, described
+from lanewise._adapters.jax import sharding
 from lanewise._types import Array, Arrays, Flags
 
 FrozenFlags = tuple[tuple[str, Any], ...]
 
-jax.ffi.register_ffi_target("lanewise", _core.xla_handler(False), platform="cpu")
-jax.ffi.register_ffi_target("lanewise", _core.xla_handler(True), platform="CUDA")
+TARGET = "lanewise"
+jax.ffi.register_ffi_target(TARGET, _core.xla_handler(False), platform="cpu")
+jax.ffi.register_ffi_target(TARGET, _core.xla_handler(True), platform="CUDA")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Request:
     name: str
     flags: FrozenFlags
     given: tuple[bool, ...]
+    batch_rank: int
     return_info: bool = False
 
     def attributes(self) -> dict[str, Any]:
@@ -50,13 +53,23 @@ def kernel_primitive(name: str, request_of: Callable[..., Request]) -> Primitive
     primitive.def_impl(functools.partial(xla.apply_primitive, primitive))
 
     def lower(context: Any, *operands: Any, **parameters: Any) -> Any:
-        attributes = request_of(**parameters).attributes()
-        return jax.ffi.ffi_lowering("lanewise")(context, *operands, **attributes)
+        request = request_of(**parameters)
+        attributes = request.attributes()
+        if not (request.batch_rank and sharding.is_partitioned(context)):
+            return jax.ffi.ffi_lowering(TARGET)(context, *operands, **attributes)
+        function = sharding.partitioned(
+            lambda results, *xs: jax.ffi.ffi_call(TARGET, results)(*xs, **attributes),
+            context,
+            request.batch_rank,
+            sums="needs" in attributes,
+        )
+        return mlir.lower_fun(function, multiple_results=True)(context, *operands)
 
     def lower_for_cuda(context: Any, *operands: Any, **parameters: Any) -> Any:
         _cuda.load()
         return lower(context, *operands, **parameters)
 
+    sharding.show_devices_to(primitive)
     mlir.register_lowering(primitive, lower, platform="cpu")
     mlir.register_lowering(primitive, lower_for_cuda, platform="cuda")
     return primitive
@@ -68,7 +81,9 @@ operation_p = kernel_primitive("lanewise", lambda request: request)
 def bind(name: str, operands: Arrays, flags: Flags, return_info: bool = False) -> Arrays:
     """A differentiable call, in the layout that the rules take."""
     given = tuple(x is not None for x in operands)
-    request = Request(name, tuple(flags.items()), given, return_info)
+    request = Request(
+        name, tuple(flags.items()), given, layout.batch_rank(name, operands), return_info
+    )
     arrays = _varying_alike([x for x in operands if x is not None])
     return tuple(operation_p.bind(*arrays, request=request))
 
@@ -90,27 +105,40 @@ def _abstract_eval(*avals: Any, request: Request) -> list[Any]:
     like = next((x for x in avals if not x.sharding.mesh.empty), avals[0])
     batch = [
         next((x.sharding.spec[axis] for x in avals if x.sharding.spec[axis]), None)
-        for axis in range(layout.batch_rank(request.name, operands))
+        for axis in range(request.batch_rank)
     ]
+    for x in avals:
+        if any(map(jax.export.is_symbolic_dim, x.shape[request.batch_rank :])):
+            raise ValueError(
+                f"{request.name}: only batch axes may be symbolic, got shape {x.shape}"
+            )
     results = []
-    specs = _core.infer(request.name, described(operands), dict(request.flags), request.return_info)
-    for shape, dtype in specs:
+    sizes = stand_ins(operands)
+    specs = _core.infer(
+        request.name, described(operands, sizes), dict(request.flags), request.return_info
+    )
+    for numbers, dtype in specs:
+        shape = sizes.restore(numbers)
         spec = [None if size == 1 else axes for size, axes in zip(shape, batch, strict=False)]
-        sharding = like.sharding.update(spec=PartitionSpec(*spec))
+        placed = like.sharding.update(spec=PartitionSpec(*spec))
         results.append(
-            like.update(shape=shape, dtype=jnp.dtype(dtype), weak_type=False, sharding=sharding)
+            like.update(shape=shape, dtype=jnp.dtype(dtype), weak_type=False, sharding=placed)
         )
     return results
 
 
-def mapped_size(arrays: Sequence[Array], axes: Sequence[int | None]) -> int:
-    return int(next(x.shape[i] for x, i in zip(arrays, axes, strict=True) if i is not None))
+def stand_ins(operands: Arrays) -> StandIns:
+    return StandIns(operands, lambda size: not jax.export.is_symbolic_dim(size))
+
+
+def mapped_size(arrays: Sequence[Array], axes: Sequence[int | None]) -> Any:
+    return next(x.shape[i] for x, i in zip(arrays, axes, strict=True) if i is not None)
 
 
 def _batch(arrays: Arrays, axes: Sequence[int | None], *, request: Request) -> Any:
     size = mapped_size(arrays, axes)
     spread = _derivatives.scatter(arrays, request.given), _derivatives.scatter(axes, request.given)
-    operands = layout.mapped_operands(jnp, request.name, *spread, size)
+    operands = layout.mapped_operands(jnp, *spread)
     results = bind(request.name, operands, dict(request.flags), request.return_info)
     return layout.mapped_results(results, size)
 

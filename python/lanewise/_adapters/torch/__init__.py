@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from lanewise import _versions
+
+_versions.require("torch", torch.__version__)
+
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
-from lanewise._adapters.torch import autograd, kernels
+from lanewise._adapters.torch import autograd, kernels, operators  # noqa: F401 - registers them
 from lanewise._declarations import OPERATIONS
+from lanewise._dispatch import SHORTCUTS
+from lanewise._dispatch import call as _dispatch
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Arrays, Flags
 
@@ -38,29 +44,29 @@ class _Converter(Converter):
 
 
 _CONVERTER = _Converter()
+kernels.SHORTCUT.record = autograd.record
+SHORTCUTS.update(dict.fromkeys(kernels.PLAIN_TYPES, kernels.SHORTCUT.call))
 
 
 def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
-    if not torch.compiler.is_compiling():
-        return _call(name, operands, flags, out, return_info, False)
-    device = [x.device for x in operands if isinstance(x, torch.Tensor)][0]  # noqa: RUF015
-    operands = tuple(
-        [torch.as_tensor(x, device=device) if isinstance(x, np.ndarray) else x for x in operands]
-    )
-    return _call_in_graph(name, operands, flags, out, return_info)
+    if torch.compiler.is_compiling():
+        from lanewise._adapters.torch import compiled  # only here, since it imports Dynamo
+
+        return compiled.call(name, operands, flags, out, return_info)
+    for x in operands:
+        if isinstance(x, torch.fx.Proxy):
+            arguments = name, tuple(_literal(x) for x in operands), flags, out, return_info
+            node: Any = x.tracer.create_proxy("call_function", _dispatch, arguments, {})
+            count = len(OPERATIONS[name].results) + return_info
+            return node if count == 1 else tuple(node[i] for i in range(count))
+    return run(name, operands, flags, out, return_info, False)
 
 
-@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _call_in_graph(
-    name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool
-) -> Any:
-    """Hidden from Dynamo, which refuses a Function that has a `jvp`. AOTAutograd traces it."""
-    numbers = {torch.SymInt: int, torch.SymFloat: float}
-    flags = {key: numbers[type(x)](x) if type(x) in numbers else x for key, x in flags.items()}
-    return _call(name, tuple(operands), flags, out, return_info, True)
+def _literal(x: Any) -> Any:
+    return torch.as_tensor(x) if isinstance(x, np.ndarray) else x
 
 
-def _call(
+def run(
     name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool, in_graph: bool
 ) -> Any:
     flags = plain_flags(name, flags)

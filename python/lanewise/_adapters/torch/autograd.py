@@ -9,13 +9,15 @@ from torch.autograd import forward_ad
 
 from lanewise import _derivatives
 from lanewise._adapters import layout
-from lanewise._adapters.torch.kernels import OPERATORS, Request
+from lanewise._adapters.convert import unwrapped
+from lanewise._adapters.torch.kernels import SHORTCUT, Request, are_plain, as_tuple, in_forward_mode
 from lanewise._declarations import OPERATIONS
-from lanewise._derivatives import Blank, Point
+from lanewise._derivatives import Blank
 from lanewise._derivatives.algebra import Algebra
-from lanewise._types import Array, Arrays, Flags, dtype_name
+from lanewise._derivatives.plan import plan_for
+from lanewise._types import Array, Arrays, Flags
 
-_is_transformed = torch._C._are_functorch_transforms_active
+is_transformed = torch._C._are_functorch_transforms_active
 
 
 class _Algebra(Algebra):
@@ -35,7 +37,7 @@ class _Algebra(Algebra):
     def conj(self, x: Array) -> Array:
         if not x.is_complex():
             return x
-        return x.conj() if _is_transformed() else x.conj_physical()
+        return x.conj() if is_transformed() else x.conj_physical()
 
     def is_finite(self, x: Array) -> Array:
         return x - x == 0
@@ -53,37 +55,55 @@ class _Algebra(Algebra):
 _ALGEBRA = _Algebra()
 
 
-def _in_forward_mode() -> bool:
-    """Blind to a level that a compiled graph entered."""
-    return forward_ad._current_level >= 0
-
-
 def is_tracked(operands: Arrays) -> bool:
     """Whether a call on these may be differentiated or mapped."""
     if torch.is_grad_enabled() and torch._C._any_requires_grad(*operands):
         return True
-    return _is_transformed() or _in_forward_mode()
+    return is_transformed() or in_forward_mode()
 
 
 def apply(request: Request, operands: Arrays) -> Arrays:
     """A differentiable call, in the layout that the rules take."""
-    results: Arrays
-    if _is_transformed():
-        results = _Transformable.apply(request, *operands)
-    elif any(_is_grad_batch(x) for x in operands):
+    if is_transformed() and "needs" in request.flags:
+        raise _Gradient.refusal(request.name)
+    if is_transformed() and not _is_functionalized():
+        results: Arrays = _Transformable.apply(request, *operands)
+        return results
+    if is_transformed() or torch._C._is_tracing():  # neither can record a Function
+        operator, arguments = request.as_operator(operands)
+        return as_tuple(operator(*arguments))
+    if any(_is_grad_batch(x) for x in operands):
         # Such a tensor hides its graph from a Function, though not from the operator's autograd.
         if any(_has_tangent(x) for x in operands):
             raise NotImplementedError(f"{request.name}: is_grads_batched has no forward mode")
-        results = request.dispatch(operands)
-    elif _should_save(request, operands[0]):
-        saving = dataclasses.replace(request, flags=request.flags | {"save": True})
-        results = _Function.apply(saving, *operands)
-        results = (
-            results[: len(OPERATIONS[request.name].results)] + results[-1:] * request.return_info
-        )
-    else:
-        results = _Function.apply(request, *operands)
+        return request.dispatch(operands)
+    return _apply_saving(request, operands)
+
+
+def apply_once(request: Request, operands: Arrays) -> Arrays:
+    """For an operator, whose results are settled."""
+    function = _Gradient if "needs" in request.flags else _Function
+    results: Arrays = function.apply(request, *operands)
     return results
+
+
+def record(name: str, operands: Arrays, flags: Flags, return_info: bool) -> Any:
+    """For plain tensors in any layout."""
+    return unwrapped(_apply_saving(Request(name, flags, return_info, False), operands))
+
+
+def _apply_saving(request: Request, operands: Arrays) -> Arrays:
+    operation = OPERATIONS[request.name]
+    saves = operation.saved and _should_save(request, operands[0])
+    if saves:
+        request = dataclasses.replace(request, flags=request.flags | {"save": True})
+    found: Arrays = _Function.apply(request, *operands)
+    return found[: len(operation.results)] + found[-1:] * request.return_info if saves else found
+
+
+def _is_functionalized() -> bool:
+    functorch = torch._C._functorch
+    return functorch.peek_interpreter_stack().key() == functorch.TransformType.Functionalize
 
 
 def _is_grad_batch(x: Array) -> bool:
@@ -112,49 +132,43 @@ def _should_save(request: Request, first: Array) -> bool:
 
 
 def _remember(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> None:
-    """Keeps only what the derivatives read, so that the rest may be freed or changed in place."""
-    count = len(OPERATIONS[request.name].results)
-    arrays = (*operands, *outputs[:count])
-    saved = outputs[count : len(outputs) - request.return_info]
-    ctx.name, ctx.inputs = request.name, len(operands)
-    ctx.flags = {key: value for key, value in request.flags.items() if key != "save"}
-    ctx.blanks = [None if x is None else Blank(x.shape, x.dtype) for x in arrays]
-    ctx.needs = tuple([x is not None and x.requires_grad for x in operands])
+    needs = tuple([x is not None and x.requires_grad for x in operands])
+    ctx.plan = plan = plan_for(request.name, request.flags, needs, operands[0].dtype)
+    kept, ctx.blanks = plan.keep(operands, outputs[:-1] if request.return_info else outputs)
+    ctx.save_for_backward(*kept)
+    ctx.save_for_forward(*operands, *outputs)  # only until the call returns
     ctx.set_materialize_grads(False)
-    ctx.mark_non_differentiable(*outputs[OPERATIONS[request.name].cotangents :])
-    if any(ctx.needs):
-        dtype = dtype_name(operands[0].dtype)
-        reads = _derivatives.reads(request.name, ctx.needs, dtype, ctx.flags)
-        kept = [x if read else None for x, read in zip(arrays, reads, strict=True)]
-        ctx.save_for_backward(*kept, *saved)
-    ctx.save_for_forward(*arrays)  # only until the call returns
-    ctx.outputs = len(outputs)
-
-
-def _point(ctx: Any, arrays: Arrays) -> Point:
-    known = tuple([blank if x is None else x for blank, x in zip(ctx.blanks, arrays, strict=False)])
-    return Point(ctx.name, known[: ctx.inputs], known[ctx.inputs :], ctx.flags)
+    if len(outputs) > plan.cotangents:
+        ctx.mark_non_differentiable(*outputs[plan.cotangents :])
 
 
 def _pull_back(ctx: Any, outputs: Arrays) -> Arrays:
-    gradients = outputs[: OPERATIONS[ctx.name].cotangents]
-    some = next((g for g in gradients if g is not None), None)
-    if some is None:
-        return (None,) * len(ctx.needs)
-    kept = ctx.saved_tensors
-    differentiable = torch.is_grad_enabled() or _is_transformed() or _in_forward_mode()
-    if differentiable or not OPERATIONS[ctx.name].has_derivative:
-        return _derivatives.vjp(_ALGEBRA, _point(ctx, kept), gradients, ctx.needs)
+    plan = ctx.plan
+    gradients = outputs[: plan.cotangents]
+    for some in gradients:
+        if some is not None:
+            break
+    else:
+        return (None,) * len(plan.needs)
+    arrays = plan.restore(ctx.saved_tensors, ctx.blanks)
+    if plan.has_row and not torch.is_grad_enabled():
+        found = SHORTCUT.run(plan.row, (*arrays, *gradients), plan.row_flags, False, True)
+        if found is None and not (is_transformed() or in_forward_mode()):
+            found = _row(plan, arrays, gradients, some)
+        if found is not None:
+            return plan.scatter(found)
+    return _derivatives.vjp(_ALGEBRA, plan.point(arrays), gradients, plan.needs)
 
-    # The row takes each gradient's shape from its input, even one that it does not read.
-    inputs = tuple(
-        some.new_empty((), dtype=blank.dtype).expand(blank.shape) if need and x is None else x
-        for x, blank, need in zip(kept, ctx.blanks, ctx.needs, strict=False)
+
+def _row(plan: Any, arrays: list[Array], gradients: Arrays, like: Array) -> Arrays | None:
+    """None if the call would take an operator, and lacks the layout for that."""
+    tensors = tuple(
+        like.new_empty((), dtype=x.dtype).expand(x.shape) if type(x) is Blank else x
+        for x in (*arrays, *gradients)
     )
-    arrays, saved = inputs + kept[ctx.inputs : len(ctx.blanks)], kept[len(ctx.blanks) :]
-    request = Request(ctx.name + "_vjp", ctx.flags | {"needs": _derivatives.as_mask(ctx.needs)})
-    found = request.dispatch(_derivatives.row_operands(ctx.name, arrays, saved, gradients))
-    return _derivatives.scatter(found, ctx.needs)
+    if are_plain(tensors) or layout.is_lifted(plan.name, tensors[: len(plan.needs)], plan.flags):
+        return Request(plan.row, plan.row_flags).dispatch(tensors)
+    return None
 
 
 class _Function(torch.autograd.Function):
@@ -175,15 +189,15 @@ class _Function(torch.autograd.Function):
         # PyTorch turns forward mode off in here, which would drop the tangents of any outer `jvp`.
         # With it on again, this level's own tangents must be taken off instead.
         with forward_ad._set_fwd_grad_enabled(True):
-            primals = map(_primal, ctx.saved_tensors)
-            at = _point(ctx, tuple(primals))
+            primals = [*map(_primal, ctx.saved_tensors)]
+            at = ctx.plan.point(primals)
             found = _derivatives.jvp(_ALGEBRA, at, tangents)
             # Copied, since the tangent of a result must not be a view of another tensor.
             dense = [
                 torch.zeros_like(x) if tangent is None else tangent.clone()
                 for x, tangent in zip(at.results, found, strict=False)
             ]
-        return *dense, *[None] * (ctx.outputs - len(dense))
+        return *dense, *[None] * (len(primals) - len(tangents) - len(dense))
 
 
 class _Transformable(_Function):
@@ -198,19 +212,27 @@ class _Transformable(_Function):
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], request: Request, *operands: Array) -> Any:
         size = info.batch_size
-        mapped = layout.mapped_operands(torch, request.name, operands, in_dims[1:], size)
+        mapped = layout.mapped_operands(torch, operands, in_dims[1:])
         return layout.mapped_results(apply(dataclasses.replace(request, silent=True), mapped), size)
 
 
-def _setup_operator(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-    ctx.arguments = len(inputs)
-    request, operands = Request.from_operator(*inputs)
-    _remember(ctx, request, operands, output if isinstance(output, tuple) else (output,))
+class _Gradient(torch.autograd.Function):
+    """A `_vjp` row in a recorded graph. It has no derivative, and must not pass for a constant."""
 
+    @staticmethod
+    def refusal(name: str) -> NotImplementedError:
+        return NotImplementedError(
+            f"{name}: a recorded first-order gradient cannot be differentiated or mapped; "
+            "record it with create_graph=True or torch.func.grad"
+        )
 
-def _operator_backward(ctx: Any, *gradients: Array) -> Arrays:
-    return None, None, *_pull_back(ctx, gradients), *[None] * (ctx.arguments - ctx.inputs - 2)
+    @staticmethod
+    def forward(ctx: Any, request: Request, *operands: Array) -> Arrays:
+        ctx.row = request.name
+        return request.dispatch(operands)
 
+    @staticmethod
+    def backward(ctx: Any, *_derivatives: Array) -> Arrays:
+        raise _Gradient.refusal(ctx.row)
 
-for _operator in OPERATORS.values():
-    _operator.register_autograd(_operator_backward, setup_context=_setup_operator)
+    jvp = backward

@@ -1,23 +1,54 @@
 """Runs kernels on tensors: directly where they hold plain memory, else through an operator."""
 
 import dataclasses
-import itertools
 import json
+from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from lanewise import _core, _cuda
 from lanewise._adapters.convert import described
-from lanewise._adapters.layout import batch_rank
+from lanewise._adapters.torch import profiling
 from lanewise._declarations import operand_count
-from lanewise._types import Array, Arrays, Flags, dtype_name
+from lanewise._types import Array, Arrays, Flags
 
 _to_dlpack = torch._C._to_dlpack
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 # Exported programs hold the operators' schemas, so these are fixed.
-_MOST_OPERANDS, _MOST_RESULTS = 8, 4
+MOST_OPERANDS, MOST_RESULTS = 8, 4
 _OPENMP = _core.find_openmp(torch._C.__file__)
+
+
+def in_forward_mode() -> bool:
+    """Blind to a level that a compiled graph entered."""
+    return forward_ad._current_level >= 0
+
+
+#: Whether something is transforming, tracing or intercepting calls, or changing their types.
+INTERCEPTORS = (
+    torch._C._are_functorch_transforms_active,
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    torch._C._is_tracing,
+    torch._C._is_any_autocast_enabled,
+    in_forward_mode,
+)
+SHORTCUT = _core.Shortcut(
+    SimpleNamespace(
+        xp=torch,
+        types=PLAIN_TYPES,
+        obstacles=(*INTERCEPTORS, profiling.is_profiling),
+        is_unusual=torch.Tensor.is_neg,
+        is_conjugated=torch.Tensor.is_conj,
+        empty=lambda shape, dtype: torch.empty(shape, dtype=dtype, device="cpu"),
+        empty_like=torch.empty_like,
+        tracked_if=("requires_grad", True),
+        is_recording=torch.is_grad_enabled,
+        openmp=_OPENMP,
+    )
+)
 
 
 @dataclasses.dataclass(slots=True)
@@ -31,6 +62,12 @@ class Request:
 
     def run(self, operands: Arrays, out: Array | None = None) -> Arrays:
         """For plain tensors. Records nothing for autograd."""
+        if not profiling.is_profiling():
+            return self._run(operands, out)
+        with profiling.span(self.name, operands):
+            return self._run(operands, out)
+
+    def _run(self, operands: Arrays, out: Array | None) -> Arrays:
         conjugated = 0
         for i, x in enumerate(operands):
             if x is None:
@@ -56,24 +93,35 @@ class Request:
             return _core.run_dlpack(*head, silent, _to_dlpack, empty, stream, conjugated)
 
     def dispatch(self, operands: Arrays) -> Arrays:
-        """For any tensors, in the layout that the rules take."""
+        """For any tensors. Unless they are plain, they have the layout that the rules take."""
+        results = SHORTCUT.run(self.name, operands, self.flags, self.return_info, self.silent)
+        if results is not None:
+            return results
         if are_plain(operands):
             return self.run(operands)
         operator, arguments = self.as_operator(operands)
-        results = operator(*arguments)
-        return results if isinstance(results, tuple) else (results,)
+        return as_tuple(operator(*arguments))
 
     def as_operator(self, operands: Arrays) -> tuple[Any, tuple[Any, ...]]:
         count = len(_core.infer(self.name, described(operands, hint), self.flags, self.return_info))
         text = json.dumps([self.flags, self.return_info, self.silent], default=_complex_parts)
-        padding = (None,) * (_MOST_OPERANDS - len(operands))
-        return OPERATORS[count], (self.name, text, *operands, *padding)
+        padding = (None,) * (MOST_OPERANDS - len(operands))
+        return operator_for(count), (self.name, text, *operands, *padding)
 
     @classmethod
     def from_operator(cls, name: str, text: str, *padded: Array) -> tuple["Request", Arrays]:
         flags, return_info, silent = json.loads(text)
         flags = {key: complex(*x) if isinstance(x, list) else x for key, x in flags.items()}
         return cls(name, flags, return_info, silent), padded[: operand_count(name)]
+
+
+def operator_for(count: int) -> Any:
+    """By the number of results."""
+    return getattr(torch.ops.lanewise, f"call{count}").default
+
+
+def as_tuple(results: Any) -> Arrays:
+    return tuple(results) if isinstance(results, (tuple, list)) else (results,)
 
 
 def _complex_parts(number: complex) -> list[float]:
@@ -84,7 +132,7 @@ def are_plain(tensors: Arrays) -> bool:
     """Whether each is dense memory, and nothing is tracing or intercepting calls."""
     for x in tensors:
         if x is not None and not (
-            type(x) in _PLAIN_TYPES
+            type(x) in PLAIN_TYPES
             and torch._C._has_storage(x)
             and not (x.is_meta or x.is_nested or torch._is_functional_tensor(x))
         ):
@@ -117,62 +165,3 @@ def hint(size: Any) -> int:
     if isinstance(size, torch.SymInt):
         return 2 if size.node.hint is None else int(size.node.hint)
     return int(size)
-
-
-def _run(*arguments: Any) -> Any:
-    request, operands = Request.from_operator(*arguments)
-    results = request.run(operands)
-    return results if len(results) > 1 else results[0]
-
-
-def _fake(*arguments: Any) -> Any:
-    request, operands = Request.from_operator(*arguments)
-    if "needs" in request.flags:
-        results = [
-            x.new_empty(x.shape) for i, x in enumerate(operands) if request.flags["needs"] >> i & 1
-        ]
-    else:
-        results = [
-            operands[0].new_empty(shape, dtype=getattr(torch, dtype))
-            for shape, dtype in _infer_symbolic(request, operands)
-        ]
-    return tuple(results) if len(results) > 1 else results[0]
-
-
-def _infer_symbolic(request: Request, operands: Arrays) -> list[tuple[list[Any], str]]:
-    """Infers with a distinct integer for each size, and maps the results' sizes back."""
-    rank = batch_rank(request.name, operands)
-    given = [x for x in operands if x is not None]
-    matrix = [size for x in given for size in x.shape[rank:]]
-    for first, second in itertools.combinations(matrix, 2):
-        bool(first < second or first == second)  # holds the graph to the order that the hints have
-    sizes = {hint(size): size for size in matrix}
-    unused = (number for number in itertools.count(2) if number not in sizes)
-    batch = []
-    for size in torch.broadcast_shapes(*(x.shape[:rank] for x in given)):
-        batch.append(next(unused))
-        sizes[batch[-1]] = size
-
-    def stand_in(x: Array) -> tuple[list[int], str]:
-        leading = [1 if hint(size) == 1 else batch[i] for i, size in enumerate(x.shape[:rank])]
-        return leading + [hint(size) for size in x.shape[rank:]], dtype_name(x.dtype)
-
-    stand_ins = [None if x is None else stand_in(x) for x in operands]
-    specs = _core.infer(request.name, stand_ins, request.flags, request.return_info)
-    return [([sizes.get(size, size) for size in shape], dtype) for shape, dtype in specs]
-
-
-def _define(count: int) -> Any:
-    """With lists one operator would do, but `is_grads_batched` cannot loop over those."""
-    inputs = ", ".join(f"Tensor? x{i}" for i in range(_MOST_OPERANDS))
-    outputs = ", ".join(["Tensor"] * count)
-    schema = f"(str name, str flags, {inputs}) -> ({outputs})"
-    operator = torch.library.custom_op(
-        f"lanewise::call{count}", _run, mutates_args=(), schema=schema
-    )
-    operator.register_fake(_fake)
-    return operator
-
-
-#: By the number of results.
-OPERATORS = {count: _define(count) for count in range(1, _MOST_RESULTS + 1)}

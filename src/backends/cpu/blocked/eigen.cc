@@ -90,7 +90,7 @@ class Eigensolver {
   [[nodiscard]] bool solve_as_tridiagonal() const {
     const Scratch<Real> e(n_);
     const Scratch<T> taus(n_);
-    reduce_to_tridiagonal(a_, n_, d_, e.data(), taus.data(), team_);
+    reduce_to_tridiagonal(a_, n_, d_, e.data(), taus.data());
     if (!with_vectors_) return solve_tridiagonal(d_, e.data(), n_, {}, team_);
     v_.rows().clear(n_, vectors_for<T>(n_));
     if (!solve_tridiagonal(d_, e.data(), n_, v_.plane(0, 0, 0, n_, n_), team_)) return false;

@@ -95,7 +95,7 @@ void RowReflectors<T>::factor(const Workspace<T>& l) const {
   for (Index first = 0; first < count_; first += block()) {
     const Index end = std::min(first + block(), count_);
     for (Index k = first; k < end; ++k) {
-      poll(team_);
+      poll();
       move_out(k);
       l.rows().set(k, k, make(k));
       apply_one(k, y.from(k + 1, 0), end - k - 1);
@@ -114,7 +114,7 @@ template <class T>
 void RowReflectors<T>::undo(Rows<T> x, Index rows, bool from_identity) const {
   if (from_identity) x.set_identity(rows, vectors_for<T>(length_));
   for (Index first = round_up(count_, block()) - block(); first >= 0; first -= block()) {
-    poll(team_);
+    poll();
     const Index untouched = from_identity ? first : 0;
     apply_block(first, x.from(untouched, 0), rows - untouched, true);
   }

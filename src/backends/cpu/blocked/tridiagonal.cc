@@ -114,17 +114,17 @@ struct Reduction {
 
 template <class T>
 void reduce_to_tridiagonal(const Workspace<T>& a, Index n, const Padded<RealOf<T>>& d, RealOf<T>* e,
-                           T* taus, const Team& team) {
+                           T* taus) {
   const Index width = round_up(n, kReducedRows);
   const Workspace<T> held(Reduction<T>::kHeldRows, width);
   held.rows().clear(Reduction<T>::kHeldRows, vectors_for<T>(width));
   const Reduction<T> reduction{a.rows(), held.rows(), d};
-  parallel_for({1, team.interrupted}, n - 1, [&](Index done) HWY_ATTR {
-    const Index k = n - 1 - done;
+  for (Index k = n - 1; k > 0; --k) {
+    if (k > cutoffs::kLanes) poll();
     const RowReflector<T> h = Reduction<T>::step(reduction, k);
     taus[k] = h.tau;
     e[k - 1] = h.beta;
-  });
+  }
   reduction.finish_row(0);
 }
 
@@ -142,7 +142,7 @@ void undo_reduction(const Workspace<T>& a, Index n, const T* taus, Rows<T> x, co
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define LANEWISE_INSTANTIATE(T)                                                             \
   template void reduce_to_tridiagonal(const Workspace<T>&, Index, const Padded<RealOf<T>>&, \
-                                      RealOf<T>*, T*, const Team&);                         \
+                                      RealOf<T>*, T*);                                      \
   template void undo_reduction(const Workspace<T>&, Index, const T*, Rows<T>, const Team&);
 // NOLINTEND(bugprone-macro-parentheses)
 LANEWISE_FOR_EACH_TYPE(LANEWISE_INSTANTIATE)

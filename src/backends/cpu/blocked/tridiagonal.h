@@ -29,7 +29,7 @@ inline constexpr int kReducedRows = 4;
 /// `d`. Leaves t in `d` and `e`, and the reflectors that make up q in `a` and `taus`.
 template <class T>
 void reduce_to_tridiagonal(const Workspace<T>& a, Index n, const Padded<RealOf<T>>& d, RealOf<T>* e,
-                           T* taus, const Team& team);
+                           T* taus);
 
 /// x = q x, where x is n x n.
 template <class T>

@@ -32,11 +32,8 @@ HWY_NOINLINE void substitute_strips(Scalars<T> lower, Diagonal<T> diagonal, Rows
   });
 }
 
-template <class T>
-bool worth_sharing(const Team& team, Index rows, Index vectors, Index depth) {
-  const bool has_company = team.threads > 1 || team.interrupted != nullptr;
-  return has_company &&
-         static_cast<double>(rows * vectors * depth * kLanes<float>) > 2 * cutoffs::kSharedWork;
+bool worth_sharing(Index rows, Index vectors, Index depth) {
+  return static_cast<double>(rows * vectors * depth * kLanes<float>) > 2 * cutoffs::kSharedWork;
 }
 
 }  // namespace
@@ -57,7 +54,7 @@ void subtract_product(Rows<T> c, Scalars<T> a, Rows<T> b, Index rows, Index vect
     }
   };
   const Index tiles = bands * divide_up(vectors, kPanel);
-  if (worth_sharing<T>(team, rows, vectors, depth)) return parallel_for(team, tiles, tile);
+  if (worth_sharing(rows, vectors, depth)) return parallel_for(team, tiles, tile);
   for (Index item = 0; item < tiles; ++item) tile(item);
 }
 
@@ -69,7 +66,7 @@ void substitute(Scalars<T> lower, Diagonal<T> diagonal, Rows<T> x, Index n, Inde
     substitute(lower, diagonal, x, top, vectors, team);
     subtract_product(x.from(top, 0), lower.from(top, 0), x, n - top, vectors, top, team);
     substitute(lower.from(top, top), diagonal.from(top), x.from(top, 0), n - top, vectors, team);
-  } else if (worth_sharing<T>(team, n, vectors, n / 2)) {
+  } else if (worth_sharing(n, vectors, n / 2)) {
     constexpr Index kPanel = 4;
     parallel_for(team, divide_up(vectors, kPanel), [&](Index item) {
       substitute_strips(lower, diagonal, x.from(0, item * kPanel), n,

@@ -8,6 +8,7 @@
 #include "backends/cpu/simd/copy.h"
 #include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/transpose.h"
+#include "core/pool.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -80,6 +81,7 @@ void multiply_group(Product<T> p, Lookahead* ahead) {
                           : cutoffs::kProductDepth * Index{sizeof(float)} / Index{sizeof(T)};
   const Index depth = k <= limit ? k : divide_up(k, divide_up(k, limit));
   for (Index first = 0; first < k; first += depth, p.add = p.c) {
+    if (first > 0) poll();
     const Index length = std::min(depth, k - first);
     Product<T> block = p;
     block.a = p.a.block(0, first, p.c.rows, length);

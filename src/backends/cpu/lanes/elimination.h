@@ -97,17 +97,10 @@ class Elimination {
 
   /// A function that makes the multipliers of rows k + 1, k + 2, ..., and counts them in `index`.
   HWY_INLINE auto multipliers(int k, Ints<T>& index) {
-    // A true division makes a multiplier exactly 1 where two rows are equal.
-    const auto divisor = [&]() LANEWISE_LAMBDA {
-      if constexpr (kIsComplex<T>) {
-        return reciprocal_of(nonzero(a_(k, k)));
-      } else {
-        return nonzero(a_(k, k));
-      }
-    }();
+    const Divisor<T> divisor(nonzero(a_(k, k)));
     return [this, k, divisor, &index, row = row_, top = displaced_[k]](int i) LANEWISE_LAMBDA {
       const Mask<T> chosen = chosen_[i] = equal<T>(row, index = next(index));
-      return Multiplier{a_(i, k) = divide(select(chosen, top, a_(i, k)), divisor), chosen};
+      return Multiplier{a_(i, k) = divisor.divide(select(chosen, top, a_(i, k))), chosen};
     };
   }
 

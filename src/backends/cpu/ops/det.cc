@@ -1,11 +1,9 @@
 // Determinants, and the cofactors that are their derivative. The few matrices whose entries span
 // most of the exponent range are done again by the reference back end, in a wider type.
-#include <cmath>
-
 #include "backends/cpu/blocked/solver.h"
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"
-#include "backends/cpu/ops/det/scaled_product.h"
+#include "backends/cpu/ops/det/singular.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -17,22 +15,13 @@ HWY_NOINLINE void redo_in_wider_type(Task task, const Chunk& chunk, Index matrix
   find_backend("reference").run(task, {});
 }
 
-/// Leaves results that are right as they stand: the matrix is not finite, or it is `singular` and
-/// no entry is extreme enough to be the cause.
+/// Leaves results that are right as they stand.
 template <class T>
 HWY_NOINLINE void redo_det(const DetTask& task, const Chunk& chunk, Index matrix, bool singular) {
   const auto a = chunk.only(matrix).of<T>(task.a);
-  const RealOf<T> limit = std::sqrt(kSafeMagnitude<RealOf<T>>);
-  bool extreme = false;
-  for (Index i = 0; i < a.rows; ++i) {
-    for (Index j = 0; j < (task.assume == Assume::general ? a.cols : i + 1); ++j) {
-      for (const RealOf<T> part : {std::abs(std::real(a(i, j))), std::abs(std::imag(a(i, j)))}) {
-        if (!std::isfinite(part)) return;
-        extreme = extreme || part > limit || (part != 0 && part < 1 / limit);
-      }
-    }
-  }
-  if (singular && !extreme) return;
+  const bool general = task.assume == Assume::general;
+  const Extremes extremes = extremes_of(a, !general);
+  if (extremes.not_finite || (singular && (!general || is_truly_singular(a, extremes)))) return;
   redo_in_wider_type(DetTask{task.a, task.value, task.log_abs, task.assume}, chunk, matrix);
 }
 
@@ -168,6 +157,82 @@ HWY_INLINE Mask<T> multiply_entries(Cursor x, Size rows, Size cols,
   return hn::Not(hn::IsFinite(largest));
 }
 
+/// Writes the cofactors of a singular p l u over their common factor, and returns that factor.
+///
+/// Add 1 to u in the row of its last zero pivot and the column of its first, and call that w. Then
+/// adj(u) = det(w) x yᵀ, where w x = e_last and wᵀ y = e_first. Below rank n - 1, det(w) is 0.
+template <class T>
+HWY_NOINLINE std::optional<ScaledProduct<T>> singular_cofactors(const Strided<const T>& a,
+                                                                const Workspace<T>& lu,
+                                                                const std::int32_t* pivots,
+                                                                Index first, const Workspace<T>& w,
+                                                                const Team& team) {
+  const Index n = a.rows;
+  const Index vectors = vectors_for<T>(n);
+  Index last = first;
+  bool is_even = true;
+  for (Index i = 0; i < n; ++i) {
+    if (lu.scalars()(i, i) == T{0}) last = i;
+    is_even = is_even == (pivots[i] == i + 1);
+    for (Index j = 0; j < vectors; ++j) {
+      const Mask<T> below = greater<T>(ints<T>(i), columns_of<T>(j));
+      w.rows().store(i, j, select(below, splat(T{0}), lu.rows().load(i, j)));
+    }
+  }
+  if (!is_truly_singular(a, extremes_of(a), first == last ? 1 : 2)) return {};
+  w.rows().set(last, first, 1);
+  const Scratch<std::int32_t> swaps(n);
+  if (factor_lu(w, n, n, swaps.data(), true, team) != 0) {
+    w.rows().clear(n, vectors);
+    return ScaledProduct<T>();
+  }
+  ScaledProduct<T> product = product_of_pivots(w, n, swaps.data());
+  product.multiply(splat(T(is_even ? 1 : -1)));
+
+  std::vector<T> x(vectors * kLanes<T>), y(n);
+  x[last] = y[first] = 1;
+  const auto factors = Factors<T>::of_lu(w.scalars(), n, swaps.data());
+  solve_vector(factors, x.data());
+  solve_vector(factors.transposed(), y.data());
+  solve_vector(Factors<T>{n, {{lu.scalars(), true}}, {}, pivots}.transposed(), y.data());
+  for (Index j = 0; j < std::ssize(x); ++j) w.rows().set(0, j, x[j]);
+  for (Index i = n - 1; i >= 0; --i) {
+    for (Index j = 0; j < vectors; ++j) w.rows().store(i, j, mul(splat(y[i]), w.rows().load(0, j)));
+  }
+  return product;
+}
+
+template <class T>
+HWY_NOINLINE void blocked(const CofactorTask& task, const Chunk& chunk) {
+  const auto a = chunk.of<T>(task.a);
+  const auto scales = chunk.of<T>(task.scale);
+  const auto c = chunk.of<T>(task.c);
+  const Index n = a.rows;
+  const Workspace<T> work(n, n);
+  const Workspace<T> result(n, n);
+  const Scratch<std::int32_t> pivots(n);
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    load_whole(a.from(matrix), work);
+    const std::int32_t info = factor_lu(work, n, n, pivots.data(), true, chunk.team);
+    std::optional<ScaledProduct<T>> product =
+        info == 0
+            ? product_of_pivots(work, n, pivots.data())
+            : singular_cofactors(a.from(matrix), work, pivots.data(), info - 1, result, chunk.team);
+    bool in_range = product && !any<T>(product->out_of_range());
+    if (in_range) {
+      if (info == 0) {
+        result.rows().set_identity(n, vectors_for<T>(n));
+        solve_columns(Factors<T>::of_lu(work.scalars(), n, pivots.data()).transposed(), result, n,
+                      0, chunk.team);
+      }
+      product->multiply(splat(scales.from(matrix).value(0, 0)));
+      in_range = !any<T>(multiply_entries(result.rows(), n, vectors_for<T>(n), *product));
+      result.store(c.from(matrix));
+    }
+    if (!in_range) redo_in_wider_type(task, chunk, matrix);
+  }
+}
+
 template <class T, class Size>
 HWY_NOINLINE void in_lanes(const CofactorTask& task, const Chunk& chunk, Size n) {
   const auto a = chunk.of<T>(task.a);
@@ -187,38 +252,12 @@ HWY_NOINLINE void in_lanes(const CofactorTask& task, const Chunk& chunk, Size n)
     const Mask<T> overflowed = multiply_entries(result.tile(), n, n, product);
     transpose_in_place(result.tile(), n);
     result.store(c, group);
-    for_each_lane_in<T>(hn::Or(out_of_range, overflowed), group,
-                        [&](Index matrix) { redo_in_wider_type(task, chunk, matrix); });
+    for_each_lane_in<T>(hn::Or(out_of_range, overflowed), group, [&](Index matrix) {
+      constexpr int kCheapInWiderType = 8;
+      n > kCheapInWiderType ? blocked<T>(task, chunk.only(matrix))
+                            : redo_in_wider_type(task, chunk, matrix);
+    });
   });
-}
-
-template <class T>
-HWY_NOINLINE void blocked(const CofactorTask& task, const Chunk& chunk) {
-  const auto a = chunk.of<T>(task.a);
-  const auto scales = chunk.of<T>(task.scale);
-  const auto c = chunk.of<T>(task.c);
-  const Index n = a.rows;
-  const Workspace<T> work(n, n);
-  const Workspace<T> result(n, n);
-  const Scratch<std::int32_t> pivots(n);
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    load_whole(a.from(matrix), work);
-    factor_lu(work, n, n, pivots.data(), true, chunk.team);
-    ScaledProduct<T> product = product_of_pivots(work, n, pivots.data());
-    bool in_range = !any<T>(product.out_of_range());
-    if (in_range) {
-      for (Index i = 0; i < n; ++i) {
-        for (Index j = 0; j < vectors_for<T>(n); ++j) result.rows().store(i, j, splat(T{0}));
-        *result.plane(0, i, i, 1, 1).data = 1;
-      }
-      solve_columns(Factors<T>::of_lu(work.scalars(), n, pivots.data()).transposed(), result, n, 0,
-                    chunk.team);
-      product.multiply(splat(scales.from(matrix).value(0, 0)));
-      in_range = !any<T>(multiply_entries(result.rows(), n, vectors_for<T>(n), product));
-      result.store(c.from(matrix));
-    }
-    if (!in_range) redo_in_wider_type(task, chunk, matrix);
-  }
 }
 
 void compute(const CofactorTask& task, const Chunk& chunk) {

@@ -85,7 +85,7 @@ HWY_INLINE void subtract_block(Right c, Left a, Right b, Index depth) {
 template <class T>
 class PivotSearch {
  public:
-  HWY_INLINE PivotSearch() : best_(ints<T>(-1)), row_(ints<T>(0)) {}
+  HWY_INLINE PivotSearch() : best_(ints<T>(std::numeric_limits<Int<T>>::min())), row_(ints<T>(0)) {}
   HWY_INLINE PivotSearch(Pack<T> entry, Ints<T> row, bool pivoting)
       : best_(pivoting ? pivot_rank(entry) : ints<T>(std::numeric_limits<Int<T>>::max())),
         row_(row) {}

@@ -219,10 +219,19 @@ HWY_INLINE Vec<T> abs1(Pack<T> a) {
   }
 }
 
-/// The bits of `abs1`. As integers they keep its order, put NaN on top, and compare in one cycle.
+/// An integer in the order of `abs1`, with NaN on top. It compares in one cycle.
 template <class T>
 HWY_INLINE Ints<T> pivot_rank(Pack<T> a) {
-  return hn::BitCast(IntTag<T>(), abs1(a));
+  const Ints<T> bits = hn::BitCast(IntTag<T>(), abs1(a));
+  if constexpr (kIsComplex<T>) {
+    // Half the sum cannot overflow. Lowering the exponent's bits halves a subnormal without loss.
+    using Limits = std::numeric_limits<RealOf<T>>;
+    const Ints<T> halved = hn::Sub(bits, ints<T>(Index{1} << (Limits::digits - 1)));
+    return select_ints<T>(hn::Le(abs1(a), reals<T>(Limits::max())), halved,
+                          hn::BitCast(IntTag<T>(), abs1(scale(a, reals<T>(0.5)))));
+  } else {
+    return bits;
+  }
 }
 
 /// The power of two at or below the larger part: 0 for subnormals, and infinity for NaN.
@@ -256,8 +265,46 @@ HWY_INLINE Vec<T> modulus(Pack<T> a) {
   }
 }
 
-/// Divides by multiplying. The divisor is first scaled by a power of two, so that its reciprocal
-/// cannot overflow or underflow: 1 / subnormal would, and so would |z|² for half of all exponents.
+/// Makes true quotients, so that equal rows get a multiplier of exactly 1 and cancel.
+template <class T>
+struct Divisor {
+  HWY_INLINE explicit Divisor(Pack<T> divisor) : value(divisor) {}
+  [[nodiscard]] HWY_INLINE Pack<T> divide(Pack<T> a) const { return {hn::Div(a.re, value.re)}; }
+
+  Pack<T> value;
+};
+
+/// a conj(z) / |z|², with z first scaled by a power of two, or its square would leave the range for
+/// half of all exponents. No product is fused, so that those of a = z cancel exactly.
+template <class Real>
+struct Divisor<std::complex<Real>> {
+  using T = std::complex<Real>;
+
+  HWY_INLINE explicit Divisor(Pack<T> divisor)
+      : factor(normaliser<T>(binade(divisor))),
+        z(scale(divisor, factor)),
+        square(hn::Add(hn::Mul(z.re, z.re), hn::Mul(z.im, z.im))) {
+    z = select(hn::IsInf(square), splat(T{0}), z);  // so that a / infinity is 0
+  }
+
+  [[nodiscard]] HWY_INLINE Pack<T> divide(Pack<T> a) const {
+    a = scale(a, factor);
+    return {hn::Div(hn::Add(hn::Mul(a.re, z.re), hn::Mul(a.im, z.im)), square),
+            hn::Div(hn::Sub(hn::Mul(a.im, z.re), hn::Mul(a.re, z.im)), square)};
+  }
+
+  Vec<T> factor;
+  Pack<T> z;
+  Vec<T> square;
+};
+
+template <class T>
+HWY_INLINE Pack<T> divide(Pack<T> a, Pack<T> divisor) {
+  return Divisor<T>(divisor).divide(a);
+}
+
+/// Divides by multiplying. The divisor is first scaled by a power of two, since the reciprocal of a
+/// subnormal overflows.
 template <class T>
 struct Reciprocal {
   Vec<T> factor;
@@ -266,28 +313,18 @@ struct Reciprocal {
 
 template <class T>
 HWY_INLINE Reciprocal<T> reciprocal_of(Pack<T> divisor) {
-  const Vec<T> factor = normaliser<T>(binade(divisor));
-  const Pack<T> z = scale(divisor, factor);
   if constexpr (kIsComplex<T>) {
-    const Vec<T> square = hn::MulAdd(z.re, z.re, hn::Mul(z.im, z.im));
-    return {factor, {hn::Div(z.re, square), hn::Div(hn::Neg(z.im), square)}};
+    const Divisor<T> d(divisor);
+    return {d.factor, {hn::Div(d.z.re, d.square), hn::Div(hn::Neg(d.z.im), d.square)}};
   } else {
-    return {factor, {hn::Div(reals<T>(1), z.re)}};
+    const Vec<T> factor = normaliser<T>(binade(divisor));
+    return {factor, {hn::Div(reals<T>(1), hn::Mul(divisor.re, factor))}};
   }
 }
 
 template <class T>
 HWY_INLINE Pack<T> divide(Pack<T> a, const Reciprocal<T>& divisor) {
   return mul(scale(a, divisor.factor), divisor.inverse);
-}
-
-template <class T>
-HWY_INLINE Pack<T> divide(Pack<T> a, Pack<T> divisor) {
-  if constexpr (kIsComplex<T>) {
-    return divide(a, reciprocal_of(divisor));
-  } else {
-    return {hn::Div(a.re, divisor.re)};
-  }
 }
 
 /// A pivot to divide a column by. A zero one becomes 1, which leaves the column as LAPACK does.

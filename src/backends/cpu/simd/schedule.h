@@ -8,7 +8,7 @@
 namespace lanewise::cpu::LANEWISE_TARGET {
 
 inline Team team_of(const Context& context) {
-  return {thread_count(context), context.interrupted ? &context.interrupted : nullptr};
+  return {thread_count(context), &context.interrupted};
 }
 
 inline bool fits_lanes(const ConstView& stack) {

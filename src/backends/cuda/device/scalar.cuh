@@ -126,7 +126,13 @@ __device__ Real<T> larger_part(T value) {
 template <class T>
 __device__ Bits<T> pivot_key(T value) {
   Real<T> size = std::abs(real_part(value));
-  if constexpr (kIsComplex<T>) size += std::abs(value.im);
+  if constexpr (kIsComplex<T>) {
+    size += std::abs(value.im);
+    if (std::isinf(size)) {  // half the sum is not, and its exponent's bits have room for one more
+      const Real<T> half = std::abs(value.re) / 2 + std::abs(value.im) / 2;
+      return same_bits<Bits<T>>(half) + (Bits<T>{1} << (std::numeric_limits<Real<T>>::digits - 1));
+    }
+  }
   return std::isnan(size) ? ~Bits<T>{0} : same_bits<Bits<T>>(size);
 }
 
@@ -171,25 +177,34 @@ class Divisor {
   __device__ explicit Divisor(T value) {
     if (is_zero(value)) value = from_parts<T>(1);
     factor_ = Rescaling<T>(value).factor;
-    scaled_ = value * factor_;
+    z_ = value * factor_;
     if constexpr (kIsComplex<T>) {
-      reciprocal_ =
-          conjugate(scaled_) * (1 / std::fma(scaled_.re, scaled_.re, scaled_.im * scaled_.im));
+      denominator_ = z_.re * z_.re + z_.im * z_.im;
+      if (std::isinf(denominator_)) z_ = {0, 0};
     } else {
-      reciprocal_ = 1 / scaled_;
+      denominator_ = z_;
     }
+    reciprocal_ = 1 / denominator_;
   }
 
   [[nodiscard]] __device__ T divide(T value) const {
-    const T scaled = value * factor_;
-    const T rough = scaled * reciprocal_;
-    const T refined = plus_product(rough, minus_product(scaled, rough, scaled_), reciprocal_);
-    return is_nan(refined) ? rough : refined;  // the step turns infinity into NaN
+    const T a = value * factor_;
+    if constexpr (kIsComplex<T>) {  // no product is fused, so that those of a = z cancel exactly
+      return {quotient(a.re * z_.re + a.im * z_.im), quotient(a.im * z_.re - a.re * z_.im)};
+    } else {
+      return quotient(a);
+    }
   }
 
  private:
-  T scaled_, reciprocal_;
-  Real<T> factor_;
+  [[nodiscard]] __device__ Real<T> quotient(Real<T> numerator) const {
+    const Real<T> rough = numerator * reciprocal_;
+    const Real<T> refined = std::fma(std::fma(-rough, denominator_, numerator), reciprocal_, rough);
+    return std::isnan(refined) ? rough : refined;  // the step turns infinity into NaN
+  }
+
+  T z_;
+  Real<T> factor_, denominator_, reciprocal_;
 };
 
 /// value / divisor, part by part.

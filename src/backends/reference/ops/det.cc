@@ -29,6 +29,7 @@ CompletePivots factor_completely(Dense<T>& a) {
   std::iota(in_order.begin(), in_order.end(), 0);
   CompletePivots pivots{in_order, in_order};
   for (Index k = 0; k < n; ++k) {
+    poll();
     Index row = k;
     Index col = k;
     for (Index i = k; i < n; ++i) {

@@ -32,7 +32,7 @@ class Fitter {
     std::fill_n(infos.data(), count, info);
     const Index cols = operands_.b.cols;
     for (Index done = 0; done < count * cols; done += cutoffs::kSolvePanel) {
-      poll(team_);
+      poll();
       solve(first, done, std::min(cutoffs::kSolvePanel, count * cols - done), info == 0 && is_full,
             infos.data());
     }

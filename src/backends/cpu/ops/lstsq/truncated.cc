@@ -158,7 +158,7 @@ void fit_by_svd(const LstsqOperands<T>& operands, std::span<const Index> matrice
       std::min(suits_lanes(longest, other, braid) ? braid : 1, std::ssize(matrices));
   const Fitter<T> fitter(operands, count, team);
   for (Index first = 0; first < std::ssize(matrices); first += count) {
-    poll(team);
+    poll();
     fitter.fit(matrices.subspan(first, std::min(count, std::ssize(matrices) - first)), first == 0);
   }
 }

@@ -39,7 +39,7 @@ class Bidiagonal {
   /// Leaves the singular values on the diagonal, with any signs, and returns the lanes that
   /// converged. The rotations of rows go to `left`, and those of columns to `right`.
   template <class Vectors>
-  HWY_NOINLINE Lanes diagonalise(Vectors&& left, Vectors&& right, const Team& team = {}) const {
+  HWY_NOINLINE Lanes diagonalise(Vectors&& left, Vectors&& right) const {
     Reals* const d = d_.data();
     Reals* const e = e_.data();
     const auto negligible = [d, e](int i) LANEWISE_LAMBDA {
@@ -54,7 +54,7 @@ class Bidiagonal {
         right.finish();
         return bottom.end < all(1);
       }
-      if (team.interrupted != nullptr) poll(team);
+      if (length > cutoffs::kLanes) poll();
       const Reals offset = wilkinson_offset(bottom);
 
       Reals top = all(0), first = d[0], least = magnitude(first), row = all(0);

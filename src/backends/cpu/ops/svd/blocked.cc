@@ -68,7 +68,7 @@ class Solver {
       factors[lane] = load(group.first + lane);
       reduce(hn::Eq(hn::Iota(Tag<T>(), 0), reals<T>(lane)));
     }
-    const Mask<T> converged = b_.diagonalise(NoVectors(), NoVectors(), team_).strand[0];
+    const Mask<T> converged = b_.diagonalise(NoVectors(), NoVectors()).strand[0];
     const Spilled<Tag<T>> solved(hn::IfThenElseZero(converged, reals<T>(1)));
     for (int lane = 0; lane < group.count; ++lane) {
       for (int i = 0; i < k_; ++i) s_[i] = std::abs(get_lane(Pack<Real>{b_.diagonal(i)}, lane));
@@ -111,7 +111,7 @@ class Solver {
     const Rows<T> v = across_.workspace().rows();
     across_.workspace().clear_padding(k_);
     for (int i = 0; i < k_; ++i) {
-      poll(team_);
+      poll();
       b_.diagonal(i) = hn::IfThenElse(lanes, reals<T>(along().make(i)), b_.diagonal(i));
       if (i + 1 == k_) break;
       along().apply_one(i, a.from(i + 1, 0), k_ - i - 1);
@@ -135,8 +135,7 @@ class Solver {
       return select(equal<T>(columns_of<T>(j), ints<T>(i % k)), splat(Real{1}), splat(Real{0}));
     });
     using Log = SweepLog<Real, 1>;
-    if (!every(b_.diagonalise(Log(&left, 1, k, turned), Log(&right, 1, k, turned), team_)))
-      return false;
+    if (!every(b_.diagonalise(Log(&left, 1, k, turned), Log(&right, 1, k, turned)))) return false;
 
     const Scratch<int> order(k);
     const auto value = [&](int i) HWY_ATTR { return hn::GetLane(b_.diagonal(i)); };

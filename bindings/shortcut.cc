@@ -1,0 +1,200 @@
+#include "shortcut.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include "core/openmp.h"
+#include "module.h"
+
+namespace lanewise::bindings {
+namespace {
+
+template <class... Handles>
+nb::object invoke(nb::handle function, Handles... arguments) {
+  const std::array<PyObject*, sizeof...(arguments)> all{arguments.ptr()...};
+  PyObject* result = PyObject_Vectorcall(function.ptr(), all.data(), all.size(), nullptr);
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+template <class... Handles>
+bool holds(nb::handle predicate, Handles... arguments) {
+  const nb::object answer = invoke(predicate, arguments...);
+  return !answer.is(Py_False) && PyObject_IsTrue(answer.ptr()) != 0;
+}
+
+/// Anything else may need converting, or have a derivative that reading it would lose.
+bool are_plain(const nb::dict& flags, DType dtype) {
+  PyObject* x = nullptr;
+  for (Py_ssize_t place = 0; PyDict_Next(flags.ptr(), &place, nullptr, &x) != 0;) {
+    if (!(PyUnicode_CheckExact(x) || PyBool_Check(x) || PyLong_CheckExact(x) || x == Py_None ||
+          PyFloat_CheckExact(x) || (PyComplex_CheckExact(x) && is_complex(dtype)))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// One call, from its Python arguments to its results.
+class Trip {
+ public:
+  Trip(const Shortcut& framework, std::string_view name, const nb::tuple& operands)
+      : framework_(framework), operands_(operands), row_(name) {
+    row_.check_count(operands.size());
+  }
+
+  /// False if the call is to be declined.
+  [[nodiscard]] bool read(const nb::dict& flags) {
+    for (const nb::handle obstacle : framework_.obstacles) {
+      if (holds(obstacle)) return false;
+    }
+    if (row_.is_vjp) return read_for_vjp();
+    for (int i = 0; i < row_.operation.inputs.size(); ++i) {
+      const Operand& declared = row_.operation.inputs[i];
+      if (declared.optional && operand(i).is_none()) continue;
+      inputs_[i] = framework_.view_of(operand(i));
+      if (!inputs_[i] || inputs_[i].dtype() != declared.dtype(inputs_[0].dtype())) return false;
+    }
+    return inputs_[0].dtype() != DType::int32 && are_plain(flags, inputs_[0].dtype());
+  }
+
+  [[nodiscard]] bool is_tracked() const {
+    for (int i = 0; i < row_.operation.inputs.size(); ++i) {
+      if (inputs_[i] &&
+          nb::getattr(operand(i), framework_.gradient_attribute).is(framework_.gradient_value)) {
+        return holds(framework_.is_recording);
+      }
+    }
+    return false;
+  }
+
+  /// None if the framework's new tensors turn out not to be addressable.
+  nb::object run(const nb::dict& flag_values, bool return_info, bool silent, bool unwraps) {
+    const CallFlags flags = read_flags(row_, flag_values);
+    const ResultSpecs specs = row_.results(inputs_, flags, return_info);
+    std::array<nb::object, kMaxOperands> results;
+    Outputs outputs;
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      const auto& [shape, dtype] = specs[i];
+      results[i] = allocate(shape, dtype);
+      outputs[i] = element_count(shape) == 0
+                       ? View(nullptr, dtype, shape, contiguous_strides(shape))
+                       : framework_.exchange.view_of(results[i]);
+      if (!outputs[i]) return nb::none();
+      prefer_huge_pages(outputs[i]);
+    }
+    Context context{.silent = silent};
+    if (!framework_.thread_limit.is_none()) {
+      context.threads = std::min(get_num_threads(), nb::cast<int>(invoke(framework_.thread_limit)));
+    }
+    const BorrowOpenMp borrowed(framework_.openmp);
+    const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
+    row_.fresh = true;
+    run_without_gil(row_, inputs_, outputs, info, flags, std::move(context));
+    return unwraps && specs.size() == 1 ? results[0]
+                                        : as_tuple(std::span(results).first(specs.size()));
+  }
+
+ private:
+  [[nodiscard]] nb::handle operand(std::size_t i) const {
+    return PyTuple_GET_ITEM(operands_.ptr(), i);
+  }
+
+  /// An input that is not read may be a pair of its shape and type.
+  bool read_for_vjp() {
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      if (operand(i).is_none()) continue;
+      inputs_[i] =
+          PyTuple_Check(operand(i).ptr()) ? stand_in(operand(i)) : framework_.view_of(operand(i));
+      if (!inputs_[i]) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] ConstView stand_in(nb::handle blank) const {
+    static constexpr std::complex<double> kUnread;
+    Shape shape;
+    Strides strides;
+    for (const nb::handle extent : nb::handle(PyTuple_GetItem(blank.ptr(), 0))) {
+      shape.push_back(nb::cast<Index>(extent));
+      strides.push_back(0);
+    }
+    const auto code =
+        nb::cast<int>(framework_.dtypes.attr("index")(nb::handle(PyTuple_GetItem(blank.ptr(), 1))));
+    return {&kUnread, static_cast<DType>(code), shape, strides};
+  }
+
+  /// Copying the description of an operand is faster than parsing one.
+  [[nodiscard]] nb::object allocate(const Shape& shape, DType dtype) const {
+    for (std::size_t i = 0; i < operands_.size() && !framework_.empty_like.is_none(); ++i) {
+      const ConstView& x = inputs_[i];
+      if (x && x.dtype() == dtype && x.shape() == shape && !x.is_conjugated() &&
+          !PyTuple_Check(operand(i).ptr()) && x.strides() == contiguous_strides(shape)) {
+        return invoke(framework_.empty_like, operand(i));
+      }
+    }
+    return invoke(framework_.empty, as_tuple(shape),
+                  nb::handle(framework_.dtypes[static_cast<int>(dtype)]));
+  }
+
+  const Shortcut& framework_;
+  const nb::tuple& operands_;
+  Row row_;
+  Inputs inputs_;
+};
+
+}  // namespace
+
+Shortcut::Shortcut(nb::handle framework)
+    : types(framework.attr("types")),
+      obstacles(framework.attr("obstacles")),
+      is_unusual(framework.attr("is_unusual")),
+      is_conjugated(framework.attr("is_conjugated")),
+      empty(framework.attr("empty")),
+      empty_like(framework.attr("empty_like")),
+      is_recording(framework.attr("is_recording")),
+      record(nb::none()),
+      gradient_attribute(framework.attr("tracked_if")[0]),
+      gradient_value(framework.attr("tracked_if")[1]),
+      openmp(nb::cast<bool>(framework.attr("openmp"))),
+      exchange(types[0]) {
+  nb::list all;
+  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+    all.append(nb::getattr(framework.attr("xp"), nb::cast(to_string(static_cast<DType>(code)))));
+  }
+  dtypes = nb::tuple(all);
+}
+
+ConstView Shortcut::view_of(nb::handle object) const {
+  bool is_plain = false;
+  for (const nb::handle type : types) is_plain = is_plain || object.type().is(type);
+  if (!is_plain || holds(is_unusual, object)) return {};
+  const ConstView view = exchange.view_of(object);
+  const bool conjugated =
+      view && is_complex(view.dtype()) && !is_conjugated.is_none() && holds(is_conjugated, object);
+  return conjugated ? view.conjugated() : view;
+}
+
+nb::object Shortcut::call(std::string_view name, const nb::tuple& operands,
+                          const nb::dict& flag_values, bool return_info) const {
+  Trip trip(*this, name, operands);
+  if (!trip.read(flag_values)) return nb::none();
+  if (trip.is_tracked()) return record(name, operands, flag_values, return_info);
+  return trip.run(flag_values, return_info, false, true);
+}
+
+nb::object Shortcut::run(std::string_view name, const nb::tuple& operands,
+                         const nb::dict& flag_values, bool return_info, bool silent) const {
+  Trip trip(*this, name, operands);
+  return trip.read(flag_values) ? trip.run(flag_values, return_info, silent, false) : nb::none();
+}
+
+void bind_shortcut(nb::module_& module) {
+  nb::class_<Shortcut>(module, "Shortcut")
+      .def(nb::init<nb::handle>())
+      .def("call", &Shortcut::call)
+      .def("run", &Shortcut::run)
+      .def_rw("record", &Shortcut::record)
+      .def_rw("thread_limit", &Shortcut::thread_limit, nb::arg().none());
+}
+
+}  // namespace lanewise::bindings

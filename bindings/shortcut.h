@@ -1,0 +1,32 @@
+// The cheapest way in for a framework's eager CPU tensors. It declines whatever is out of the
+// ordinary, which the adapter then converts, traces or refuses. See _core.pyi.
+#pragma once
+
+#include "exchange.h"
+#include "python_call.h"
+
+namespace lanewise::bindings {
+
+struct Shortcut {
+  /// Takes the attributes of the same names.
+  explicit Shortcut(nb::handle framework);
+
+  /// Absent unless the object is a tensor that kernels can address as it is.
+  [[nodiscard]] ConstView view_of(nb::handle object) const;
+
+  /// None, with nothing done, or else what the public function returns.
+  [[nodiscard]] nb::object call(std::string_view name, const nb::tuple& operands,
+                                const nb::dict& flag_values, bool return_info) const;
+  /// None, or a tuple of results. It records nothing for autograd, and takes `_vjp` rows too.
+  [[nodiscard]] nb::object run(std::string_view name, const nb::tuple& operands,
+                               const nb::dict& flag_values, bool return_info, bool silent) const;
+
+  nb::tuple types, obstacles, dtypes;
+  nb::object is_unusual, is_conjugated, empty, empty_like, is_recording, record;
+  nb::object gradient_attribute, gradient_value;
+  nb::object thread_limit = nb::none();
+  bool openmp;
+  Exchange exchange;
+};
+
+}  // namespace lanewise::bindings

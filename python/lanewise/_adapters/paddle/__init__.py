@@ -1,0 +1,205 @@
+"""PaddlePaddle's eager tensors."""
+
+from types import SimpleNamespace
+from typing import Any, cast
+
+import paddle
+
+from lanewise import _versions
+
+_versions.require("paddlepaddle", paddle.__version__)
+
+from lanewise import _core, _cuda, _derivatives
+from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
+from lanewise._adapters.paddle import graph
+from lanewise._declarations import OPERATIONS
+from lanewise._derivatives import Blank
+from lanewise._derivatives.algebra import Algebra
+from lanewise._derivatives.plan import plan_for
+from lanewise._dispatch import SHORTCUTS
+from lanewise._types import Array, Arrays, Flags, Function, dtype_name
+
+
+class _Converter(Converter):
+    xp = paddle
+    array_type = paddle.Tensor
+
+    def constant(self, value: Any, like: Array, dtype: Any = None) -> Array:
+        return paddle.to_tensor(value, dtype, like.place)
+
+    def promote(self, arrays: list[Array]) -> Any:
+        names = {dtype_name(x.dtype) for x in arrays if x.is_floating_point() or x.is_complex()}
+        if len(names) < 2:
+            return self.dtype(names.pop() if names else paddle.get_default_dtype())
+        is_double = bool(names & {"float64", "complex128"})
+        if names & {"complex64", "complex128"}:
+            return paddle.complex128 if is_double else paddle.complex64
+        return paddle.float64 if is_double else paddle.float32
+
+    def device(self, x: Array) -> str:
+        return str(x.place)
+
+
+class _Algebra(Algebra):
+    """Paddle's `tril` and `triu` have no second derivative, and its `where` has."""
+
+    xp = paddle
+
+    def call(self, name: str, operands: Arrays, flags: Flags) -> Arrays:
+        return _apply(name, operands, flags, return_info=False, silent=True)
+
+    def lower(self, x: Array, *, strict: bool = False) -> Array:
+        return _selected(super().lower(_trues(x), strict=strict), x)
+
+    def upper(self, x: Array, *, strict: bool = False) -> Array:
+        return _selected(super().upper(_trues(x), strict=strict), x)
+
+
+def _trues(x: Array) -> Array:
+    return paddle.ones_like(x, dtype="bool")
+
+
+def _selected(mask: Array, x: Array) -> Array:
+    return paddle.where(mask, x, paddle.zeros_like(x))
+
+
+_CONVERTER = _Converter()
+_ALGEBRA = _Algebra()
+
+
+def _untraced(function: Function) -> Function:
+    """Hides it, and all that it calls, from the bytecode tracer of `to_static`."""
+    watch = paddle.base.core.set_eval_frame
+
+    def untraced(*arguments: Any) -> Any:
+        tracer = watch(None)
+        try:
+            return function(*arguments)
+        finally:
+            watch(tracer)
+
+    return cast(Function, untraced)
+
+
+@_untraced
+def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+    if not paddle.in_dynamic_mode():
+        raise TypeError(
+            f"{name}: lanewise cannot be part of Paddle's static graph; give to_static "
+            "full_graph=False, or call lanewise.compat.paddle, which leaves such calls to Paddle"
+        )
+    flags = plain_flags(name, flags)
+    operands = _CONVERTER.unify(name, operands, flags)
+    if out is not None:
+        _CONVERTER.check_out(name, out, operands[0])
+        if _is_tracked((*operands, out)):
+            raise refuse_out(name)
+        out._bump_inplace_version()
+        return unwrapped(_run(name, operands, flags, return_info, silent=False, out=out))
+    return _record(name, operands, flags, return_info)
+
+
+@_untraced
+def _record(name: str, operands: Arrays, flags: Flags, return_info: bool) -> Any:
+    return unwrapped(_apply(name, operands, flags, return_info, silent=False))
+
+
+_CPU = paddle.CPUPlace()
+_SHORTCUT = _core.Shortcut(
+    SimpleNamespace(
+        xp=paddle,
+        types=(paddle.Tensor, paddle.base.framework.EagerParamBase),
+        obstacles=(lambda: not paddle.in_dynamic_mode(),),
+        is_unusual=lambda x: not x._is_dense_tensor_hold_allocation(),
+        is_conjugated=None,
+        empty=lambda shape, dtype: paddle._C_ops.empty(shape, dtype, _CPU),
+        empty_like=None,
+        tracked_if=("stop_gradient", False),
+        is_recording=paddle.is_grad_enabled,
+        openmp=False,
+    )
+)
+_SHORTCUT.record = _record
+SHORTCUTS.update(
+    dict.fromkeys((paddle.Tensor, paddle.base.framework.EagerParamBase), _SHORTCUT.call)
+)
+
+
+def _is_tracked(operands: Arrays) -> bool:
+    return paddle.is_grad_enabled() and any(_needs(operands))
+
+
+def _needs(operands: Arrays) -> tuple[bool, ...]:
+    return tuple([not (x is None or x.stop_gradient or x.dtype == paddle.int32) for x in operands])
+
+
+def _run(
+    name: str,
+    operands: Arrays,
+    flags: Flags,
+    return_info: bool,
+    silent: bool,
+    out: Array | None = None,
+) -> Arrays:
+    if out is None and (found := _SHORTCUT.run(name, operands, flags, return_info, silent)):
+        return found
+    place = next(x for x in operands if isinstance(x, paddle.Tensor)).place
+    stream = 0
+    if place.is_gpu_place():
+        _cuda.load()
+        current: Any = paddle.device.current_stream(place).stream_base
+        stream = current.raw_stream
+        silent = silent or paddle.device.is_current_stream_capturing()
+    elif not place.is_cpu_place():
+        raise ValueError(f"{name}: tensors must be on a CPU or a CUDA GPU, got {place}")
+
+    def empty(shape: tuple[int, ...], dtype: Any) -> Array:
+        return paddle.empty(shape, dtype, device=place)
+
+    operands = tuple(empty(tuple(x.shape), x.dtype) if type(x) is Blank else x for x in operands)
+    to_dlpack = paddle.utils.dlpack.to_dlpack
+    return _core.run_dlpack(
+        name, operands, flags, out, return_info, silent, to_dlpack, empty, stream
+    )
+
+
+def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent: bool) -> Arrays:
+    needs = _needs(operands)
+    if not (any(needs) and OPERATIONS[name].cotangents and paddle.is_grad_enabled()):
+        return _run(name, operands, flags, return_info, silent)
+    saves = _derivatives.worth_saving(name, operands[0], flags)
+    outputs = _run(name, operands, flags | {"save": True} if saves else flags, return_info, silent)
+    end = len(outputs) - return_info
+    tape = _Tape(name, operands, flags, needs, outputs[:end])
+    count = tape.plan.cotangents
+    inputs = [x for x, need in zip(operands, needs) if need]  # noqa: B905
+    tracked = graph.attach(inputs, outputs[:count], tape.pull_back)
+    return *tracked, *outputs[count : tape.plan.results], *outputs[end:]
+
+
+class _Tape:
+    """What a call's gradient needs. It holds no tracked result, which would keep itself alive."""
+
+    def __init__(
+        self, name: str, inputs: Arrays, flags: Flags, needs: tuple[bool, ...], outputs: Arrays
+    ) -> None:
+        self.plan = plan_for(name, flags, needs, inputs[0].dtype)
+        self.inputs = inputs
+        self.kept, self.blanks = self.plan.keep(inputs, outputs)
+        self.versions = [x if x is None else x.inplace_version for x in self.kept]
+
+    def pull_back(self, gradients: Arrays, differentiable: bool) -> Arrays:
+        """The gradient of each input that needs one."""
+        plan = self.plan
+        if self.versions != [x if x is None else x.inplace_version for x in self.kept]:
+            raise RuntimeError(
+                f"{plan.name}: a tensor that its gradient needs was changed in place"
+            )
+        arrays = plan.restore(self.kept, self.blanks)
+        if plan.has_row and not differentiable:
+            return _run(plan.row, (*arrays, *gradients), plan.row_flags, False, True)
+        arrays[: len(self.inputs)] = self.inputs
+        at = plan.point(arrays, kept=False)  # as the results are untracked
+        found = zip(_derivatives.vjp(_ALGEBRA, at, gradients, plan.needs), self.inputs, strict=True)
+        dense = [paddle.zeros_like(x) if g is None and x is not None else g for g, x in found]
+        return tuple(g for g, need in zip(dense, plan.needs, strict=True) if need)

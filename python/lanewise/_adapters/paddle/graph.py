@@ -1,0 +1,95 @@
+"""Gives tensors a backward function, out of Paddle's own nodes and hooks.
+
+A PyLayer would be simpler, but the first `backward` frees it whatever `retain_graph` says, and
+`paddle.grad` then crashes on it. So the graph runs through scalars that stand in for the tensors:
+
+    input -> link -> sum of links -> sine -> port -> result
+
+A link is a view of an input and a result is a view of its port, but each holds other data by then.
+A port's hook takes the result's gradient and passes on a mark. A link's hook trades what arrives for
+the input's gradient. Marks sum to a mask of the results that had one, and the sine makes that sum
+differentiable exactly if `create_graph` is set, which a hook could not otherwise tell.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import paddle
+from paddle import _C_ops as ops
+from paddle.base import core
+
+from lanewise._types import Array, Arrays
+
+PullBack = Callable[[Arrays, bool], Arrays]
+
+
+def attach(inputs: Sequence[Array], results: Arrays, pull_back: PullBack) -> list[Array]:
+    """The results, tracked. `pull_back` also learns whether it must be differentiable."""
+    if core._get_amp_attrs()._amp_level != core.AmpLevel.O0:
+        with paddle.amp.auto_cast(enable=False):
+            return attach(inputs, results, pull_back)
+    place = inputs[0].place
+    hub = paddle.float64 if inputs[0].dtype == paddle.float64 else paddle.float32
+    junction = _Junction(len(results), pull_back)
+    total = None
+    for i, x in enumerate(inputs):
+        link = _holding(_scalar(0, x.dtype, place), _view(x))
+        link._register_grad_hook(functools.partial(junction.leave, i))
+        total = _cast(link, hub) if total is None else ops.add(total, _cast(link, hub))
+    tracked = []
+    for j, y in enumerate(results):
+        port = _holding(y, _cast(ops.sin(total), y.dtype))
+        port._register_grad_hook(
+            functools.partial(junction.enter, j, _scalar(1 << j, y.dtype, place))
+        )
+        tracked.append(_view(port))
+    return tracked
+
+
+class _Junction:
+    """Between the two kinds of hook, in one backward pass."""
+
+    def __init__(self, results: int, pull_back: PullBack) -> None:
+        self._results, self._pull_back = results, pull_back
+        self._incoming: dict[int, Array] = {}
+        self._outgoing: dict[int, Array] = {}
+
+    def enter(self, result: int, mark: Array, gradient: Array) -> Array:
+        self._incoming[result] = gradient
+        return mark
+
+    def leave(self, input: int, marks: Array) -> Array:
+        if self._incoming:
+            incoming, self._incoming = self._incoming, {}
+            # A pass that ended in an exception may have left a gradient behind.
+            live = int(marks.item().real) if self._results > 1 else 1
+            gradients = [incoming[j] if live >> j & 1 else None for j in range(self._results)]
+            self._outgoing = dict(
+                enumerate(self._pull_back(tuple(gradients), not marks.stop_gradient))
+            )
+        return self._outgoing.pop(input)
+
+
+def _view(x: Array) -> Array:
+    return ops.transpose(x, [*range(x.ndim)])
+
+
+def _holding(data: Array, node: Array) -> Array:
+    """The node's tensor, with its place in the graph and the other's data."""
+    data._share_underline_tensor_to(node)
+    return node
+
+
+def _cast(x: Array, dtype: Any) -> Array:
+    return x if x.dtype == dtype else ops.cast(x, dtype)
+
+
+def _scalar(value: int, dtype: Any, place: Any) -> Array:
+    key = value, dtype, place.gpu_device_id() if place.is_gpu_place() else None
+    if key not in _SCALARS:
+        _SCALARS[key] = ops.full([], value, dtype, place)
+    return _SCALARS[key]
+
+
+_SCALARS: dict[tuple[int, Any, int | None], Array] = {}

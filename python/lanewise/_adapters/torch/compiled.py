@@ -1,0 +1,27 @@
+"""The way into a graph of `torch.compile` or `torch.export`."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from lanewise._adapters.torch import run
+from lanewise._types import Array, Arrays, Flags
+
+
+def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+    device = [x.device for x in operands if isinstance(x, torch.Tensor)][0]  # noqa: RUF015
+    operands = tuple(
+        [torch.as_tensor(x, device=device) if isinstance(x, np.ndarray) else x for x in operands]
+    )
+    return _call_in_graph(name, operands, flags, out, return_info)
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _call_in_graph(
+    name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool
+) -> Any:
+    """Hidden from Dynamo, which refuses a Function that has a `jvp`. AOTAutograd traces it."""
+    numbers = {torch.SymInt: int, torch.SymFloat: float}
+    flags = {key: numbers[type(x)](x) if type(x) in numbers else x for key, x in flags.items()}
+    return run(name, tuple(operands), flags, out, return_info, True)

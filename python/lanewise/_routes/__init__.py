@@ -1,0 +1,23 @@
+"""Which of a framework's functions `lanewise.patch` takes over, and for which stacks."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lanewise._errors import LinAlgError
+
+
+class Route(NamedTuple):
+    own: Callable[..., Any]
+    #: NotImplemented leaves the call to `own`.
+    ours: Callable[..., Any]
+    #: Outside these bounds the framework is as fast, by the benchmark's suites for the patch.
+    fewest_matrices: int
+    longest_side: int
+
+
+def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """A drop-in function, without its own way back. The framework deals with every failure."""
+    try:
+        return getattr(function, "__wrapped__", function)(*args, **kwargs)
+    except (LinAlgError, TypeError, ValueError):
+        return NotImplemented

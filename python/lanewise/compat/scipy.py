@@ -1,0 +1,318 @@
+"""`scipy.linalg` on lanewise, with its conventions: 0-based pivots, and upper factors by default.
+
+Whatever SciPy would raise or warn about is left to it: a matrix that fails or is ill-conditioned,
+and with `check_finite` a NaN or infinity. No argument is ever overwritten.
+
+>>> from lanewise.compat import scipy as linalg
+>>> linalg.cho_solve(linalg.cho_factor([[4, 2], [2, 2]]), [8, 6])
+array([1., 2.])
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+import lanewise as lw
+from lanewise._types import Array, Assume, Trans
+from lanewise.compat._fallback import names_of, own_attribute, require, stands_for
+
+__all__ = names_of(linalg)
+
+_TRANS: dict[Any, Trans] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+_ASSUMED: dict[Any, Assume] = {
+    **dict.fromkeys([None, "gen", "general"], "general"),
+    "pos": "positive_definite",
+}
+
+
+def __getattr__(name: str) -> Any:
+    return own_attribute(linalg, name)
+
+
+def _take(check_finite: bool, *operands: Array) -> list[Array]:
+    """Refuses subclasses, empty arrays, and the small types that SciPy promotes in its own ways."""
+    require(all(type(x) in (np.ndarray, list, tuple) for x in operands))
+    arrays = [np.asarray(x) for x in operands]
+    require(arrays[0].ndim >= 2)
+    for x in arrays:
+        require(x.size > 0 and (x.dtype.char in "fdFD" or (x.dtype.kind == "i" and x.itemsize > 2)))
+        require(not check_finite or bool(np.isfinite(x).all()))
+    return arrays
+
+
+def _adjoint(a: Array) -> Array:
+    return np.swapaxes(a, -1, -2).conj()
+
+
+def _as_assumed(a: Array, assume_a: Any, lower: bool) -> tuple[Array, Assume]:
+    """The whole matrix. Refuses one so ill-conditioned that SciPy, which estimates, might warn."""
+    require(assume_a in _ASSUMED)
+    if assume_a == "pos":
+        below = np.tril(a if lower else _adjoint(a))
+        a = below + _adjoint(np.tril(below, -1))
+    reciprocal = lw.rcond(a)
+    require(bool((reciprocal > 2 * np.finfo(reciprocal.dtype).eps).all()))
+    return a, _ASSUMED[assume_a]
+
+
+@stands_for(linalg.solve)
+def solve(
+    a: Array,
+    b: Array,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+) -> Array:
+    a, b = _take(check_finite, a, b)
+    require(not (transposed and np.result_type(a, b).kind == "c"))
+    a, assume = _as_assumed(a, assume_a, lower)
+    return lw.solve(a, b, assume=assume, trans="T" if transposed else "N")
+
+
+@stands_for(linalg.inv)
+def inv(
+    a: Array,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    assume_a: str | None = None,
+    lower: bool = False,
+) -> Array:
+    a, assume = _as_assumed(_take(check_finite, a)[0], assume_a, lower)
+    return lw.inv(a, assume=assume)
+
+
+@stands_for(linalg.solve_triangular)
+def solve_triangular(
+    a: Array,
+    b: Array,
+    trans: Any = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    require(trans in _TRANS)
+    a, b = _take(check_finite, a, b)
+    return lw.solve_triangular(
+        a, b, upper=not lower, trans=_TRANS[trans], unit_diagonal=unit_diagonal
+    )
+
+
+@stands_for(linalg.det)
+def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    """In double precision, which is the type that SciPy returns."""
+    (a,) = _take(check_finite, a)
+    return lw.det(a.astype(np.promote_types(a.dtype, float), copy=False))[()]
+
+
+@stands_for(linalg.lu_factor)
+def lu_factor(
+    a: Array, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, Array]:
+    packed, pivots, info = lw.lu_factor(*_take(check_finite, a), return_info=True)
+    require(not info.any())
+    return packed, pivots - 1
+
+
+@stands_for(linalg.lu_solve)
+def lu_solve(
+    lu_and_piv: Any, b: Array, trans: int = 0, overwrite_b: bool = False, check_finite: bool = True
+) -> Array:
+    packed, pivots = lu_and_piv
+    require(trans in (0, 1, 2))
+    packed, b = _take(check_finite, packed, b)
+    return lw.lu_solve(packed, np.add(pivots, 1), b, trans=_TRANS[trans])
+
+
+@stands_for(linalg.lu)
+def lu(
+    a: Array,
+    permute_l: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    p_indices: bool = False,
+) -> tuple[Array, ...]:
+    (a,) = _take(check_finite, a)
+    require(a.shape[-2:] != (1, 1))  # for which SciPy has types of its own
+    p, l, u = lw.lu_unpack(*lw.lu_factor(a))
+    if not (permute_l or p_indices):
+        return np.ascontiguousarray(p.real), l, u
+    rows = p.real.argmax(-1).astype(np.int32)
+    return (np.take_along_axis(l, rows[..., None], -2), u) if permute_l else (rows, l, u)
+
+
+@stands_for(linalg.cholesky)
+def cholesky(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Array:
+    return lw.cholesky(*_take(check_finite, a), upper=not lower)
+
+
+@stands_for(linalg.cho_factor)
+def cho_factor(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, Any]:
+    """The other triangle is zero. As in SciPy, a stack's flag is repeated for each matrix."""
+    factor = lw.cholesky(*_take(check_finite, a), upper=not lower)
+    return factor, lower if factor.ndim == 2 else np.full(factor.shape[:-2], lower)
+
+
+@stands_for(linalg.cho_solve)
+def cho_solve(
+    c_and_lower: Any, b: Array, overwrite_b: bool = False, check_finite: bool = True
+) -> Array:
+    factor, lower = c_and_lower
+    is_lower = bool(np.all(lower))
+    require(is_lower or not np.any(lower))
+    factor, b = _take(check_finite, factor, b)
+    return lw.cholesky_solve(factor, b, upper=not is_lower)
+
+
+def _pencil(a: Array, b: Array | None, check_finite: bool, options: dict[str, Any]) -> list[Array]:
+    """Refuses a subset, a driver, and the other types of problem."""
+    harmless = {"overwrite_a", "overwrite_b"}
+    usual = {"type": 1, "subset_by_index": None, "subset_by_value": None, "driver": None}
+    require(all(key in harmless or usual.get(key, ...) is x for key, x in options.items()))
+    return _take(check_finite, a) if b is None else _take(check_finite, a, b)
+
+
+@stands_for(linalg.eigh)
+def eigh(
+    a: Array,
+    b: Array | None = None,
+    *,
+    lower: bool = True,
+    eigvals_only: bool = False,
+    check_finite: bool = True,
+    **options: Any,
+) -> Any:
+    pencil = _pencil(a, b, check_finite, options)
+    if eigvals_only:
+        return lw.eigvalsh(*pencil, upper=not lower)
+    return tuple(lw.eigh(*pencil, upper=not lower))
+
+
+@stands_for(linalg.eigvalsh)
+def eigvalsh(
+    a: Array,
+    b: Array | None = None,
+    *,
+    lower: bool = True,
+    check_finite: bool = True,
+    **options: Any,
+) -> Array:
+    return lw.eigvalsh(*_pencil(a, b, check_finite, options), upper=not lower)
+
+
+@stands_for(linalg.qr)
+def qr(
+    a: Array,
+    overwrite_a: bool = False,
+    lwork: int | None = None,
+    mode: str = "full",
+    pivoting: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    (a,) = _take(check_finite, a)
+    require(not pivoting and lwork is None and mode in ("full", "economic", "r"))
+    if mode != "r":
+        return tuple(lw.qr(a, "complete" if mode == "full" else "reduced"))
+    require(a.ndim == 2)  # whose result alone is a tuple in every release
+    r = lw.qr(a, "r")
+    return (np.concatenate([r, np.zeros((len(a) - len(r), r.shape[1]), r.dtype)]),)
+
+
+@stands_for(linalg.svd)
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str = "gesdd",
+) -> Any:
+    (a,) = _take(check_finite, a)
+    require(lapack_driver in ("gesdd", "gesvd"))
+    return tuple(lw.svd(a, full_matrices=full_matrices)) if compute_uv else lw.svdvals(a)
+
+
+@stands_for(linalg.svdvals)
+def svdvals(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    return lw.svdvals(*_take(check_finite, a))
+
+
+@stands_for(linalg.polar)
+def polar(a: Array, side: str = "right") -> tuple[Array, ...]:
+    (a,) = _take(False, a)
+    require(side in ("right", "left"))
+    if side == "right":
+        return tuple(lw.polar(a))
+    u, p = lw.polar(_adjoint(a))
+    return _adjoint(u), p
+
+
+@stands_for(linalg.lstsq)
+def lstsq(
+    a: Array,
+    b: Array,
+    cond: float | None = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str | None = None,
+) -> tuple[Any, ...]:
+    """For full rank. At SciPy's cut-off of eps, rounding decides any other."""
+    a, b = _take(check_finite, a, b)
+    require(
+        lapack_driver in (None, "gelsd", "gelss") and (b.ndim == 1 or a.shape[:-2] == b.shape[:-2])
+    )
+    x, residuals, rank = lw.lstsq(a, b, rtol=cond)
+    require(bool((rank == min(a.shape[-2:])).all()))
+    if a.shape[-2] <= a.shape[-1]:
+        residuals = np.empty((*rank.shape, 0), x.dtype)
+    s = lw.svdvals(a.astype(x.dtype, copy=False))
+    return x, residuals[()], rank.astype(int) if rank.ndim else int(rank), s
+
+
+def _pseudo_inverse(a: Array, atol: Any, rtol: Any, return_rank: bool, hermitian: bool) -> Any:
+    require(atol in (None, 0))
+    inverse = lw.pinv(a, rtol=rtol, hermitian=hermitian)
+    if not return_rank:
+        return inverse
+    rank = lw.matrix_rank(a, rtol=rtol, hermitian=hermitian).astype(int)
+    return inverse, int(rank) if hermitian and not rank.ndim else rank[()]
+
+
+@stands_for(linalg.pinv)
+def pinv(
+    a: Array,
+    *,
+    atol: float | None = None,
+    rtol: float | None = None,
+    return_rank: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    return _pseudo_inverse(_take(check_finite, a)[0], atol, rtol, return_rank, False)
+
+
+@stands_for(linalg.pinvh)
+def pinvh(
+    a: Array,
+    atol: float | None = None,
+    rtol: float | None = None,
+    lower: bool = True,
+    return_rank: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    (a,) = _take(check_finite, a)
+    return _pseudo_inverse(a if lower else _adjoint(a), atol, rtol, return_rank, True)
+
+
+@stands_for(linalg.expm)
+def expm(A: Array) -> Array:
+    return lw.expm(*_take(True, A))
