@@ -16,6 +16,10 @@ void bind_shortcut(nanobind::module_& module);
 void bind_detours(nanobind::module_& module);
 void bind_xla(nanobind::module_& module);
 
+/// As `run_numpy`, but also None for a subclass among the operands.
+nanobind::object run_plain_numpy(std::string_view name, const nanobind::tuple& operands,
+                                 const nanobind::dict& flags, nanobind::handle out,
+                                 bool return_info);
 /// Absent unless the object is an `ndarray`, of no subclass, that kernels can address.
 ConstView plain_numpy_view(nanobind::handle object);
 

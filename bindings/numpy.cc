@@ -124,6 +124,14 @@ nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb:
 
 }  // namespace
 
+nb::object run_plain_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flags,
+                           nb::handle out, bool return_info) {
+  for (const nb::handle operand : operands) {
+    if (!operand.is_none() && !PyArray_CheckExact(operand.ptr())) return nb::none();
+  }
+  return run_numpy(name, operands, flags, out, return_info);
+}
+
 ConstView plain_numpy_view(nb::handle object) {
   const bool is_plain =
       PyArray_CheckExact(object.ptr()) && PyArray_NDIM(as_array(object)) <= Dims::kCapacity;

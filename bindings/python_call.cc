@@ -54,6 +54,15 @@ void take_gil(PyThreadState* state) {
   }
 }
 
+/// Over in microseconds, so that letting go of the GIL would be much of its cost.
+bool is_brief(const Inputs& inputs, const Outputs& outputs) {
+  constexpr Index kMostElements = 64;
+  const auto is_tiny = [](const auto& x) {
+    return !x || (x.device().kind == DeviceKind::cpu && x.size() > 0 && x.size() <= kMostElements);
+  };
+  return std::ranges::all_of(inputs, is_tiny) && std::ranges::all_of(outputs, is_tiny);
+}
+
 }  // namespace
 
 nb::tuple as_tuple(const Shape& shape) {
@@ -84,6 +93,7 @@ CallFlags read_flags(const Row& row, const nb::dict& flags) {
 void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context) {
   if (flags.threads != 0) context.threads = flags.threads;
+  if (is_brief(inputs, outputs)) return row.run(inputs, outputs, info, flags, context);
   PyThreadState* state = PyEval_SaveThread();
   context.interrupted = [&state] {
     take_gil(state);

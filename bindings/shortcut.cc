@@ -123,14 +123,10 @@ class Trip {
     return {&kUnread, static_cast<DType>(code), shape, strides};
   }
 
-  /// Copying the description of an operand is faster than parsing one.
   [[nodiscard]] nb::object allocate(const Shape& shape, DType dtype) const {
-    for (std::size_t i = 0; i < operands_.size() && !framework_.empty_like.is_none(); ++i) {
-      const ConstView& x = inputs_[i];
-      if (x && x.dtype() == dtype && x.shape() == shape && !x.is_conjugated() &&
-          !PyTuple_Check(operand(i).ptr()) && x.strides() == contiguous_strides(shape)) {
-        return invoke(framework_.empty_like, operand(i));
-      }
+    constexpr Index kSmall = 1 << 20;  // a larger one may fail, which only Python reports well
+    if (framework_.torch_allocator && element_count(shape) < kSmall) {
+      if (nb::object tensor = framework_.torch_allocator->empty(shape, dtype)) return tensor;
     }
     return invoke(framework_.empty, as_tuple(shape),
                   nb::handle(framework_.dtypes[static_cast<int>(dtype)]));
@@ -142,6 +138,26 @@ class Trip {
   Inputs inputs_;
 };
 
+/// Under the GIL. They are never destroyed.
+std::vector<const Shortcut*> opened;
+
+void open(nb::handle self, nb::object record) {
+  auto& shortcut = nb::cast<Shortcut&>(self.inc_ref());
+  shortcut.record = std::move(record);
+  opened.push_back(&shortcut);
+}
+
+nb::object call(std::string_view name, const nb::tuple& operands, const nb::dict& flags,
+                nb::handle out, nb::handle return_info) {
+  const int wants_info = PyObject_IsTrue(return_info.ptr());
+  if (wants_info < 0) throw nb::python_error();
+  for (const Shortcut* shortcut : opened) {
+    if (!out.is_none() || operands.size() == 0 || !shortcut->takes(operands[0])) continue;
+    return shortcut->call(name, operands, flags, wants_info != 0);
+  }
+  return run_plain_numpy(name, operands, flags, out, wants_info != 0);
+}
+
 }  // namespace
 
 Shortcut::Shortcut(nb::handle framework)
@@ -150,13 +166,15 @@ Shortcut::Shortcut(nb::handle framework)
       is_unusual(framework.attr("is_unusual")),
       is_conjugated(framework.attr("is_conjugated")),
       empty(framework.attr("empty")),
-      empty_like(framework.attr("empty_like")),
       is_recording(framework.attr("is_recording")),
       record(nb::none()),
       gradient_attribute(framework.attr("tracked_if")[0]),
       gradient_value(framework.attr("tracked_if")[1]),
-      openmp(nb::cast<bool>(framework.attr("openmp"))),
       exchange(types[0]) {
+  if (const nb::object library = framework.attr("torch_library"); !library.is_none()) {
+    openmp = find_openmp(nb::cast<const char*>(library));
+    torch_allocator = TorchAllocator::find(nb::cast<const char*>(library));
+  }
   nb::list all;
   for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
     all.append(nb::getattr(framework.attr("xp"), nb::cast(to_string(static_cast<DType>(code)))));
@@ -164,10 +182,14 @@ Shortcut::Shortcut(nb::handle framework)
   dtypes = nb::tuple(all);
 }
 
-ConstView Shortcut::view_of(nb::handle object) const {
+bool Shortcut::takes(nb::handle object) const {
   bool is_plain = false;
   for (const nb::handle type : types) is_plain = is_plain || object.type().is(type);
-  if (!is_plain || holds(is_unusual, object)) return {};
+  return is_plain;
+}
+
+ConstView Shortcut::view_of(nb::handle object) const {
+  if (!takes(object) || holds(is_unusual, object)) return {};
   const ConstView view = exchange.view_of(object);
   const bool conjugated =
       view && is_complex(view.dtype()) && !is_conjugated.is_none() && holds(is_conjugated, object);
@@ -191,10 +213,11 @@ nb::object Shortcut::run(std::string_view name, const nb::tuple& operands,
 void bind_shortcut(nb::module_& module) {
   nb::class_<Shortcut>(module, "Shortcut")
       .def(nb::init<nb::handle>())
-      .def("call", &Shortcut::call)
+      .def("open", open)
       .def("run", &Shortcut::run)
-      .def_rw("record", &Shortcut::record)
       .def_rw("thread_limit", &Shortcut::thread_limit, nb::arg().none());
+  using nb::arg;
+  module.def("call", call, arg(), arg(), arg(), arg().none(), arg().none());
 }
 
 }  // namespace lanewise::bindings

@@ -4,6 +4,7 @@
 
 #include "exchange.h"
 #include "python_call.h"
+#include "torch_allocator.h"
 
 namespace lanewise::bindings {
 
@@ -11,6 +12,7 @@ struct Shortcut {
   /// Takes the attributes of the same names.
   explicit Shortcut(nb::handle framework);
 
+  [[nodiscard]] bool takes(nb::handle object) const;
   /// Absent unless the object is a tensor that kernels can address as it is.
   [[nodiscard]] ConstView view_of(nb::handle object) const;
 
@@ -22,11 +24,12 @@ struct Shortcut {
                                const nb::dict& flag_values, bool return_info, bool silent) const;
 
   nb::tuple types, obstacles, dtypes;
-  nb::object is_unusual, is_conjugated, empty, empty_like, is_recording, record;
+  nb::object is_unusual, is_conjugated, empty, is_recording, record;
   nb::object gradient_attribute, gradient_value;
   nb::object thread_limit = nb::none();
-  bool openmp;
+  bool openmp = false;
   Exchange exchange;
+  std::optional<TorchAllocator> torch_allocator;
 };
 
 }  // namespace lanewise::bindings

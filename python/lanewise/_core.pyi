@@ -35,6 +35,11 @@ def record(
 ) -> tuple[list[Any], list[Any], list[Any]]:
     """The nodes, steps and outputs of a call's tangents or, with `cotangents`, its gradients."""
 
+def call(
+    name: str, operands: tuple[Any, ...], flags: dict[str, Any], out: Any, return_info: object, /
+) -> Any:
+    """The results, by `run_numpy` or an open `Shortcut`; or None if an adapter must do the work."""
+
 def run_numpy(
     name: str, operands: tuple[Any, ...], flags: dict[str, Any], out: Any, return_info: bool
 ) -> Any:
@@ -64,20 +69,18 @@ class Shortcut:
         obstacles: Functions without arguments. A true result declines the call.
         is_unusual: The same for a tensor.
         is_conjugated: Whether a tensor is a conjugate view. It may be None.
-        empty, empty_like: Allocate from a shape and dtype, or like a contiguous tensor if not None.
+        empty: Makes a tensor from a shape and a dtype.
         tracked_if, is_recording: A call needs autograd if a tensor has this attribute with this
             value, and the function is true.
-        openmp: Whether to work on the framework's OpenMP threads.
+        torch_library: None, or the path in which to find PyTorch's OpenMP and its stable ABI.
     """
 
-    #: Takes over the calls that need autograd.
-    record: Callable[[str, tuple[Any, ...], dict[str, Any], bool], Any]
     thread_limit: Callable[[], int] | None
 
     def __init__(self, framework: object, /) -> None: ...
-    def call(
-        self, name: str, operands: tuple[Any, ...], flags: dict[str, Any], return_info: bool, /
-    ) -> Any: ...
+    def open(self, record: Callable[[str, tuple[Any, ...], dict[str, Any], bool], Any], /) -> None:
+        """Lets `call` take it. `record` then gets the calls that need autograd."""
+
     def run(
         self,
         name: str,

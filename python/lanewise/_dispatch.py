@@ -1,7 +1,6 @@
 """Sends a call to the adapter for its operands' framework."""
 
-import sys
-from collections.abc import Callable
+from sys import modules
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -22,28 +21,17 @@ _ARRAY_TYPES = (
     ("paddle.pir", "Value", "paddle"),
 )
 
-#: By tensor type, from the adapters that are loaded. None means that the adapter must do the work.
-SHORTCUTS: dict[type, Callable[[str, Arrays, Flags, bool], Any]] = {}
-
 
 def call(
     name: str, operands: Arrays, flags: Flags, out: Array | None = None, return_info: bool = False
 ) -> Any:
     """Run an operation, returning its one result or a tuple of them."""
     # Arrays that need no conversion go straight through: on one matrix, this is the cost.
-    # torch.compile can trace neither route, so what tells it from them is tested here.
-    results = None
-    for operand in operands:
-        if type(operand) is not ndarray and operand is not None:
-            torch = sys.modules.get("torch")
-            if out is None and (torch is None or not torch.compiler.is_dynamo_compiling()):
-                shortcut = SHORTCUTS.get(type(operand))
-                results = shortcut and shortcut(name, operands, flags, not not return_info)  # noqa: SIM208
-            break
-    else:
-        results = _core.run_numpy(name, operands, flags, out, bool(return_info))
-    if results is not None:
-        return results
+    # torch.compile cannot trace into the extension.
+    if "torch._dynamo" not in modules or not modules["torch"].compiler.is_dynamo_compiling():
+        results = _core.call(name, operands, flags, out, return_info)
+        if results is not None:
+            return results
     adapter = _adapter(_common_framework(name, operands))
     return adapter.call(name, operands, flags, out, bool(return_info))
 
@@ -60,7 +48,7 @@ def framework_of(value: Any) -> str | None:
     if value is None or isinstance(value, (ndarray, list, tuple, int, float, complex)):
         return None
     for module, array_type, framework in _ARRAY_TYPES:
-        if module in sys.modules and isinstance(value, getattr(sys.modules[module], array_type)):
+        if module in modules and isinstance(value, getattr(modules[module], array_type)):
             return framework
     return None
 

@@ -1,6 +1,5 @@
 #include "core/openmp.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <link.h>
@@ -11,6 +10,8 @@
 #include <atomic>
 #include <cstdlib>
 #include <string>
+
+#include "core/loaded_library.h"
 
 namespace lanewise {
 namespace {
@@ -25,12 +26,6 @@ struct Runtime {
 std::atomic<const Runtime*> runtime{nullptr};
 const pid_t kLoadedIn = getpid();  // libgomp hangs in a forked child
 thread_local bool is_allowed = false;
-
-template <class Function>
-bool find(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  return function != nullptr;
-}
 
 std::vector<std::string> loaded_libraries() {
   std::vector<std::string> paths;
@@ -53,27 +48,24 @@ std::vector<std::vector<int>> openmp_places() {
   if (std::ranges::none_of(kVariables, std::getenv)) return places;
   for (const std::string& path : loaded_libraries()) {
     if (path.find("omp", path.rfind('/')) == std::string::npos) continue;
-    void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) continue;
+    const LoadedLibrary loaded(path.c_str());
     int (*count)() = nullptr;
     int (*size)(int place) = nullptr;
     void (*list)(int place, int* cpus) = nullptr;
-    if (find(handle, "omp_get_num_places", count) &&
-        find(handle, "omp_get_place_num_procs", size) &&
-        find(handle, "omp_get_place_proc_ids", list)) {
+    if (loaded.find("omp_get_num_places", count) && loaded.find("omp_get_place_num_procs", size) &&
+        loaded.find("omp_get_place_proc_ids", list)) {
       for (int i = 0; i < count(); ++i) list(i, places.emplace_back(size(i)).data());
     }
-    dlclose(handle);
   }
   return places;
 }
 
 bool find_openmp(const char* library) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  const LoadedLibrary loaded(library);
   Runtime found;
-  if (handle == nullptr || !find(handle, "GOMP_parallel", found.parallel) ||
-      !find(handle, "omp_get_max_threads", found.max_threads) ||
-      !find(handle, "omp_get_thread_num", found.thread_number)) {
+  if (!loaded.find("GOMP_parallel", found.parallel) ||
+      !loaded.find("omp_get_max_threads", found.max_threads) ||
+      !loaded.find("omp_get_thread_num", found.thread_number)) {
     return false;
   }
   static const Runtime kFirstFound = found;

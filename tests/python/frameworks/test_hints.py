@@ -7,7 +7,7 @@ import torch
 from drivers import JAX, PADDLE, TORCH, each_eager_framework, each_framework
 
 import lanewise as lw
-from lanewise import _dispatch
+from lanewise import _core
 from table import ROWS, as_tuple
 
 each_kind = pytest.mark.parametrize(
@@ -140,8 +140,7 @@ def test_the_shortcut_answers_as_the_general_route_does(framework, row, monkeypa
     ]
     sample.run()  # which loads the adapter
     short = [*map(outcome, calls)]
-    for kind in [*_dispatch.SHORTCUTS]:
-        monkeypatch.delitem(_dispatch.SHORTCUTS, kind)
+    monkeypatch.setattr(_core, "call", lambda *_: None)
     np.testing.assert_equal(short, [*map(outcome, calls)])
 
 

@@ -1,5 +1,6 @@
 """PaddlePaddle's eager tensors."""
 
+import itertools
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -13,10 +14,8 @@ from lanewise import _core, _cuda, _derivatives
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
 from lanewise._adapters.paddle import graph
 from lanewise._declarations import OPERATIONS
-from lanewise._derivatives import Blank
 from lanewise._derivatives.algebra import Algebra
-from lanewise._derivatives.plan import plan_for
-from lanewise._dispatch import SHORTCUTS
+from lanewise._derivatives.plan import Plan, plan_for
 from lanewise._types import Array, Arrays, Flags, Function, dtype_name
 
 
@@ -113,16 +112,12 @@ _SHORTCUT = _core.Shortcut(
         is_unusual=lambda x: not x._is_dense_tensor_hold_allocation(),
         is_conjugated=None,
         empty=lambda shape, dtype: paddle._C_ops.empty(shape, dtype, _CPU),
-        empty_like=None,
         tracked_if=("stop_gradient", False),
         is_recording=paddle.is_grad_enabled,
-        openmp=False,
+        torch_library=None,
     )
 )
-_SHORTCUT.record = _record
-SHORTCUTS.update(
-    dict.fromkeys((paddle.Tensor, paddle.base.framework.EagerParamBase), _SHORTCUT.call)
-)
+_SHORTCUT.open(_record)
 
 
 def _is_tracked(operands: Arrays) -> bool:
@@ -143,7 +138,7 @@ def _run(
 ) -> Arrays:
     if out is None and (found := _SHORTCUT.run(name, operands, flags, return_info, silent)):
         return found
-    place = next(x for x in operands if isinstance(x, paddle.Tensor)).place
+    place = next(x for x in operands if x is not None).place
     stream = 0
     if place.is_gpu_place():
         _cuda.load()
@@ -156,7 +151,6 @@ def _run(
     def empty(shape: tuple[int, ...], dtype: Any) -> Array:
         return paddle.empty(shape, dtype, device=place)
 
-    operands = tuple(empty(tuple(x.shape), x.dtype) if type(x) is Blank else x for x in operands)
     to_dlpack = paddle.utils.dlpack.to_dlpack
     return _core.run_dlpack(
         name, operands, flags, out, return_info, silent, to_dlpack, empty, stream
@@ -165,41 +159,37 @@ def _run(
 
 def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent: bool) -> Arrays:
     needs = _needs(operands)
-    if not (any(needs) and OPERATIONS[name].cotangents and paddle.is_grad_enabled()):
+    inputs = [*itertools.compress(operands, needs)]
+    if not (inputs and OPERATIONS[name].cotangents and paddle.is_grad_enabled()):
         return _run(name, operands, flags, return_info, silent)
-    saves = _derivatives.worth_saving(name, operands[0], flags)
-    outputs = _run(name, operands, flags | {"save": True} if saves else flags, return_info, silent)
-    end = len(outputs) - return_info
-    tape = _Tape(name, operands, flags, needs, outputs[:end])
-    count = tape.plan.cotangents
-    inputs = [x for x, need in zip(operands, needs) if need]  # noqa: B905
-    tracked = graph.attach(inputs, outputs[:count], tape.pull_back)
-    return *tracked, *outputs[count : tape.plan.results], *outputs[end:]
+    if _derivatives.worth_saving(name, operands[0], flags):
+        flags = flags | {"save": True}
+    outputs = _run(name, operands, flags, return_info, silent)
+    plan = plan_for(name, (*flags.items(),), needs, operands[0].dtype, return_info)
+    tape = _Tape(plan, operands, outputs)
+    tracked = graph.attach(inputs, outputs[: plan.cotangents], tape.pull_back)
+    return *tracked, *outputs[plan.cotangents : plan.results], *outputs[-1:] * return_info
 
 
 class _Tape:
     """What a call's gradient needs. It holds no tracked result, which would keep itself alive."""
 
-    def __init__(
-        self, name: str, inputs: Arrays, flags: Flags, needs: tuple[bool, ...], outputs: Arrays
-    ) -> None:
-        self.plan = plan_for(name, flags, needs, inputs[0].dtype)
-        self.inputs = inputs
-        self.kept, self.blanks = self.plan.keep(inputs, outputs)
-        self.versions = [x if x is None else x.inplace_version for x in self.kept]
+    def __init__(self, plan: Plan, inputs: Arrays, outputs: Arrays) -> None:
+        kept = plan.keep((*inputs, *outputs, None))
+        self.plan, self.arrays = plan, (*inputs, *kept[len(inputs) :])
+        self.versions = [(x, x.inplace_version) for x in kept if x is not None]
 
     def pull_back(self, gradients: Arrays, differentiable: bool) -> Arrays:
         """The gradient of each input that needs one."""
         plan = self.plan
-        if self.versions != [x if x is None else x.inplace_version for x in self.kept]:
-            raise RuntimeError(
-                f"{plan.name}: a tensor that its gradient needs was changed in place"
-            )
-        arrays = plan.restore(self.kept, self.blanks)
-        if plan.has_row and not differentiable:
-            return _run(plan.row, (*arrays, *gradients), plan.row_flags, False, True)
-        arrays[: len(self.inputs)] = self.inputs
-        at = plan.point(arrays, kept=False)  # as the results are untracked
-        found = zip(_derivatives.vjp(_ALGEBRA, at, gradients, plan.needs), self.inputs, strict=True)
-        dense = [paddle.zeros_like(x) if g is None and x is not None else g for g, x in found]
-        return tuple(g for g, need in zip(dense, plan.needs, strict=True) if need)
+        for x, version in self.versions:
+            if x.inplace_version != version:
+                raise RuntimeError(
+                    f"{plan.name}: a tensor that its gradient needs was changed in place"
+                )
+        if plan.row and not differentiable:
+            return _run(plan.row, (*self.arrays, *gradients), plan.row_flags, False, True)
+        at = plan.point(self.arrays, kept=False)  # as the results are untracked
+        found = zip(_derivatives.vjp(_ALGEBRA, at, gradients, plan.needs), at.inputs, strict=True)
+        needed = itertools.compress(found, plan.needs)
+        return tuple(paddle.zeros_like(x) if g is None else g for g, x in needed)

@@ -22,28 +22,38 @@ from paddle.base import core
 from lanewise._types import Array, Arrays
 
 PullBack = Callable[[Arrays, bool], Arrays]
+_REAL = (paddle.float32, paddle.float64)
+#: By rank, the transposition that only makes a view.
+_IN_ORDER = [[*range(rank)] for rank in range(16)]
+_NO_AMP = core.AmpLevel.O0
 
 
 def attach(inputs: Sequence[Array], results: Arrays, pull_back: PullBack) -> list[Array]:
     """The results, tracked. `pull_back` also learns whether it must be differentiable."""
-    if core._get_amp_attrs()._amp_level != core.AmpLevel.O0:
+    if core._get_amp_attrs()._amp_level != _NO_AMP:
         with paddle.amp.auto_cast(enable=False):
             return attach(inputs, results, pull_back)
     place = inputs[0].place
-    hub = paddle.float64 if inputs[0].dtype == paddle.float64 else paddle.float32
+    device = place.gpu_device_id() if place.is_gpu_place() else None
     junction = _Junction(len(results), pull_back)
     total = None
     for i, x in enumerate(inputs):
-        link = _holding(_scalar(0, x.dtype, place), _view(x))
+        link, dtype = ops.transpose(x, _IN_ORDER[len(x.shape)]), x.dtype
+        _scalar(0, dtype, device)._share_underline_tensor_to(link)
         link._register_grad_hook(functools.partial(junction.leave, i))
-        total = _cast(link, hub) if total is None else ops.add(total, _cast(link, hub))
+        if total is None:
+            common = dtype if dtype in _REAL else paddle.float32
+        link = link if dtype == common else ops.cast(link, common)
+        total = link if total is None else ops.add(total, link)
     tracked = []
     for j, y in enumerate(results):
-        port = _holding(y, _cast(ops.sin(total), y.dtype))
+        port, dtype = ops.sin(total), y.dtype
+        port = port if dtype == common else ops.cast(port, dtype)
+        y._share_underline_tensor_to(port)
         port._register_grad_hook(
-            functools.partial(junction.enter, j, _scalar(1 << j, y.dtype, place))
+            functools.partial(junction.enter, j, _scalar(1 << j, dtype, device))
         )
-        tracked.append(_view(port))
+        tracked.append(ops.transpose(port, _IN_ORDER[len(y.shape)]))
     return tracked
 
 
@@ -65,31 +75,10 @@ class _Junction:
             # A pass that ended in an exception may have left a gradient behind.
             live = int(marks.item().real) if self._results > 1 else 1
             gradients = [incoming[j] if live >> j & 1 else None for j in range(self._results)]
-            self._outgoing = dict(
-                enumerate(self._pull_back(tuple(gradients), not marks.stop_gradient))
-            )
+            self._outgoing = dict(enumerate(self._pull_back(tuple(gradients), not marks.is_leaf)))
         return self._outgoing.pop(input)
 
 
-def _view(x: Array) -> Array:
-    return ops.transpose(x, [*range(x.ndim)])
-
-
-def _holding(data: Array, node: Array) -> Array:
-    """The node's tensor, with its place in the graph and the other's data."""
-    data._share_underline_tensor_to(node)
-    return node
-
-
-def _cast(x: Array, dtype: Any) -> Array:
-    return x if x.dtype == dtype else ops.cast(x, dtype)
-
-
-def _scalar(value: int, dtype: Any, place: Any) -> Array:
-    key = value, dtype, place.gpu_device_id() if place.is_gpu_place() else None
-    if key not in _SCALARS:
-        _SCALARS[key] = ops.full([], value, dtype, place)
-    return _SCALARS[key]
-
-
-_SCALARS: dict[tuple[int, Any, int | None], Array] = {}
+@functools.cache
+def _scalar(value: int, dtype: Any, gpu: int | None) -> Array:
+    return ops.full([], value, dtype, paddle.CPUPlace() if gpu is None else paddle.CUDAPlace(gpu))

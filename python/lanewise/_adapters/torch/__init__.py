@@ -14,7 +14,6 @@ from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
 from lanewise._adapters.torch import autograd, kernels, operators  # noqa: F401 - registers them
 from lanewise._declarations import OPERATIONS
-from lanewise._dispatch import SHORTCUTS
 from lanewise._dispatch import call as _dispatch
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Arrays, Flags
@@ -44,8 +43,7 @@ class _Converter(Converter):
 
 
 _CONVERTER = _Converter()
-kernels.SHORTCUT.record = autograd.record
-SHORTCUTS.update(dict.fromkeys(kernels.PLAIN_TYPES, kernels.SHORTCUT.call))
+kernels.SHORTCUT.open(autograd.record)
 
 
 def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:

@@ -14,7 +14,7 @@ from lanewise._adapters.torch.kernels import SHORTCUT, Request, are_plain, as_tu
 from lanewise._declarations import OPERATIONS
 from lanewise._derivatives import Blank
 from lanewise._derivatives.algebra import Algebra
-from lanewise._derivatives.plan import plan_for
+from lanewise._derivatives.plan import Plan, plan_for
 from lanewise._types import Array, Arrays, Flags
 
 is_transformed = torch._C._are_functorch_transforms_active
@@ -88,17 +88,24 @@ def apply_once(request: Request, operands: Arrays) -> Arrays:
 
 
 def record(name: str, operands: Arrays, flags: Flags, return_info: bool) -> Any:
-    """For plain tensors in any layout."""
-    return unwrapped(_apply_saving(Request(name, flags, return_info, False), operands))
+    """For the shortcut's tensors, in any layout."""
+    first = operands[0]
+    if OPERATIONS[name].saved and _should_save(name, flags, first):
+        return unwrapped(_apply_saving(Request(name, flags, return_info, False), operands))
+    needs = tuple([x is not None and x.requires_grad for x in operands])
+    found = _apply_directly(
+        plan_for(name, (*flags.items(),), needs, first.dtype, return_info), *operands
+    )
+    return found[0] if len(found) == 1 else found
 
 
 def _apply_saving(request: Request, operands: Arrays) -> Arrays:
-    operation = OPERATIONS[request.name]
-    saves = operation.saved and _should_save(request, operands[0])
+    saves = _should_save(request.name, request.flags, operands[0])
     if saves:
         request = dataclasses.replace(request, flags=request.flags | {"save": True})
     found: Arrays = _Function.apply(request, *operands)
-    return found[: len(operation.results)] + found[-1:] * request.return_info if saves else found
+    count = len(OPERATIONS[request.name].results)
+    return found[:count] + found[-1:] * request.return_info if saves else found
 
 
 def _is_functionalized() -> bool:
@@ -120,10 +127,10 @@ def _primal(x: Array) -> Array:
     return x if x is None or _is_grad_batch(x) else forward_ad.unpack_dual(x, level=0).primal
 
 
-def _should_save(request: Request, first: Array) -> bool:
+def _should_save(name: str, flags: Flags, first: Array) -> bool:
     """Not for an expanded matrix, whose factors would be stored once for each copy."""
     if not (
-        torch.is_grad_enabled() and _derivatives.worth_saving(request.name, first, request.flags)
+        torch.is_grad_enabled() and first.ndim and _derivatives.worth_saving(name, first, flags)
     ):
         return False
     return all(
@@ -131,36 +138,45 @@ def _should_save(request: Request, first: Array) -> bool:
     )
 
 
-def _remember(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> None:
+def _plan(request: Request, operands: Arrays) -> Plan:
     needs = tuple([x is not None and x.requires_grad for x in operands])
-    ctx.plan = plan = plan_for(request.name, request.flags, needs, operands[0].dtype)
-    kept, ctx.blanks = plan.keep(operands, outputs[:-1] if request.return_info else outputs)
-    ctx.save_for_backward(*kept)
+    flags = tuple(request.flags.items())
+    return plan_for(request.name, flags, needs, operands[0].dtype, request.return_info)
+
+
+def _remember(ctx: Any, plan: Plan, operands: Arrays, outputs: Arrays) -> None:
+    arrays = (*operands, *outputs, None)
+    ctx.tape = plan, plan.blanks(operands)
+    ctx.save_for_backward(*plan.keep(arrays))
     ctx.save_for_forward(*operands, *outputs)  # only until the call returns
     ctx.set_materialize_grads(False)
     if len(outputs) > plan.cotangents:
         ctx.mark_non_differentiable(*outputs[plan.cotangents :])
 
 
-def _pull_back(ctx: Any, outputs: Arrays) -> Arrays:
-    plan = ctx.plan
+def _pull_back(ctx: Any, *outputs: Array) -> Arrays:
+    """With a first None, for the argument before the operands."""
+    plan, blanks = ctx.tape
     gradients = outputs[: plan.cotangents]
     for some in gradients:
         if some is not None:
             break
     else:
-        return (None,) * len(plan.needs)
-    arrays = plan.restore(ctx.saved_tensors, ctx.blanks)
-    if plan.has_row and not torch.is_grad_enabled():
+        return (None,) * (1 + len(plan.needs))
+    arrays = [*ctx.saved_tensors]
+    for i in blanks:
+        arrays[i] = blanks[i]
+    if plan.row and not torch.is_grad_enabled():
         found = SHORTCUT.run(plan.row, (*arrays, *gradients), plan.row_flags, False, True)
         if found is None and not (is_transformed() or in_forward_mode()):
             found = _row(plan, arrays, gradients, some)
         if found is not None:
-            return plan.scatter(found)
-    return _derivatives.vjp(_ALGEBRA, plan.point(arrays), gradients, plan.needs)
+            scattered: Arrays = plan.scatter((*found, None))
+            return scattered
+    return None, *_derivatives.vjp(_ALGEBRA, plan.point(arrays), gradients, plan.needs)
 
 
-def _row(plan: Any, arrays: list[Array], gradients: Arrays, like: Array) -> Arrays | None:
+def _row(plan: Plan, arrays: list[Array], gradients: Arrays, like: Array) -> Arrays | None:
     """None if the call would take an operator, and lacks the layout for that."""
     tensors = tuple(
         like.new_empty((), dtype=x.dtype).expand(x.shape) if type(x) is Blank else x
@@ -177,12 +193,10 @@ class _Function(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, request: Request, *operands: Array) -> Arrays:
         outputs = request.dispatch(operands)
-        _remember(ctx, request, operands, outputs)
+        _remember(ctx, _plan(request, operands), operands, outputs)
         return outputs
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: Array) -> Arrays:
-        return None, *_pull_back(ctx, gradients)
+    backward = staticmethod(_pull_back)
 
     @staticmethod
     def jvp(ctx: Any, _request: None, *tangents: Array) -> Arrays:
@@ -190,7 +204,7 @@ class _Function(torch.autograd.Function):
         # With it on again, this level's own tangents must be taken off instead.
         with forward_ad._set_fwd_grad_enabled(True):
             primals = [*map(_primal, ctx.saved_tensors)]
-            at = ctx.plan.point(primals)
+            at = ctx.tape[0].point(primals)
             found = _derivatives.jvp(_ALGEBRA, at, tangents)
             # Copied, since the tangent of a result must not be a view of another tensor.
             dense = [
@@ -200,6 +214,20 @@ class _Function(torch.autograd.Function):
         return *dense, *[None] * (len(primals) - len(tangents) - len(dense))
 
 
+class _Direct(_Function):
+    """For the shortcut, where on one small matrix each line of Python shows."""
+
+    @staticmethod
+    def forward(ctx: Any, plan: Plan, *operands: Array) -> Arrays:  # type: ignore[override]
+        outputs = SHORTCUT.run(plan.name, operands, plan.flags, plan.return_info, False)
+        outputs = outputs or Request(plan.name, plan.flags, plan.return_info, False).run(operands)
+        _remember(ctx, plan, operands, outputs)
+        return outputs
+
+
+_apply_directly = super(torch.autograd.Function, _Direct).apply  # type: ignore[misc]
+
+
 class _Transformable(_Function):
     @staticmethod
     def forward(request: Request, *operands: Array) -> Arrays:  # type: ignore[override]
@@ -207,7 +235,7 @@ class _Transformable(_Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Arrays) -> None:
-        _remember(ctx, inputs[0], inputs[1:], output)
+        _remember(ctx, _plan(inputs[0], inputs[1:]), inputs[1:], output)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], request: Request, *operands: Array) -> Any:

@@ -43,10 +43,9 @@ SHORTCUT = _core.Shortcut(
         is_unusual=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
         empty=lambda shape, dtype: torch.empty(shape, dtype=dtype, device="cpu"),
-        empty_like=torch.empty_like,
         tracked_if=("requires_grad", True),
         is_recording=torch.is_grad_enabled,
-        openmp=_OPENMP,
+        torch_library=torch._C.__file__,
     )
 )
 
