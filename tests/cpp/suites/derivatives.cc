@@ -195,11 +195,13 @@ TEST_P(FailedDerivatives, AreZeroOnceTheResultIsMasked) {
           broadcast(sample(next_flags(), next_extents(n), count), 0, {count}, shared);
       Pullback healthy = Pullback::sample(problem, random());
       for (Stack& g : healthy.cotangents) g.matrices[kFailed] = 0 * g.matrices[kFailed];
-      if (operation().name == "slogdet" && problem.recipe.flags.assume == Assume::general) {
-        healthy.cotangents[0].matrices.clear();  // a loss that uses the sign is never masked
-      }
       const Stacks expected = gradients(backend(), healthy);
       const Stacks found = gradients(backend(), spoiled(healthy, fill));
+      if (operation().name == "slogdet" && problem.recipe.flags.assume == Assume::general) {
+        // These zeros are also what sign exp(logabsdet) hands back, so they are no mask.
+        ASSERT_TRUE(is_all_nan(found[0].matrices[kFailed])) << problem;
+        continue;
+      }
       ASSERT_EQ(largest_entry(found[0].matrices[kFailed]), 0) << problem;
       for (std::size_t i = 0; i < found.size(); ++i)
         ASSERT_EQ(found[i].matrices, expected[i].matrices) << problem;
