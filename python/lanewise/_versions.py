@@ -2,7 +2,7 @@
 
 import re
 
-OLDEST = {"torch": "2.10", "jax": "0.10", "paddlepaddle": "3.3"}
+OLDEST = {"torch": "2.10", "jax": "0.10", "paddlepaddle": "3.3", "dask[array]": "2024.1"}
 
 
 def require(package: str, version: str) -> None:

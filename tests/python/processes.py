@@ -1,6 +1,7 @@
 """For tests that need an interpreter of their own: to fork, be interrupted, exit or be measured."""
 
 import inspect
+import math
 import os
 import re
 import subprocess
@@ -9,6 +10,13 @@ from pathlib import Path
 
 #: Only a hang takes this long.
 TIMEOUT = 300
+
+
+def usable_cpus():
+    """Those of this thread, within the quota of a container that the tests may run in."""
+    cpus, limit = len(os.sched_getaffinity(0)), Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return cpus if quota == "max" else min(cpus, math.ceil(int(quota) / int(period)))
 
 
 def run_alone(function, *arguments, **environment):

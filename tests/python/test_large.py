@@ -74,10 +74,9 @@ def test_info_is_exact(name, column):
 def test_nan_shows_and_is_no_zero_pivot(row):
     sample = row.sample("float32", n=N, batches=UNBATCHED)
     sample.operands[sample.first][500, 400] = np.nan
-    if sample.is_hermitian(sample.first) or (row.has_info and row.name not in ELIMINATIONS):
-        with pytest.raises(
-            lw.LinAlgError, match="minor 501" if row.name in ELIMINATIONS else "NaN"
-        ):
+    eliminates = row.name in (*ELIMINATIONS, "det", "slogdet")
+    if sample.is_hermitian(sample.first) or (row.has_info and not eliminates):
+        with pytest.raises(lw.LinAlgError, match=r"\(500, 400\) is NaN" if eliminates else "NaN"):
             sample.run()
     else:
         assert any(np.isnan(result).any() for result in sample.run())

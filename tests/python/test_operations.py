@@ -12,6 +12,8 @@ SETTINGS = {
     "get_backend",
     "get_num_threads",
     "set_backend",
+    "jax_targets",
+    "patch",
     "set_num_threads",
     "show_config",
 }

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from processes import run_alone
+from processes import run_alone, usable_cpus
 from table import ROWS, TABLE, assert_close
 
 
@@ -21,7 +21,7 @@ def print_thread_count(cpus):
     print(lw.get_num_threads())
 
 
-CPUS = len(os.sched_getaffinity(0))
+CPUS = usable_cpus()
 
 
 @pytest.mark.parametrize(
@@ -222,9 +222,9 @@ def interrupt_calls_on_one_matrix(backend):
             call()
 
 
-@pytest.mark.parametrize("backend", [lw.available_backends()[0], "reference"])
-def test_one_long_matrix_answers_ctrl_c(backend):
-    run_alone(interrupt_calls_on_one_matrix, backend)
+@pytest.mark.parametrize("index", [0, -1], ids=["fastest", "reference"])
+def test_one_long_matrix_answers_ctrl_c(index):
+    run_alone(interrupt_calls_on_one_matrix, lw.available_backends()[index])
 
 
 def test_a_long_call_answers_ctrl_c_and_later_calls_are_right():

@@ -75,7 +75,7 @@ class Converter:
                 continue
             if not isinstance(x, self.array_type) or self.device(x) != self.device(first):
                 return False
-            if x.dtype != (self.xp.int32 if key.is_integer else first.dtype):
+            if x.dtype != (self.dtype("int32") if key.is_integer else first.dtype):
                 return False
         return True
 
@@ -104,7 +104,7 @@ class Converter:
     def _pivots(self, function: str, x: Array) -> Array:
         if "int" not in dtype_name(x.dtype) and 0 not in x.shape:
             raise TypeError(f"{function}: pivots must be integers, got {x.dtype}")
-        narrow = self.cast(x, self.xp.int32)
+        narrow = self.cast(x, self.dtype("int32"))
         if not dtype_name(x.dtype).endswith("int64"):
             return narrow
         # A wild pivot must not wrap around to a valid one.

@@ -6,16 +6,19 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 
-from lanewise import _core
+from lanewise import _core, _versions
 from lanewise._adapters import numpy
 from lanewise._adapters.convert import Converter, StandIns, described, plain_flags, unwrapped
 from lanewise._adapters.layout import Lifted, batch_rank, lift
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Arrays, Flags
+
+_versions.require("dask[array]", dask.__version__)
 
 
 class _Converter(Converter):

@@ -266,15 +266,14 @@ def lstsq(
     check_finite: bool = True,
     lapack_driver: str | None = None,
 ) -> tuple[Any, ...]:
-    """For full rank. At SciPy's cut-off of eps, rounding decides any other."""
+    """For tall matrices of full rank. For others, SciPy's residuals differ between its releases."""
     a, b = _take(check_finite, a, b)
     require(
         lapack_driver in (None, "gelsd", "gelss") and (b.ndim == 1 or a.shape[:-2] == b.shape[:-2])
     )
+    require(a.shape[-2] > a.shape[-1])
     x, residuals, rank = lw.lstsq(a, b, rtol=cond)
-    require(bool((rank == min(a.shape[-2:])).all()))
-    if a.shape[-2] <= a.shape[-1]:
-        residuals = np.empty((*rank.shape, 0), x.dtype)
+    require(bool((rank == a.shape[-1]).all()))
     s = lw.svdvals(a.astype(x.dtype, copy=False))
     return x, residuals[()], rank.astype(int) if rank.ndim else int(rank), s
 

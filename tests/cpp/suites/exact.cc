@@ -67,7 +67,7 @@ TEST_P(Exact, PivotsAreToldApartAtTheEndsOfTheRange) {
   for (const Index n : platform().tier_sizes) {
     // The sums of the parts overflow, or are the least that there are.
     for (const auto& [less, more] : {std::pair(0.6 * range.largest, 0.9 * range.largest),
-                                    std::pair(range.smallest(), 2 * range.smallest())}) {
+                                     std::pair(range.smallest(), 2 * range.smallest())}) {
       Matrix a = Matrix::identity(n);
       a(0, 0) = less * direction();
       a(n - 1, 0) = more * direction();

@@ -16,7 +16,7 @@ SWAPPED = [
     *("pinv", "lstsq", "matrix_rank", "matrix_power", "cond", "norm", "matrix_norm"),
 ]
 
-RAISING = ("test_invalid", "test_incompatible_dims")
+RAISING = ("test_invalid", "test_incompatible_dims", "test_nonfinite")
 
 
 class Swapped:
@@ -41,7 +41,7 @@ class Swapped:
                 monkeypatch.setattr(np.linalg, name, ours)
                 monkeypatch.setattr(numpys, name, ours, raising=False)
             yield
-        only_raises = request.node.name in RAISING
+        only_raises = request.node.originalname in RAISING
         assert counts.total() > 0 or only_raises or not self.takes_all
 
 

@@ -213,12 +213,14 @@ def test_a_failure_that_is_not_masked_shows_in_its_own_gradient(framework, by_ru
 def test_a_singular_slogdet_has_no_finite_gradient_unless_it_is_masked(framework, by_rule, dtype):
     xp, a = framework.xp, np.array([[[1, 2], [2, 4]], np.eye(2)], dtype)
 
-    def gradient(loss):
-        return framework.vjp(lambda a: loss(*lw.slogdet(a)), [a], [np.ones(2)], by_rule=by_rule)[0]
+    def gradient(loss, kind=float):
+        return framework.vjp(
+            lambda a: loss(*lw.slogdet(a)), [a], [np.ones(2, kind)], by_rule=by_rule
+        )[0]
 
-    for loss in (lambda s, l: l, lambda s, l: xp.real(s) * xp.exp(l), lambda s, l: xp.real(s) * l):
-        assert not np.isfinite(gradient(loss)[0]).any()
-        np.testing.assert_array_equal(gradient(loss)[1], np.eye(2))
+    for found in (gradient(lambda s, l: l), gradient(lambda s, l: s * xp.exp(l), dtype)):
+        assert not np.isfinite(found[0]).any()
+        np.testing.assert_array_equal(found[1], np.eye(2))
     masked = gradient(lambda s, l: xp.where(xp.isfinite(l), l, xp.zeros_like(l)))
     np.testing.assert_array_equal(masked, [np.zeros((2, 2)), np.eye(2)])
 

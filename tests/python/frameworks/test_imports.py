@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from processes import run_alone
+from processes import run_alone, usable_cpus
 
 FRAMEWORKS = {"torch", "jax", "jaxlib", "paddle", "cupy"}
 
@@ -57,13 +57,13 @@ def test_lanewise_may_follow_pytorch():
 
 
 def work_after_openmp_has_bound_the_thread():
-    cpus = os.sched_getaffinity(0)
+    cpus, count = os.sched_getaffinity(0), usable_cpus()
     importlib.import_module("torch")
     assert len(os.sched_getaffinity(0)) == 1
 
     import lanewise as lw
 
-    assert lw.get_num_threads() == len(cpus)
+    assert lw.get_num_threads() == count
     before = set(os.listdir("/proc/self/task"))
     lw.set_num_threads(2)
     lw.inv(np.random.default_rng(0).random((4000, 40, 40)))

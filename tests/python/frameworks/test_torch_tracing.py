@@ -91,8 +91,8 @@ def test_a_recorded_first_order_gradient_refuses_to_be_differentiated():
     torch.testing.assert_close(graph(A, A.mT), gradient(a, A.mT))
     for use in (
         lambda: jvp(graph, (A, A), (A, A)),
-        lambda: graph(a, A).sum().backward(),
-        lambda: dual(lambda a, _: graph(a, A)),
+        lambda: graph(A, a).sum().backward(),
+        lambda: dual(lambda g, _: graph(A, g)),
     ):
         with pytest.raises(NotImplementedError, match="inv_vjp: .* create_graph=True"):
             use()

@@ -11,6 +11,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from lanewise._types import Array
 
+Run = Callable[..., Sequence[Array]]
 show_devices_to = prim_requires_devices_during_lowering.add
 
 
@@ -24,9 +25,7 @@ def is_partitioned(context: Any) -> bool:
     )
 
 
-def partitioned(
-    run: Callable[..., Sequence[Array]], context: Any, rank: int, sums: bool
-) -> Callable[..., Sequence[Array]]:
+def partitioned(run: Run, context: Any, rank: int, sums: bool) -> Callable[..., Sequence[Array]]:
     """`run(result_shapes, *operands)` on each device's part of the `rank` batch axes.
 
     With `sums`, a result of length 1 on such an axis is a sum along it.
@@ -45,14 +44,21 @@ def partitioned(
             shapes = [jax.ShapeDtypeStruct(placed(x).shard_shape(x.shape), x.dtype) for x in wanted]
             found = list(run(shapes, *parts))
             for i, x in enumerate(wanted):
-                shared = [
-                    m for n, axes in zip(x.shape, split, strict=False) if n == 1 for m in axes
-                ]
-                if sums and shared:
+                pairs = zip(x.shape, split, strict=False)
+                if sums and (shared := [name for n, names in pairs if n == 1 for name in names]):
                     found[i] = jax.lax.psum(found[i], tuple(shared))
             return found
 
         return mesh, run_part, [*map(placed, wanted)], tuple(map(placed, given))
+
+    typed = next((x.sharding.mesh for x in operands if x.sharding.mesh.explicit_axes), None)
+    if typed is not None:  # the shardings are known already
+        _, run_part, leaving, entering = partition(typed, operands, results)
+        specs = tuple(x.spec for x in entering), [x.spec for x in leaving]
+        mapped = jax.shard_map(
+            run_part, mesh=typed, in_specs=specs[0], out_specs=specs[1], check_vma=False
+        )
+        return lambda *arrays: mapped(*jax.sharding.reshard(arrays, entering))
 
     function = custom_partitioning(lambda *arrays: list(run(list(results), *arrays)))
     factors = [

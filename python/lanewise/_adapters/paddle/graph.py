@@ -9,6 +9,7 @@ A link is a view of an input and a result is a view of its port, but each holds 
 A port's hook takes the result's gradient and passes on a mark. A link's hook trades what arrives for
 the input's gradient. Marks sum to a mask of the results that had one, and the sine makes that sum
 differentiable exactly if `create_graph` is set, which a hook could not otherwise tell.
+Paddle runs no hook on an empty tensor, so one of those is joined by a plain sum or expansion.
 """
 
 import functools
@@ -36,24 +37,31 @@ def attach(inputs: Sequence[Array], results: Arrays, pull_back: PullBack) -> lis
     place = inputs[0].place
     device = place.gpu_device_id() if place.is_gpu_place() else None
     junction = _Junction(len(results), pull_back)
+    dtype = inputs[0].dtype
+    common = dtype if dtype in _REAL else paddle.float32
     total = None
     for i, x in enumerate(inputs):
-        link, dtype = ops.transpose(x, _IN_ORDER[len(x.shape)]), x.dtype
-        _scalar(0, dtype, device)._share_underline_tensor_to(link)
-        link._register_grad_hook(functools.partial(junction.leave, i))
-        if total is None:
-            common = dtype if dtype in _REAL else paddle.float32
-        link = link if dtype == common else ops.cast(link, common)
+        shape, dtype = x.shape, x.dtype
+        if 0 in shape:
+            link = ops.cast(x, common).sum()
+        else:
+            link = ops.transpose(x, _IN_ORDER[len(shape)])
+            _scalar(0, dtype, device)._share_underline_tensor_to(link)
+            link._register_grad_hook(functools.partial(junction.leave, i, shape))
+            link = link if dtype == common else ops.cast(link, common)
         total = link if total is None else ops.add(total, link)
     tracked = []
     for j, y in enumerate(results):
-        port, dtype = ops.sin(total), y.dtype
+        port, shape, dtype = ops.sin(total), y.shape, y.dtype
+        if 0 in shape:
+            junction.may_be_unmarked = True
+            tracked.append(ops.cast(port.expand(shape), dtype))
+            continue
         port = port if dtype == common else ops.cast(port, dtype)
         y._share_underline_tensor_to(port)
-        port._register_grad_hook(
-            functools.partial(junction.enter, j, _scalar(1 << j, dtype, device))
-        )
-        tracked.append(ops.transpose(port, _IN_ORDER[len(y.shape)]))
+        mark = _scalar(1 << j, dtype, device)
+        port._register_grad_hook(functools.partial(junction.enter, j, mark))
+        tracked.append(ops.transpose(port, _IN_ORDER[len(shape)]))
     return tracked
 
 
@@ -62,6 +70,8 @@ class _Junction:
 
     def __init__(self, results: int, pull_back: PullBack) -> None:
         self._results, self._pull_back = results, pull_back
+        #: Whether a pass may miss a port. One that failed may then have left a gradient there.
+        self.may_be_unmarked = results > 1
         self._incoming: dict[int, Array] = {}
         self._outgoing: dict[int, Array] = {}
 
@@ -69,11 +79,12 @@ class _Junction:
         self._incoming[result] = gradient
         return mark
 
-    def leave(self, input: int, marks: Array) -> Array:
+    def leave(self, input: int, shape: Sequence[int], marks: Array) -> Array:
+        live = int(marks.item().real) if self.may_be_unmarked else 1
+        if not live:
+            return ops.full(shape, 0, marks.dtype, marks.place)
         if self._incoming:
             incoming, self._incoming = self._incoming, {}
-            # A pass that ended in an exception may have left a gradient behind.
-            live = int(marks.item().real) if self._results > 1 else 1
             gradients = [incoming[j] if live >> j & 1 else None for j in range(self._results)]
             self._outgoing = dict(enumerate(self._pull_back(tuple(gradients), not marks.is_leaf)))
         return self._outgoing.pop(input)

@@ -26,9 +26,9 @@ def _run(*arguments: Any) -> Any:
 def _differentiated(operator: Any, *arguments: Any) -> Any:
     """A Function calls back here with both modes off. It alone can see a tangent at any level."""
     request, operands = Request.from_operator(*arguments)
-    if torch._C._is_fwd_grad_enabled() or autograd.is_tracked(operands):
-        if not autograd.is_transformed():
-            return unwrapped(autograd.apply_once(request, operands))
+    needs_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*operands)
+    if (needs_gradient or torch._C._is_fwd_grad_enabled()) and not autograd.is_transformed():
+        return unwrapped(autograd.apply_once(request, operands))
     with torch._C._AutoDispatchBelowAutograd():
         results = operator(*arguments)
     profiling.count_flops(request.name, operands, request.flags, kernels.as_tuple(results))
