@@ -17,6 +17,8 @@ import lanewise as lw
 from lanewise._routes import torch as routes
 
 ANSWERED = Counter()
+# linear_operator decorates two functions with this, which newer releases of PyTorch have dropped.
+vars(torch.jit).setdefault("script", lambda function: function)
 
 
 def counted(route, *args, **kwargs):
@@ -25,7 +27,13 @@ def counted(route, *args, **kwargs):
     return results
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption("--patch", action="store_true")
+
+
+def pytest_configure(config):
+    if not config.getoption("patch"):
+        return
     routes.ROUTES[:] = [
         x._replace(ours=functools.partial(counted, x), fewest_matrices=1, longest_side=10**6)
         for x in routes.ROUTES
@@ -48,9 +56,10 @@ def failures(*options):
         "--tb=no",
         *options,
     ]
+    command += ["-p", "outside_library"]
     lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
     print(*(x for x in lines if x.startswith("lanewise answered")), lines[-1], sep="\n")
-    assert " passed" in lines[-1]
+    assert " passed" in lines[-1] or " failed" in lines[-1]
     return {x.split()[1] for x in lines if x.startswith(("FAILED", "ERROR"))}
 
 
@@ -93,7 +102,7 @@ def report_gains():
 
 
 if __name__ == "__main__":
-    broken = failures("test", "-p", "outside_library")
+    broken = failures("test", "--patch")
     if broken := broken and broken - failures(*broken):
         sys.exit("\n".join(["These fail only under the patch:", *sorted(broken)]))
     report_gains()

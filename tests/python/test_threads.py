@@ -215,6 +215,7 @@ def interrupt_calls_on_one_matrix(backend):
     calls = [lambda: lw.expm(turn), lambda: lw.expm(np.stack([0 * turn, turn]))]
     if backend != "reference":  # which copies its operands
         calls += [lambda: lw.matvec(row, row[0]), lambda: lw.matmul(wide, wide, trans_b="C")]
+        calls += [lambda: lw.matmul(*np.broadcast_to(np.float16(1), (2, 10**13)))]
     for threads, call in itertools.product((1, 2), calls):
         lw.set_num_threads(threads)
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()

@@ -72,3 +72,10 @@ def test_a_large_lu_keeps_the_contract_where_lapacks_differ():
     tiny[:, 0] = 0
     tiny[:2, 0] = [2.0**-140, 2.0**-141]
     assert lw.lu_factor(tiny)[0][:, 0].tolist().count(0.5) == 1
+
+
+def test_a_product_too_deep_for_one_call_of_blas_is_summed_in_pieces():
+    rng = np.random.default_rng(0)
+    a, b = (np.float32(rng.integers(-2, 3, shape)) for shape in [(1500, 23000), (23000, 1024)])
+    probe = rng.integers(-2, 3, 1024)
+    np.testing.assert_array_equal(lw.matmul(a, b) @ probe, a @ (b @ probe))

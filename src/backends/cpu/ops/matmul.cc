@@ -22,6 +22,8 @@ constexpr Index kFewRowsTile = 4 * kProductTile;
 constexpr Index kColumnGrain = 16;
 /// Products of up to so many multiply-adds may run in lanes, so their chunks are whole vectors.
 constexpr double kLaneWork = 512;
+/// No more of the inner axis than this is widened from a half type at once.
+constexpr Index kWidenedDepth = 1 << 13;
 
 void compute(const MatmulTask& task, const Chunk& chunk) {
   with_compute_type(task.c.dtype(), [&]<class T>(T) {
@@ -100,6 +102,27 @@ bool is_all_one_half_type(const MatmulTask& task) {
          (!task.add || task.add.dtype() == dtype);
 }
 
+/// Widens a piece of the inner axis at a time, and rounds each sum once at the end.
+void multiply_deep_halves(const MatmulTask& task, const Chunk& chunk) {
+  const Index k = task.a.cols();
+  const Shape shape{1, task.c.rows(), task.c.cols()};
+  const Scratch<float> scratch(element_count(shape));
+  const View sums = view(scratch.data(), shape);
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    MatmulTask one = task;
+    for_each_operand(one, [&](auto& operand) { operand = chunk.only(matrix).view_of(operand); });
+    const auto add_piece = [&](Index first, Index length, const View& to) {
+      const MatmulTask piece{one.a.sliced(-1, first, length), one.b.sliced(-2, first, length),
+                             first == 0 ? one.add : ConstView(sums), to, task.alpha};
+      run_chunk(compute, piece, {.count = 1});
+    };
+    Index first = 0;
+    for (; first + kWidenedDepth < k; first += kWidenedDepth, poll())
+      add_piece(first, kWidenedDepth, sums);
+    add_piece(first, k - first, one.c);
+  }
+}
+
 /// Cuts a length into nearly equal parts of at most about `limit`, on multiples of `grain`.
 class Parts {
  public:
@@ -139,7 +162,9 @@ void run(const MatmulTask& task, const Context& context) {
                   .elements = (m + n) * depth + m * n,
                   .in_lanes = m * n * depth <= kLaneWork};
   const Schedule schedule(task.c, cost, context);
-  if (tiles == 1) {
+  const bool is_deep_half =
+      k > kWidenedDepth && (is_half(task.a.dtype()) || is_half(task.b.dtype()));
+  if (tiles == 1 && !is_deep_half) {
     return schedule.for_each([&](const Chunk& chunk) {
       if (!is_all_one_half_type(task)) return run_chunk(compute, task, chunk);
       with_half_type(task.c.dtype(), [&]<class Half>(Half) { multiply_halves<Half>(task, chunk); });
@@ -151,7 +176,8 @@ void run(const MatmulTask& task, const Context& context) {
     const MatmulTask tile{rows.of(task.a, -2, i), cols.of(task.b, -1, j),
                           cols.of(rows.of(task.add, -2, i), -1, j),
                           cols.of(rows.of(task.c, -2, i), -1, j), task.alpha};
-    run_chunk(compute, tile, schedule[item / tiles]);
+    const Chunk chunk = schedule[item / tiles];
+    is_deep_half ? multiply_deep_halves(tile, chunk) : run_chunk(compute, tile, chunk);
   });
 }
 
