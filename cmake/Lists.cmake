@@ -10,10 +10,10 @@ function(lanewise_write_list header macro)
     CONTENT "#pragma once\n#define ${macro}(X)${calls}\n")
 endfunction()
 
-# Writes <folder>/files.h, which lists the stems of src/<folder>/*.cc.
+# Writes <folder>/files.h, which lists the stems of the sources in src/<folder>.
 function(lanewise_list_files folder macro)
   file(GLOB stems CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/${folder}"
-    "${PROJECT_SOURCE_DIR}/src/${folder}/*.cc")
-  list(TRANSFORM stems REPLACE "\\.cc$" "")
+    "${PROJECT_SOURCE_DIR}/src/${folder}/*.cc" "${PROJECT_SOURCE_DIR}/src/${folder}/*.cu")
+  list(TRANSFORM stems REPLACE "\\.c[cu]$" "")
   lanewise_write_list(${folder}/files.h ${macro} ${stems})
 endfunction()

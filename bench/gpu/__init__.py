@@ -1,1 +1,1 @@
-"""The GPU benchmark: lanewise beside PyTorch, CuPy and cuBLAS. It has not yet run on a GPU."""
+"""The GPU benchmark: lanewise beside PyTorch, CuPy and cuBLAS. docs/gpu.md gives the method."""

@@ -36,6 +36,11 @@ def _lu_factors(a: Tensor, lu: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor, 
     return p @ l, u, a
 
 
+def _exponential_factors(a: Tensor, e: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    half = torch.linalg.matrix_exp(a.double() / 2)
+    return half, half, e
+
+
 CASES = {
     "inv": Case(
         lambda a, b: (a,),
@@ -73,12 +78,32 @@ CASES = {
         lambda a, b: (a @ b,),
         lambda a, b, c: (a, b, c),
     ),
+    "eigh": Case(
+        lambda a, b: (a + a.mT,),
+        lambda a: lw.eigh(a, return_info=True)[:2],
+        torch.linalg.eigh,
+        lambda a, w, v: (v * w[:, None], v.mT, a),
+    ),
+    "svd": Case(
+        lambda a, b: (a,),
+        lambda a: lw.svd(a, return_info=True)[:3],
+        lambda a: torch.linalg.svd(a, full_matrices=False),
+        lambda a, u, s, vh: (u * s[:, None], vh, a),
+    ),
+    "qr": Case(lambda a, b: (a,), lw.qr, torch.linalg.qr, lambda a, q, r: (q, r, a)),
+    "expm": Case(
+        lambda a, b: (a / a.shape[-1] ** 0.5,),
+        lambda a: (lw.expm(a),),
+        lambda a: (torch.linalg.matrix_exp(a),),
+        _exponential_factors,
+    ),
 }
 
 
 def residual(case: Case, operands: tuple[Tensor, ...], results: tuple[Tensor, ...]) -> float:
     """Return the largest ‖x y - z‖ / (n ‖x‖ ‖y‖ eps), over the two ends of the batch."""
-    ends = [torch.cat([stack[:64], stack[-64:]]) for stack in (*operands, *results)]
+    each = max(1, 256 // operands[0].shape[-1])
+    ends = [torch.cat([stack[:each], stack[-each:]]) for stack in (*operands, *results)]
     x, y, z = (factor.double() for factor in case.factors(*ends))
     error, x_norm, y_norm = (torch.linalg.matrix_norm(m, 1) for m in (x @ y - z, x, y))
     scale = x.shape[-1] * torch.finfo(operands[0].dtype).eps

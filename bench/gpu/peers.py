@@ -1,13 +1,19 @@
-"""CuPy's calls, and cuBLAS's batched routines with all the set-up left out of the timing."""
+"""PyTorch's and CuPy's calls, and cuBLAS's batched routines with their set-up left untimed."""
 
 import ctypes
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
-Tensor = torch.Tensor
+from bench.gpu.cases import CASES, Tensor
+
 Call = Callable[[], tuple[Any, ...]]
+
+
+def torch_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
+    return partial(CASES[name].torch, *operands)
 
 
 def cupy_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
@@ -16,7 +22,12 @@ def cupy_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
 
     function = getattr(cupy if name == "matmul" else cupy.linalg, name, None)
     arrays = [cupy.from_dlpack(operand) for operand in operands]
-    return None if function is None else lambda: (function(*arrays),)
+
+    def call() -> tuple[Any, ...]:
+        results = function(*arrays)  # type: ignore[misc]
+        return results if isinstance(results, tuple) else (results,)
+
+    return None if function is None else call
 
 
 def _pointers(stack: Tensor) -> Tensor:
@@ -66,3 +77,6 @@ def cublas_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
         return (x,)
 
     return {"inv": inv, "solve": solve, "lu_factor": lu_factor}[name]
+
+
+PEERS = {"torch": torch_call, "cupy": cupy_call, "cublas": cublas_call}

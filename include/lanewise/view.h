@@ -13,7 +13,7 @@
 namespace lanewise {
 
 /// The values are DLPack's, and any other of its device codes may be cast to this type.
-enum class DeviceKind : std::int32_t { cpu = 1, cuda = 2 };
+enum class DeviceKind : std::int32_t { cpu = 1, cuda = 2, rocm = 10 };
 
 struct Device {
   DeviceKind kind = DeviceKind::cpu;

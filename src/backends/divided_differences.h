@@ -1,83 +1,14 @@
-// A function of eigenvalues and its divided differences, in forms that do not cancel.
+// The SpectrumTask on the host.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
+#include "backends/scalar_function.h"
 #include "core/memory.h"
 #include "core/stack.h"
-#include "lanewise/eigen_tasks.h"
 
 namespace lanewise {
-
-class ScalarFunction {
-  using Kind = SpectrumTask::Function;
-
- public:
-  explicit ScalarFunction(const SpectrumTask& task)
-      : kind_(task.function),
-        p_(kind_ == Kind::power ? task.power : 0),
-        is_integer_(kind_ == Kind::power && p_ == std::trunc(p_)) {}
-
-  /// x, or zero if it is negative by rounding alone, or NaN outside the domain.
-  [[nodiscard]] double admitted(double x, double slack) const {
-    if (kind_ == Kind::exp) return x;
-    if (is_integer_ ? p_ >= 0 || x != 0 : x > 0) return x;
-    return !is_integer_ && p_ > 0 && x >= -slack ? 0 : not_a_number<double>();
-  }
-
-  double operator()(double x) const {
-    if (kind_ != Kind::power) return kind_ == Kind::log ? std::log(x) : std::exp(x);
-    if (std::abs(p_) != 0.5) return std::pow(x, p_);
-    return p_ > 0 ? std::sqrt(x) : 1 / std::sqrt(x);
-  }
-
-  /// f[a, b], given f(a) and f(b). Their difference may cancel to `loss` times their size.
-  [[nodiscard]] double first(double a, double b, double fa, double fb, double loss) const {
-    if (std::abs(fa - fb) > loss * std::max(std::abs(fa), std::abs(fb))) return (fa - fb) / (a - b);
-    if (kind_ == Kind::exp) {
-      const double gap = std::abs(a - b);
-      return std::max(fa, fb) * (gap == 0 ? 1 : -std::expm1(-gap) / gap);
-    }
-    if (a == b) return kind_ == Kind::log ? 1 / a : p_ == 0 ? 0 : p_ * std::pow(a, p_ - 1);
-    if (a == 0 || b == 0 || (a < 0) != (b < 0)) return (fa - fb) / (a - b);
-    if (std::abs(fa) < std::abs(fb)) return first(b, a, fb, fa, loss);
-    const bool near = std::abs(b - a) < std::abs(a) / 2;
-    const double log_ratio = near ? std::log1p((b - a) / a) : std::log(b / a);
-    return (kind_ == Kind::log ? log_ratio : fa * std::expm1(p_ * log_ratio)) / (b - a);
-  }
-
-  /// f[a, b, c] for a <= b <= c, given f[a, b] and f[b, c].
-  [[nodiscard]] double second(double a, double b, double c, double fab, double fbc) const {
-    // f changes its character over about this distance.
-    const double reach = kind_ == Kind::exp ? 1 : std::abs(b) / std::max(1.0, std::abs(p_));
-    if (c - a > reach / 8) return (fbc - fab) / (c - a);
-    if (kind_ == Kind::power && p_ * (p_ - 1) == 0) return 0;
-
-    // Taylor's series about b: the k-th coefficient beyond the second, times Σ uⁱ vᵏ⁻ⁱ.
-    const double unit = kind_ == Kind::exp || b == 0 ? 1 : b;
-    const double u = (a - b) / unit;
-    const double v = (c - b) / unit;
-    double coefficient = 1;
-    double u_power = 1;
-    double products = 1;
-    double sum = 1;
-    constexpr int kTerms = 20;  // 8⁻²⁰ is below eps
-    for (int k = 1; k < kTerms && c > a; ++k) {
-      coefficient *= (kind_ == Kind::exp ? 1 : p_ - k - 1) / (k + 2);
-      u_power *= u;
-      products = products * v + u_power;
-      sum += coefficient * products;
-    }
-    if (kind_ == Kind::exp) return sum * std::exp(b) / 2;
-    return sum / 2 * (kind_ == Kind::log ? -1 / b / b : p_ * (p_ - 1) * std::pow(b, p_ - 2));
-  }
-
- private:
-  Kind kind_;
-  double p_;  // 0 for the logarithm, whose derivatives follow the same recurrence
-  bool is_integer_;
-};
 
 /// Computes a SpectrumTask a matrix at a time, in double precision.
 template <class T>
@@ -122,7 +53,7 @@ class Spectrum {
 
  private:
   void tabulate() const {
-    const double loss = sizeof(Real) < sizeof(double) && order_ == 1 ? 0x1p-24 : 0.25;
+    const double loss = ScalarFunction::loss<Real>(order_);
     for (Index i = 0; i < n_; ++i) {
       for (Index j = 0; j <= i; ++j) {
         firsts_[i * n_ + j] = firsts_[j * n_ + i] =

@@ -20,9 +20,8 @@ void require(const Backend& backend, const AnyTask& task, const Context& context
 void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
                   const Context& context) {
   if (backend.run_any(task, context)) return;
-  const bool is_cuda = backend.device_kind() == DeviceKind::cuda;
   throw BackendError(message(function, ": back end \"", backend.name(), "\" has no ", task.name(),
-                             " kernel", is_cuda ? ", so this does not run on CUDA yet" : ""));
+                             " kernel"));
 }
 
 std::shared_ptr<void> Backend::allocate(std::size_t bytes, Device, const Context&) const {

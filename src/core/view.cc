@@ -8,6 +8,7 @@ namespace lanewise {
 std::string to_string(Device device) {
   if (device.kind == DeviceKind::cpu) return "cpu";
   if (device.kind == DeviceKind::cuda) return message("cuda:", device.index);
+  if (device.kind == DeviceKind::rocm) return message("rocm:", device.index);
   return message("device kind ", static_cast<int>(device.kind), ":", device.index);
 }
 

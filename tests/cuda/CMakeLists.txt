@@ -1,40 +1,13 @@
 if(NOT TARGET lanewise_cuda)
   return()
 endif()
-option(LANEWISE_GPU_TESTS "Give CTest the tests that need a GPU" OFF)
+option(LANEWISE_GPU_TESTS "Build the tests for a GPU, and not the emulation" OFF)
 find_package(GTest REQUIRED)
-find_package(Boost REQUIRED CONFIG COMPONENTS context)
-
-add_library(lanewise_emulation STATIC
-  emulation/blocks.cc emulation/libraries.cc emulation/runtime.cc)
-target_include_directories(lanewise_emulation PUBLIC emulation/include "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(lanewise_emulation SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(lanewise_emulation PUBLIC lanewise lanewise_internal PRIVATE Boost::context)
-target_compile_options(lanewise_emulation PRIVATE -O2 PUBLIC -Wno-unknown-pragmas)
-
-# The back end's own sources, through the host compiler. The emulation tells barriers apart by
-# their addresses, so the optimiser must not duplicate calls.
-get_target_property(sources lanewise_cuda SOURCES)
-set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
-add_library(lanewise_cuda_emulated STATIC ${sources})
-target_link_libraries(lanewise_cuda_emulated PUBLIC lanewise_emulation)
-set(sanitizers -fsanitize=address,alignment,signed-integer-overflow -fno-sanitize-recover=all)
-set(emulated_flags -O1 -ffp-contract=off ${sanitizers}
-  "$<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0;-fno-thread-jumps>")
-target_compile_definitions(lanewise_cuda_emulated PRIVATE _GLIBCXX_ASSERTIONS)
-target_compile_options(lanewise_cuda_emulated PRIVATE ${emulated_flags})
-target_link_options(lanewise_cuda_emulated PUBLIC ${sanitizers})
 
 # What runs both under emulation and on a GPU.
 add_library(lanewise_device_suites OBJECT device_test.cc tunings.cc)
 target_include_directories(lanewise_device_suites SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(lanewise_device_suites PUBLIC lanewise_test_support)
-
-add_executable(lanewise_emulated_tests
-  emulated_platform.cc emulation_test.cc host_side_test.cc races_test.cc)
-target_link_libraries(lanewise_emulated_tests PRIVATE
-  lanewise_suites lanewise_device_suites lanewise_cuda_emulated GTest::gmock_main)
-set_source_files_properties(emulation_test.cc PROPERTIES COMPILE_OPTIONS "${sanitizers}")
 
 add_executable(lanewise_gpu_tests gpu_platform.cc)
 target_link_libraries(lanewise_gpu_tests PRIVATE
@@ -42,18 +15,13 @@ target_link_libraries(lanewise_gpu_tests PRIVATE
 
 add_executable(lanewise_module_tests module_test.cc)
 target_link_libraries(lanewise_module_tests PRIVATE lanewise GTest::gmock_main ${CMAKE_DL_LIBS})
-target_compile_definitions(lanewise_module_tests PRIVATE
-  LANEWISE_CUDA_MODULE="$<TARGET_FILE:lanewise_cuda_module>")
 add_dependencies(lanewise_module_tests lanewise_cuda_module)
 
-foreach(target device_suites emulated_tests gpu_tests module_tests)
+foreach(target device_suites gpu_tests module_tests)
   target_compile_options(lanewise_${target} PRIVATE -O0)
 endforeach()
-add_custom_target(lanewise_cuda_tests
-  DEPENDS lanewise_emulated_tests lanewise_gpu_tests lanewise_module_tests)
+add_custom_target(lanewise_cuda_tests DEPENDS lanewise_gpu_tests lanewise_module_tests)
 
-# The tests of the device itself choose their own back ends, so they run once.
-set(not_suites "DeviceTest.*:HostSide.*:Races.*:RemovedBarrier.*:Emulation.*")
 function(add_suites platform tuning shards filter)
   foreach(shard RANGE 1 ${shards})
     math(EXPR index "${shard} - 1")
@@ -64,20 +32,64 @@ function(add_suites platform tuning shards filter)
   endforeach()
 endfunction()
 
+# The tests of the device itself choose their own back ends, so they run once.
+set(not_suites "DeviceTest.*:HostSide.*:Races.*:RemovedBarrier.*:Emulation.*")
 set(lowered "-${not_suites}:*SameBits*")
-foreach(platform emulated gpu)
-  if(platform STREQUAL "gpu" AND NOT LANEWISE_GPU_TESTS)
-    continue()
-  endif()
-  add_suites(${platform} standard 3 "*")
-  add_suites(${platform} blocked 1 "${lowered}")
-  add_suites(${platform} vendor 1 "*_solve:*_inv:*_lu_factor:*_det:*_rcond:Exact.*${lowered}")
-endforeach()
+set(with_cusolver "Exact.*:*_solve:*_inv:*_lu_factor:*_det:*_rcond:*_eig*:*_qr:*_svd*:*_polar:*_lstsq:*_pinv")
 
-add_test(NAME module COMMAND lanewise_module_tests --gtest_brief=1)
+if(LANEWISE_GPU_TESTS)
+  add_suites(gpu standard 12 "*")
+  add_suites(gpu blocked 2 "${lowered}")
+  add_suites(gpu vendor 2 "${with_cusolver}${lowered}")
+  return()
+endif()
+
+add_subdirectory(emulation)
+get_target_property(sources lanewise_cuda SOURCES)
+set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
+
+# The back end's own sources, through the host compiler. The emulation tells barriers apart by
+# their addresses, so the optimiser must not duplicate calls.
+function(add_emulated platform emulation)
+  add_executable(lanewise_${platform}_tests emulated_platform.cc races_test.cc)
+  add_library(lanewise_${platform}_backend OBJECT ${ARGN})
+  target_link_libraries(lanewise_${platform}_backend PUBLIC ${emulation})
+  target_compile_options(lanewise_${platform}_backend PRIVATE -O1 -ffp-contract=off
+    "$<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0;-fno-thread-jumps>")
+  target_link_libraries(lanewise_${platform}_tests PRIVATE
+    lanewise_suites lanewise_device_suites lanewise_${platform}_backend GTest::gmock_main)
+  target_compile_options(lanewise_${platform}_tests PRIVATE -O0)
+  add_dependencies(lanewise_cuda_tests lanewise_${platform}_tests)
+endfunction()
+
+add_emulated(emulated lanewise_emulation ${sources})
+target_sources(lanewise_emulated_tests PRIVATE barriers_test.cc emulation_test.cc host_side_test.cc)
+target_compile_definitions(lanewise_emulated_backend PRIVATE _GLIBCXX_ASSERTIONS)
+target_compile_options(lanewise_emulated_backend PRIVATE ${LANEWISE_EMULATION_SANITIZERS})
+set_source_files_properties(emulation_test.cc PROPERTIES COMPILE_OPTIONS "${LANEWISE_EMULATION_SANITIZERS}")
+add_suites(emulated standard 4 "*")
+add_suites(emulated blocked 1 "${lowered}")
+add_suites(emulated vendor 1 "${with_cusolver}${lowered}")
+
+# As for AMD: 64 lanes, 64 KB of shared memory and no libraries.
+list(FILTER sources EXCLUDE REGEX "/vendor/")
+add_emulated(emulated_amd lanewise_amd_emulation ${sources}
+  "${PROJECT_SOURCE_DIR}/src/backends/cuda/vendor/none.cc")
+add_suites(emulated_amd standard 2 "*_float32*:*_complex128*:Races.*")
+
+function(add_module_test runtime kind)
+  add_test(NAME ${runtime}_module COMMAND lanewise_module_tests --gtest_brief=1)
+  set_tests_properties(${runtime}_module PROPERTIES LABELS emulated ENVIRONMENT
+    "LANEWISE_MODULE=$<TARGET_FILE:${kind}>;LANEWISE_MODULE_NAME=${runtime}")
+endfunction()
+add_module_test(cuda lanewise_cuda_module)
+if(TARGET lanewise_hip)
+  add_dependencies(lanewise_module_tests lanewise_hip)
+  add_module_test(hip lanewise_hip)
+endif()
+
 add_test(NAME local_memory_is_refused
   COMMAND "${CMAKE_CUDA_COMPILER}" -arch=sm_90 -cubin ${LANEWISE_CUDA_STRICT_FLAGS}
           "${CMAKE_CURRENT_SOURCE_DIR}/local_array.cu" -o local_array.cubin)
 set_tests_properties(local_memory_is_refused PROPERTIES
-  PASS_REGULAR_EXPRESSION "error +: Local memory used")
-set_tests_properties(module local_memory_is_refused PROPERTIES LABELS emulated)
+  LABELS emulated PASS_REGULAR_EXPRESSION "error +: Local memory used")

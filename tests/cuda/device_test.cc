@@ -126,6 +126,42 @@ TEST_F(DeviceTest, ComplexMatricesNeedBeAlignedOnlyToTheirParts) {
   }
 }
 
+TEST_F(DeviceTest, AnAlphaOfZeroKeepsNan) {
+  const Array a = on_device(scaled_identities<double>({kNan}, 70), {70, 70});
+  EXPECT_TRUE(std::isnan(on_host<double>(matmul(a, a, {.alpha = 0})).front()));
+}
+
+TEST_F(DeviceTest, ASmallImaginaryPartOfALargeProductKeepsItsDigits) {
+  // Three multiplications would take it as (1 + 2⁻³⁰)(1 + 0) - 1 - 0.
+  using Complex = std::complex<float>;
+  const Array a = on_device(scaled_identities<Complex>({{1, 0x1p-30}}, 256), {256, 256});
+  const Array b = on_device(scaled_identities<Complex>({1}, 256), {256, 256});
+  EXPECT_EQ(on_host<Complex>(matmul(a, b)).back(), Complex(1, 0x1p-30));
+}
+
+TEST_F(DeviceTest, CapturedDecompositionsNeedNoLibraryAndNoWait) {
+  const SideStream stream;
+  const Index n = 19;
+  const Array a = on_device(scaled_identities<double>({2}, n), {n, n});
+  const Array w(a.dtype(), {n}, kGpu), s(a.dtype(), {n}, kGpu);
+  const Array q(a.dtype(), a.shape(), kGpu), r(a.dtype(), a.shape(), kGpu), e(a.dtype(), a.shape(), kGpu);
+  const Context context{.backend = &vendor_backend(), .stream = stream.get(), .silent = true};
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  gpu::check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), "begin");
+  eigvalsh(a, w, {}, context);
+  svdvals(a, s, {}, context);
+  qr(a, q, r, {}, context);
+  expm(a, e, context);
+  gpu::check(cudaStreamEndCapture(stream.get(), &graph), "end");
+  gpu::check(cudaGraphInstantiate(&executable, graph, 0), "instantiate");
+  gpu::check(cudaGraphLaunch(executable, stream.get()), "launch");
+  for (const Array* twos : {&w, &s, &r}) EXPECT_EQ(on_host<double>(*twos, context).back(), 2);
+  EXPECT_DOUBLE_EQ(on_host<double>(e, context).back(), std::exp(2));
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
 TEST_F(DeviceTest, MoreBatchAxesThanAGridHasAreCovered) {
   // Reversed, no two of the five axes merge.
   const Shape shape{2, 3, 2, 4, 3, 1, 1};

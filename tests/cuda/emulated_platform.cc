@@ -14,6 +14,7 @@ const Platform& platform() {
       .sizes = {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 24, 25, 32, 33},
       .tier_sizes = {3, 7, 12, 21, 35},
       .large_sizes = {128, 131},
+      .longest_hard = 21,
       .widths = {1, 2, 5, 35},
       .inner_lengths = {65, 257},
       .batches = {1, 2, 5, 33},

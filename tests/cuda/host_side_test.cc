@@ -1,6 +1,8 @@
 // What the back end asks of the runtime and the libraries, which only the emulation can show.
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "backends/cuda/vendor/vendor.h"
 #include "core/call.h"
 #include "device_fixture.h"
@@ -43,25 +45,33 @@ TEST_F(HostSide, ATaskWithNoKernelIsRefusedInTheNameOfItsFunction) {
   const Call call("novelty", context, "x", x);
   EXPECT_THAT([&] { call.run(UnportedTask{x}); },
               testing::ThrowsMessage<BackendError>(testing::StrEq(
-                  "novelty: back end \"cuda\" has no unported kernel, so this does not run on "
-                  "CUDA yet")));
+                  "novelty: back end \"cuda\" has no unported kernel")));
   EXPECT_FALSE(call.try_run(UnportedTask{x}));
 }
 
-TEST_F(HostSide, EachOperationThatTheSuitesLeaveOutSaysThatItDoesNotRunOnCuda) {
-  ASSERT_LT(operations_on(standard_backend()).size(), operations().size());
-  Random random;
-  for (const Operation& operation : operations()) {
-    if (operation.runs_on_cuda) continue;
-    for (const Flags& flags : operation.variants) {
-      const Problem problem = Problem::sample(operation, {DType::float32, flags, {3}}, 2, random);
-      EXPECT_THAT([&] { run(standard_backend(), problem); },
-                  testing::ThrowsMessage<BackendError>(
-                      testing::AllOf(testing::StartsWith(operation.name + ": "),
-                                     testing::EndsWith("does not run on CUDA yet"))))
-          << problem;
-    }
+TEST_F(HostSide, ASmallDecompositionIsOneLaunchWithNoTemporaryAndNoWait) {
+  for (const Index n : {3, 12, 40}) {
+    const Array a = on_device(scaled_identities<double>({2, 4}, n), {2, n, n});
+    const Array x(a.dtype(), a.shape(), kGpu), y(a.dtype(), a.shape(), kGpu);
+    const Array values(a.dtype(), {2, n}, kGpu);
+    const Context silent{.silent = true};
+    emulation::reset();
+    eigh(a, values, x, {}, silent);
+    svd(a, x, values, y, {}, silent);
+    qr(a, x, y);
+    expm(a, x);
+    EXPECT_EQ(calls("launch"), 4);
+    EXPECT_EQ(calls("cudaMallocAsync") + calls("cudaStreamSynchronize"), 0);
   }
+}
+
+TEST_F(HostSide, AProcessThatUsesOnlyTheSecondDeviceGetsNoContextOnTheFirst) {
+  emulation::log().contexts.clear();
+  std::jthread([] {
+    const Array a(DType::float32, {1, 1}, {DeviceKind::cuda, 1});
+    inv(a, {}, {.silent = true});
+  }).join();
+  EXPECT_THAT(emulation::log().contexts, testing::ElementsAre(1));
 }
 
 TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {
@@ -138,7 +148,7 @@ TEST_F(HostSide, CublasReadsTransposedPaddedAndBroadcastFactorsInPlace) {
     emulation::reset();
     matmul(part, part.sliced(0, 0, 1), c, {.trans_a = trans, .trans_b = trans});
     EXPECT_EQ(calls("cublasGemm"), 1);
-    EXPECT_EQ(calls("launch"), 0);
+    EXPECT_EQ(calls("launch"), 3);  // for the tables of addresses
     EXPECT_EQ(on_host<Complex>(c).back(), Complex(0, trans == Trans::adjoint ? -3 : 3));
   }
 }
@@ -170,7 +180,7 @@ TEST_F(HostSide, CusolverTakesOnlyAFewLargeMatrices) {
   const gpu::Tuning tuning;
   const gpu::Queue queue(kGpu, context, tuning);
   const auto suits = [&](const Shape& shape) {
-    return gpu::suits_cusolver(queue, {nullptr, DType::float32, shape, shape, kGpu});
+    return gpu::lu_suits_cusolver(queue, {nullptr, DType::float32, shape, shape, kGpu});
   };
   EXPECT_TRUE(suits({1, 512, 512}));
   EXPECT_TRUE(suits({4, 4096, 2048}));
@@ -182,10 +192,10 @@ TEST_F(HostSide, CusolverTakesOnlyAFewLargeMatrices) {
 TEST_F(HostSide, ADeviceWithLittleSharedMemoryGetsTheSameAccuracy) {
   controls().shared_limit = 64 * 1024;  // Turing's
   Random random;
-  for (const Operation* operation : operations_on(standard_backend())) {
+  for (const Operation& operation : operations()) {
     for (const Index n : {2, 32, 56, 70}) {
-      const Recipe recipe{DType::complex128, operation->variants.front(), {n, n}};
-      const Problem problem = Problem::sample(*operation, recipe, n == 2 ? 600 : 1, random);
+      const Recipe recipe{DType::complex128, operation.variants.front(), {n, n}};
+      const Problem problem = Problem::sample(operation, recipe, n == 2 ? 600 : 1, random);
       ASSERT_TRUE(is_accurate(problem, run(standard_backend(), problem)));
     }
   }

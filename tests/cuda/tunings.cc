@@ -8,18 +8,24 @@
 namespace lanewise::test {
 namespace {
 
-const Backend& register_lowered(const char* name, Index vendor_lu) {
+const Backend& register_lowered(const char* name, bool with_cusolver) {
   standard_backend();
-  return register_backend(gpu::make_backend({.name = name,
-                                             .thread_tier = 2,
-                                             .warp_tier = 4,
-                                             .block_tier = 6,
-                                             .panel = 3,
-                                             .vendor_lu = vendor_lu,
-                                             .own_product = 8,
-                                             .thin_product = 0,
-                                             .slab_bytes = 32 * 1024,
-                                             .max_blocks = 5}));
+  gpu::Tuning tuning{.name = name,
+                     .thread_tier = 2,
+                     .row_tier = 4,
+                     .block_tier = 6,
+                     .panel = 3,
+                     .lane_bytes = 16,
+                     .shared_workspace = 2048,
+                     .own_product = 8,
+                     .thin_product = 0,
+                     .slab_bytes = 32 * 1024,
+                     .max_blocks = 5};
+  if (with_cusolver) {
+    tuning.vendor_lu = tuning.vendor_qr = tuning.vendor_svd = 1;
+    tuning.vendor_order = 2;
+  }
+  return register_backend(gpu::make_backend(tuning));
 }
 
 }  // namespace
@@ -30,12 +36,12 @@ const Backend& standard_backend() {
 }
 
 const Backend& blocked_backend() {
-  static const Backend& backend = register_lowered("blocked", gpu::Tuning{}.vendor_lu);
+  static const Backend& backend = register_lowered("blocked", false);
   return backend;
 }
 
 const Backend& vendor_backend() {
-  static const Backend& backend = register_lowered("vendor", 1);
+  static const Backend& backend = register_lowered("vendor", true);
   return backend;
 }
 
@@ -51,6 +57,7 @@ Platform with_chosen_tuning(Platform platform) {
   platform.sizes = {7, 8, 13, 19};
   platform.tier_sizes = {7, 18};
   platform.large_sizes = {};
+  platform.longest_hard = 21;
   platform.widths = {1, 2, 11};
   platform.inner_lengths = {70};
   platform.long_batch = 301;

@@ -37,7 +37,7 @@ find_package(CUDAToolkit 12.2 REQUIRED GLOBAL)
 
 lanewise_list_files(backends/cuda/ops LANEWISE_FOR_EACH_CUDA_FILE)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.cu)
-list(FILTER sources EXCLUDE REGEX "/module\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(module|none)\\.cc$")
 add_library(lanewise_cuda STATIC ${sources})
 add_library(lanewise::cuda ALIAS lanewise_cuda)
 set_target_properties(lanewise_cuda PROPERTIES
@@ -47,8 +47,8 @@ target_link_libraries(lanewise_cuda
   PUBLIC lanewise CUDA::cudart
   PRIVATE CUDA::cublas CUDA::cusolver "$<BUILD_INTERFACE:lanewise_internal>")
 
-# Only the fused multiply-adds that the source spells out, as on the CPU.
-set(flags --expt-relaxed-constexpr -fmad=false)
+# Only the fused multiply-adds that the source spells out, as on the CPU. The host code only launches.
+set(flags --expt-relaxed-constexpr -fmad=false -Xcompiler=-O1)
 # No kernel may spill registers or keep an array in local memory. The tests try this on one that does.
 set(LANEWISE_CUDA_STRICT_FLAGS -Werror=all-warnings
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error CACHE INTERNAL "")

@@ -16,12 +16,10 @@ void CudaBackend::download(const void* from, void* to, std::size_t bytes, Device
   const Queue queue(device, context, tuning_);
   if (queue.is_capturing()) {
     throw BackendError(
-        "lanewise: a call cannot check for failed matrices while a CUDA graph is being captured; "
+        "lanewise: a call cannot check for failed matrices while a graph is being captured; "
         "ask for `info`, or set Context::silent");
   }
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, queue.stream()),
-        "cudaMemcpyAsync");
-  check(cudaStreamSynchronize(queue.stream()), "cudaStreamSynchronize");
+  queue.download(from, to, bytes);
 }
 
 std::unique_ptr<Backend> make_backend(const Tuning& tuning) {
@@ -30,4 +28,6 @@ std::unique_ptr<Backend> make_backend(const Tuning& tuning) {
 
 }  // namespace lanewise::gpu
 
+#ifndef LANEWISE_HIP
 std::unique_ptr<lanewise::Backend> lanewise::make_cuda_backend() { return gpu::make_backend({}); }
+#endif

@@ -141,19 +141,15 @@ void cholesky_in_place(Queue& queue, const View& a) {
 
 }  // namespace
 
-bool try_on_chip(const Queue& queue, const OnChipJob& job) {
-  return with_scalar(job.a.dtype(), [&]<class T>(T) { return try_on_chip_as<T>(queue, job); });
-}
-
 Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
-  const bool by_vendor = pivot && suits_cusolver(queue, a);
+  const bool by_vendor = pivot && lu_suits_cusolver(queue, a);
   const Shape steps = a.batch_shape().followed_by({std::min(a.rows(), a.cols()), 1});
   Factors lu{by_vendor ? workplace(queue, {}, a.transposed()) : workplace(queue, out, a),
              queue.temporary(DType::int32, steps)};
   if (by_vendor) lu.matrix = {lu.matrix.transposed(), lu.matrix.memory};
   copy(queue, {.from = a, .to = lu.matrix});
   if (by_vendor) {
-    factor_with_cusolver(queue, a, lu);
+    if constexpr (kHasVendor) factor_with_cusolver(queue, a, lu);
   } else {
     lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
   }

@@ -7,9 +7,6 @@
 
 namespace lanewise::gpu {
 
-/// False, with nothing done, if the matrices are too large.
-bool try_on_chip(const Queue& queue, const OnChipJob& job);
-
 /// By our own kernel or by cuBLAS, according to the shape alone.
 void multiply(Queue& queue, const MatmulTask& task);
 

@@ -43,6 +43,16 @@ Operand Grid::operator()(const ConstView& stack) const {
   return operand;
 }
 
+Numbering Grid::numbering(const Shape& batch) const {
+  const Strides strides = contiguous_strides(batch);
+  Numbering numbering;
+  for (int axis = 0; axis < batch.size(); ++axis) numbering.first += start_[axis] * strides[axis];
+  for (std::size_t i = 0; i < axes_.size() && axes_.at(i) >= 0; ++i) {
+    numbering.strides.at(i) = strides[axes_.at(i)];
+  }
+  return numbering;
+}
+
 void Grid::cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)> visit) {
   Grid grid;
   Shape step;
@@ -66,7 +76,8 @@ void Grid::cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)>
 }
 
 Tiling Tiling::of(Index rows, Index cols, int elements) {
-  const Index tile_cols = std::min(cols, std::max<Index>(2 * Index{kWarp}, elements / rows));
+  constexpr Index kCoalesced = 64;
+  const Index tile_cols = std::min(cols, std::max<Index>(kCoalesced, elements / rows));
   const Index tile_rows = std::clamp<Index>(elements / tile_cols, 1, rows);
   const Index group = std::max<Index>(1, elements / (tile_rows * tile_cols));
   return {rows, cols, narrow(tile_rows), narrow(tile_cols), narrow(group)};
@@ -77,6 +88,25 @@ Tiles SharedLayout::add(int count, int rows, int cols, int element_size) {
   const int stride = rows * cols == 0 ? 0 : (rows * row_stride) | 1;
   Tiles tiles = add_aligned(count, stride, element_size);
   tiles.row_stride = row_stride;
+  return tiles;
+}
+
+Tiles SharedLayout::add_dense(int count, int rows, int cols, int element_size) {
+  const int bytes = rows * cols * element_size;
+  const bool is_padded = bytes > 0 && bytes % (2 * kPacketBytes) == 0;
+  Tiles tiles =
+      add_aligned(count, (bytes + (is_padded ? kPacketBytes : 0)) / element_size, element_size);
+  tiles.row_stride = cols;
+  if (is_padded) tiles.padding_rate = std::numeric_limits<unsigned>::max() / (bytes / kPacketBytes) + 1;
+  return tiles;
+}
+
+Tiles SharedLayout::add_packet_rows(int count, int rows, int cols, int element_size) {
+  const int each = kPacketBytes / element_size;
+  // Odd strides again, but for rows so short that the padding would be much of them.
+  const int packets = divide_up(cols, each) | (cols > 2 * each ? 1 : 0);
+  Tiles tiles = add_aligned(count, ((rows * packets) | 1) * each, element_size);
+  tiles.row_stride = packets * each;
   return tiles;
 }
 

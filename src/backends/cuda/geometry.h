@@ -3,12 +3,12 @@
 
 #include <array>
 
+#include "backends/cuda/runtime.h"
 #include "core/function_ref.h"
 #include "lanewise/tasks.h"
 
 namespace lanewise::gpu {
 
-inline constexpr int kWarp = 32;
 inline constexpr int kMaxBlock = 256;
 inline constexpr int kGridAxes = 3;
 /// The widest load of one thread.
@@ -63,6 +63,12 @@ struct Report {
   std::int32_t* flags = nullptr;
 };
 
+/// Each matrix's place in the row-major order of its batch.
+struct Numbering {
+  Index first = 0;
+  std::array<Index, kGridAxes> strides = {};
+};
+
 /// The share of a batch that one launch covers. One long axis lies along grid.x, where a block
 /// takes several matrices, and the two longest others along grid.y and grid.z. So no kernel divides
 /// to find its matrices, and broadcast or unmergeable axes cost nothing.
@@ -75,6 +81,8 @@ class Grid {
 
   /// The part of a stack that lies in the grid. It must broadcast to the batch.
   Operand operator()(const ConstView& stack) const;
+
+  [[nodiscard]] Numbering numbering(const Shape& batch) const;
 
   /// Covers a batch with grids whose first extent is at most `limit`.
   static void cover(const Shape& batch, Index limit, FunctionRef<void(const Grid&)> visit);
@@ -103,6 +111,8 @@ struct Tiling {
 struct Tiles {
   int offset = 0;                  ///< in bytes
   int stride = 0, row_stride = 0;  ///< in elements
+  /// For dense tiles with a packet of padding after each: 2³² over the packets of one, rounded up.
+  unsigned padding_rate = 0;
 };
 
 /// Lays out a block's shared memory.
@@ -113,6 +123,11 @@ class SharedLayout {
 
   /// Odd strides, so that neither a column nor one entry of every matrix falls in a single bank.
   Tiles add(int count, int rows, int cols, int element_size);
+  /// As the matrices lie in a contiguous operand, so that they move in packets. Those that fill
+  /// whole packets lie an odd number of them apart, so that each thread can read its own.
+  Tiles add_dense(int count, int rows, int cols, int element_size);
+  /// Each row starts a packet.
+  Tiles add_packet_rows(int count, int rows, int cols, int element_size);
   /// Vectors that start on 16-byte boundaries, if `length` elements are a multiple of that.
   Tiles add_aligned(int count, int length, int element_size);
 

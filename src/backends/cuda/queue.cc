@@ -11,20 +11,52 @@ namespace {
 
 /// For destructors, which cannot throw. A fault of the device is sticky, so the next call sees it.
 void discard(cudaError_t status) {
-  if (status != cudaSuccess) cudaGetLastError();
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+}
+
+#ifdef LANEWISE_HIP
+bool has_context(int /*device*/) { return true; }
+#else
+/// Only the driver can tell. If it does not, the answer is yes.
+bool has_context(int device) {
+  static void* const get_state = [] {
+    constexpr const char* kName = "cuDevicePrimaryCtxGetState";
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    discard(cudaGetDriverEntryPointByVersion(kName, &found, 12000, cudaEnableDefault));
+#else
+    discard(cudaGetDriverEntryPoint(kName, &found, cudaEnableDefault));
+#endif
+    return found;
+  }();
+  unsigned flags = 0;
+  int active = 1;
+  if (get_state != nullptr) {
+    reinterpret_cast<int (*)(int, unsigned*, int*)>(get_state)(device, &flags, &active);
+  }
+  return active != 0;
+}
+#endif
+
+/// Making a device current creates its context, and every thread starts on device 0. So a process
+/// that uses only another would lose hundreds of megabytes there.
+void go_back(int previous, int current) {
+  if (previous != current && has_context(previous)) discard(cudaSetDevice(previous));
 }
 
 }  // namespace
 
 void fail(const char* call, const std::string& detail, bool out_of_memory) {
-  const std::string text = message("lanewise: ", call, " failed", detail);
+  std::string name = call;
+  if (name.starts_with("cuda")) name.replace(0, 4, kRuntime);
+  const std::string text = message("lanewise: ", name, " failed", detail);
   if (out_of_memory) throw OutOfMemory(text);
   throw BackendError(text);
 }
 
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the caller's own next check would find it
+  discard(status);  // or the caller's own next check would find it
   fail(call, message(": ", cudaGetErrorString(status)), status == cudaErrorMemoryAllocation);
 }
 
@@ -34,9 +66,7 @@ OnDevice::OnDevice(Device device) : wanted_(device.index) {
   check(cudaSetDevice(wanted_), "cudaSetDevice");
 }
 
-OnDevice::~OnDevice() {
-  if (previous_ != wanted_) discard(cudaSetDevice(previous_));
-}
+OnDevice::~OnDevice() { go_back(previous_, wanted_); }
 
 void with_relaxed_capture(FunctionRef<void()> body) {
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
@@ -56,15 +86,26 @@ std::shared_ptr<void> allocate_on_stream(std::size_t bytes, Device device, const
             discard(cudaGetDevice(&previous));
             if (previous != device.index) discard(cudaSetDevice(device.index));
             discard(cudaFreeAsync(held, stream));
-            if (previous != device.index) discard(cudaSetDevice(previous));
+            go_back(previous, device.index);
           }};
 }
 
 Queue::Queue(Device device, const Context& context, const Tuning& tuning)
-    : current_(device), device_(device), context_(context), tuning_(tuning) {
-  check(
-      cudaDeviceGetAttribute(&shared_limit_, cudaDevAttrMaxSharedMemoryPerBlockOptin, device.index),
-      "cudaDeviceGetAttribute");
+    : current_(device),
+      device_(device),
+      context_(context),
+      tuning_(tuning),
+      shared_limit_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) {}
+
+int Queue::attribute(cudaDeviceAttr which) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device_.index), "cudaDeviceGetAttribute");
+  return value;
+}
+
+void Queue::download(const void* from, void* to, std::size_t bytes) const {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()), "cudaMemcpyAsync");
+  check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
 }
 
 bool Queue::is_capturing() const {

@@ -1,10 +1,9 @@
 // One task's hold on a device: its stream, its limits and its temporaries.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <memory>
 
+#include "backends/cuda/runtime.h"
 #include "backends/cuda/tuning.h"
 #include "core/function_ref.h"
 
@@ -15,7 +14,8 @@ namespace lanewise::gpu {
 /// The same, unless it succeeded.
 void check(cudaError_t status, const char* call);
 
-/// Makes a device the calling thread's current one for a scope.
+/// Makes a device the calling thread's current one for a scope, and after it too if the process has
+/// never used the one that was current.
 class OnDevice {
  public:
   explicit OnDevice(Device device);
@@ -49,7 +49,10 @@ class Queue {
   [[nodiscard]] cudaStream_t stream() const { return static_cast<cudaStream_t>(context_.stream); }
   /// The most shared memory that a block can ask for.
   [[nodiscard]] int shared_limit() const { return shared_limit_; }
+  [[nodiscard]] int attribute(cudaDeviceAttr which) const;
   [[nodiscard]] bool is_capturing() const;
+  /// Waits for the stream, and copies to the host.
+  void download(const void* from, void* to, std::size_t bytes) const;
 
   /// Uninitialised and C-contiguous.
   [[nodiscard]] Temporary temporary(DType dtype, const Shape& shape) const;

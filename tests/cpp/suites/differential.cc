@@ -66,8 +66,8 @@ void spike(Matrix& a, const Problem& problem, Random& random) {
   });
 }
 
-Case draw_case(const Backend& backend, Random& random) {
-  const Operation& operation = *random.pick(operations_on(backend));
+Case draw_case(Random& random) {
+  const Operation& operation = operations()[random.below(std::ssize(operations()))];
   const Extents extents{draw_length(random), draw_length(random), draw_length(random)};
   const Recipe recipe{random.pick(platform().dtypes), random.pick(operation.variants), extents};
   const Shape batch = draw_batch(random, extents.n <= 8 ? 20 : extents.n <= 18 ? 10 : 3);
@@ -181,7 +181,7 @@ TEST_P(Differential, RandomCallsAgreeWithTheReference) {
   const auto [backend, hand] = GetParam();
   for (Index number = hand; number < platform().random_cases && !HasFailure(); number += kHands) {
     Random random(number);
-    const auto [problem, setting] = draw_case(*backend, random);
+    const auto [problem, setting] = draw_case(random);
     const Outcome found = run(*backend, problem, setting);
     const Outcome expected = run(find_backend("reference"), problem, {.silent = true});
     for (Index position = 0; position < problem.count(); ++position) {

@@ -41,7 +41,6 @@ Operation eigh_row() {
           .sample = sample_pencil,
           .ratio = ratio_of_eigh,
           .must_be_finite = true,
-          .runs_on_cuda = false,
           // The norm over the gap, and no n eigenvalues are further apart.
           .gradient_condition = [](Index n) { return std::max(1.0, n / 2.0); }};
 }
@@ -108,7 +107,6 @@ Operation function_row(const char* name, decltype(Operation::sample) sample,
       .ratio = ratio,
       .must_be_finite = true,
       .takes_extremes = false,  // its domain may even hang on their rounding errors
-      .runs_on_cuda = false,
       // It goes into the basis of eigenvectors and back, and each way is as inexact as they are.
       .gradient_condition = [](Index) { return 2.0; }};
 }

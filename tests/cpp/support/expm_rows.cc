@@ -48,8 +48,7 @@ std::vector<Operation> expm_rows() {
            .sample = sample_exponent,
            .ratio = ratio_of_expm,
            .must_be_finite = true,
-           .takes_extremes = false,
-           .runs_on_cuda = false}};
+           .takes_extremes = false}};
 }
 
 }  // namespace lanewise::test

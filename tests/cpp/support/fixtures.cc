@@ -20,8 +20,8 @@ std::vector<Target> targets(bool (*wanted)(const Operation&)) {
   for (const Backend* backend : platform().backends) {
     for (const DType dtype : platform().dtypes) {
       if (wanted == nullptr) all.push_back({backend, dtype, nullptr});
-      for (const Operation* operation : operations_on(*backend)) {
-        if (wanted != nullptr && wanted(*operation)) all.push_back({backend, dtype, operation});
+      for (const Operation& operation : operations()) {
+        if (wanted != nullptr && wanted(operation)) all.push_back({backend, dtype, &operation});
       }
     }
   }

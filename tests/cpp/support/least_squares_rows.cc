@@ -144,7 +144,6 @@ Operation row(const char* name, const Variants& variants, decltype(Operation::sa
       .sample = sample,
       .ratio = ratio,
       .must_be_finite = true,
-      .runs_on_cuda = false,
       // The condition number of 1.5, squared, on the way into the singular vectors' basis and back.
       .gradient_condition = [](Index) { return 2 * 1.5 * 1.5; }};
 }

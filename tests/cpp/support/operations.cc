@@ -179,14 +179,6 @@ std::span<const Operation> operations() {
   return table;
 }
 
-std::vector<const Operation*> operations_on(const Backend& backend) {
-  std::vector<const Operation*> rows;
-  for (const Operation& row : operations()) {
-    if (row.runs_on_cuda || backend.device_kind() != DeviceKind::cuda) rows.push_back(&row);
-  }
-  return rows;
-}
-
 const Operation& operation_named(std::string_view name) {
   const auto row = std::ranges::find(operations(), name, &Operation::name);
   if (row == operations().end()) throw std::out_of_range(std::string(name));

@@ -95,7 +95,6 @@ struct Operation {
   bool must_be_finite = false;
   /// One tiny or huge entry leaves results that can still be judged.
   bool takes_extremes = true;
-  bool runs_on_cuda = true;
   /// How much the gradient of a benign problem magnifies the roundings of a stable method.
   double (*gradient_condition)(Index n) = [](Index) { return 1.0; };
 
@@ -119,8 +118,6 @@ struct Operation {
 bool has_derivative(const Operation& operation);
 
 std::span<const Operation> operations();
-/// Those that a back end has the kernels for.
-std::vector<const Operation*> operations_on(const Backend& backend);
 const Operation& operation_named(std::string_view name);
 
 }  // namespace lanewise::test

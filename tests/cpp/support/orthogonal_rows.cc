@@ -84,8 +84,7 @@ Operation row(const char* name, const Variants& variants, decltype(Operation::ra
           .variants = variants,
           .sample = sample_rectangle,
           .ratio = ratio,
-          .must_be_finite = true,
-          .runs_on_cuda = false};
+          .must_be_finite = true};
 }
 
 /// The norm over the gap.

@@ -20,6 +20,8 @@ struct Platform {
   std::vector<Index> tier_sizes;
   /// Orders that are too dear for more than a matrix or two, on the first back end.
   std::vector<Index> large_sizes;
+  /// The longest side for the tests of hard spectra and ties, which bring their own sizes.
+  Index longest_hard = 1000;
   /// Numbers of right-hand sides, or of columns in a product. The order itself is added to them.
   std::vector<Index> widths = {1, 2, 3, 4, 5, 67};
   /// Inner lengths of a product, around the length at which sums are blocked.

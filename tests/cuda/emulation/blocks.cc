@@ -31,7 +31,7 @@ namespace {
 using boost::context::fiber;
 using gpu::dynamic_shared;
 
-constexpr unsigned kWarp = 32;
+constexpr unsigned kWarp = gpu::kWarp;
 
 struct Copy {
   void* to;
@@ -191,7 +191,7 @@ unsigned exchange(Exchange kind, unsigned mask, unsigned value, int lane, int wi
   if (kind == Exchange::barrier && is_removed(site)) return 0;
   require(mask == 0xFFFFFFFFU, "a mask leaves out some lanes");
   require(
-      std::has_single_bit(static_cast<unsigned>(width)) && width <= 32 && lane >= 0 && lane < width,
+      std::has_single_bit(static_cast<unsigned>(width)) && width <= gpu::kWarp && lane >= 0 && lane < width,
       "a shuffle reaches outside its group of lanes");
   Thread& thread = self();
   thread.kind = kind;

@@ -8,8 +8,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "backends/cuda/runtime.h"
 
 namespace lanewise::emulation {
 
@@ -27,13 +30,14 @@ struct Controls {
   std::optional<unsigned> end_blocks = {};
   /// If set, this many calls succeed, of those whose failure can be reported, and the next fails.
   std::optional<int> calls_until_failure = {};
-  /// An H100's.
-  int shared_limit = 227 * 1024;
+  /// An H100's, or an MI200's.
+  int shared_limit = (gpu::kHasVendor ? 227 : 64) * 1024;
 };
 
 struct Log {
   std::map<std::string, int> calls;   ///< by name
   std::vector<const void*> barriers;  ///< each place in the code, in the order of first arrival
+  std::set<int> contexts;             ///< the devices that have been made current
   std::size_t bytes_in_use = 0, peak_bytes = 0;
 };
 

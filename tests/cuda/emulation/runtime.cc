@@ -94,7 +94,7 @@ Log& log() { return runtime().log; }
 void reset() {
   for (CUstream_st& stream : runtime().streams) drain(stream);
   controls() = {};
-  log() = {.calls = {}, .barriers = {}, .bytes_in_use = log().bytes_in_use};
+  log() = {.calls = {}, .barriers = {}, .contexts = log().contexts, .bytes_in_use = log().bytes_in_use};
 }
 
 ApiCall::ApiCall(const char* name) : lock_(runtime().mutex) { ++log().calls[name]; }
@@ -148,7 +148,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
       block.x - 1 >= kLaunchBound) {
     return refuse(cudaErrorInvalidConfiguration);
   }
-  require(block.x % 32 == 0 && block.y == 1 && block.z == 1, "a block is not a row of whole warps");
+  require(block.x % gpu::kWarp == 0 && block.y == 1 && block.z == 1, "a block is not a row of whole warps");
   const int allowed =
       runtime().shared_allowed.try_emplace({kernel, device_in_use}, 48 * 1024).first->second;
   if (std::cmp_greater(config.dynamicSmemBytes, std::min(allowed, controls().shared_limit))) {
@@ -175,16 +175,37 @@ cudaError_t cudaGetDevice(int* device) {
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= kDevices) return refuse(cudaErrorInvalidDevice);
+  const ApiCall call("cudaSetDevice");
   device_in_use = device;
+  log().contexts.insert(device);
+  return cudaSuccess;
+}
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*result*/) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/,
+                                    cudaDriverEntryPointQueryResult* /*result*/) {
+#endif
+  require(std::string_view(name) == "cuDevicePrimaryCtxGetState", "the driver has no such double");
+  *function = reinterpret_cast<void*>(+[](int device, unsigned* /*flags*/, int* active) {
+    const ApiCall call("cuDevicePrimaryCtxGetState");
+    *active = log().contexts.contains(device) ? 1 : 0;
+    return 0;
+  });
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   const ApiCall call("cudaDeviceGetAttribute");
-  if (call.fails() || attribute != cudaDevAttrMaxSharedMemoryPerBlockOptin) {
-    return refuse(cudaErrorInvalidValue);
+  if (call.fails()) return refuse(cudaErrorInvalidValue);
+  switch (attribute) {
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: *value = controls().shared_limit; break;
+    case cudaDevAttrComputeCapabilityMajor: *value = 9; break;
+    default: return refuse(cudaErrorInvalidValue);
   }
-  *value = controls().shared_limit;
   return cudaSuccess;
 }
 

@@ -1,9 +1,6 @@
 // One matrix, as a kernel sees it: in shared memory, or in an operand of any type and layout.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
 #include "backends/cuda/device/scalar.cuh"
 
 namespace lanewise::gpu {
@@ -56,6 +53,11 @@ __device__ inline Index offset_of(const Operand& operand, Index position, Index 
          j * operand.col_stride;
 }
 
+__device__ inline Index number_of(const Numbering& numbering, Index position) {
+  return numbering.first + position * numbering.strides[0] +
+         Index{blockIdx.y} * numbering.strides[1] + Index{blockIdx.z} * numbering.strides[2];
+}
+
 /// A matrix of a native operand, where it lies.
 template <class T>
 __device__ Matrix<T, Index> in_place(const Operand& operand, Index position, int rows, int cols) {
@@ -95,13 +97,27 @@ __device__ void write(const Operand& operand, Index offset, T value) {
       if (!operand.native) {
         static_cast<std::uint16_t*>(operand.data)[offset] =
             operand.dtype == DType::float16 ? __half_as_ushort(__float2half_rn(value))
-                                            : __bfloat16_as_ushort(__float2bfloat16_rn(value));
+                                            : bfloat16_bits(value);
         return;
       }
     }
     static_cast<T*>(operand.data)[offset] = value;
   }
 }
+
+/// One matrix of an operand of any kind.
+template <class T>
+struct Stored {
+  const Operand& operand;
+  Index position;
+
+  [[nodiscard]] __device__ T operator()(Index i = 0, Index j = 0) const {
+    return read<T>(operand, offset_of(operand, position, i, j));
+  }
+  __device__ void set(Index i, Index j, T value) const {
+    write<T>(operand, offset_of(operand, position, i, j), value);
+  }
+};
 
 /// Records one matrix's `info`.
 __device__ inline void report(const Report& to, Index position, int info, bool failed) {

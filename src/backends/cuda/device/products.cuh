@@ -1,7 +1,8 @@
-// The two inner loops that several kernels share: a patch of a product, a column of a solve.
+// Products of matrices of any layout, by a team.
 #pragma once
 
 #include "backends/cuda/device/matrix.cuh"
+#include "backends/cuda/device/team.cuh"
 
 namespace lanewise::gpu {
 
@@ -39,27 +40,12 @@ __device__ __forceinline__ void multiply_patch(Matrix<T, Offset> a, Matrix<T, Of
   }
 }
 
-/// x = l⁻¹ x by one thread, for a lower triangle of at most N rows and one column.
-/// Each step moves the column up a register, so that indices are constant even in a rolled loop.
-template <int N, bool kUnrolled, class T, class Offset>
-__device__ __forceinline__ void substitute_column(Matrix<T, Offset> l, bool unit_diagonal,
-                                                  Matrix<T, Offset> x) {
-  const int n = l.rows;
-  std::array<T, N> rest;
-#pragma unroll
-  for (int i = 0; i < N; ++i) rest[i] = x(std::min(i, n - 1));
-#pragma unroll(kUnrolled ? N : 1)
-  for (int k = 0; k < N; ++k) {
-    const T solved = unit_diagonal ? rest[0] : Divisor<T>(l.value(k, k)).divide(rest[0]);
-    x(k) = solved;
-    if (k + 1 == n) break;
-#pragma unroll
-    for (int j = 1; j < N; ++j) {
-      // Testing only every fourth entry lets the loads overlap. Those past the end are never used.
-      if ((kUnrolled && k + j >= N) || (j % 4 == 1 && k + j >= n)) break;
-      rest[j - 1] = minus_product(rest[j], l.value(std::min(k + j, n - 1), k), solved);
-    }
-  }
+/// Calls `emit(i, j, sum)` for each entry of a b.
+template <class Team, class T, class Offset, class Emit>
+__device__ void multiply(Team& team, Matrix<T, Offset> a, Matrix<T, Offset> b, Emit emit) {
+  const int across = patches_along(b.cols);
+  share(team, 0, patches_along(a.rows) * across,
+        [&](int patch) { multiply_patch(a, b, patch / across, patch % across, emit); });
 }
 
 }  // namespace lanewise::gpu

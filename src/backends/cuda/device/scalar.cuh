@@ -12,11 +12,11 @@
 namespace lanewise::gpu {
 
 template <class R>
-__device__ R real_part(R value) {
+__host__ __device__ R real_part(R value) {
   return value;
 }
 template <class R>
-__device__ R real_part(Complex<R> value) {
+__host__ __device__ R real_part(Complex<R> value) {
   return value.re;
 }
 
@@ -55,6 +55,10 @@ __device__ Complex<R> operator+(Complex<R> a, Complex<R> b) {
   return {a.re + b.re, a.im + b.im};
 }
 template <class R>
+__device__ Complex<R> operator-(Complex<R> a, Complex<R> b) {
+  return {a.re - b.re, a.im - b.im};
+}
+template <class R>
 __device__ Complex<R> operator*(Complex<R> a, R b) {
   return {a.re * b, a.im * b};
 }
@@ -72,6 +76,12 @@ __device__ T plus_product(T c, T a, T b) {
   } else {
     return std::fma(a, b, c);
   }
+}
+
+/// c + a b, for a real b.
+template <class T>
+__device__ T plus_scaled(T c, T a, Real<T> b) {
+  return from_parts<T>(std::fma(real_part(a), b, real_part(c)), std::fma(imag_part(a), b, imag_part(c)));
 }
 
 /// c - a b.
@@ -114,6 +124,19 @@ __device__ Real<T> modulus(T value) {
 }
 
 template <class T>
+__device__ Real<T> squared_modulus(T value) {
+  const Real<T> square = real_part(value) * real_part(value);
+  return kIsComplex<T> ? std::fma(imag_part(value), imag_part(value), square) : square;
+}
+
+/// |re| + |im|.
+template <class T>
+__device__ Real<T> sum_of_parts(T value) {
+  const Real<T> size = std::abs(real_part(value));
+  return kIsComplex<T> ? size + std::abs(imag_part(value)) : size;
+}
+
+template <class T>
 __device__ Real<T> larger_part(T value) {
   if constexpr (kIsComplex<T>) {
     return std::fmax(std::abs(value.re), std::abs(value.im));
@@ -121,6 +144,22 @@ __device__ Real<T> larger_part(T value) {
     return std::abs(value);
   }
 }
+
+/// The largest real or imaginary part seen. By their bits, NaN is larger than infinity.
+template <class T>
+struct Largest {
+  Bits<T> bits = 0;
+
+  __device__ void see(T value) {
+    bits = std::max(bits, same_bits<Bits<T>>(std::abs(real_part(value))));
+    if constexpr (kIsComplex<T>) bits = std::max(bits, same_bits<Bits<T>>(std::abs(value.im)));
+  }
+  [[nodiscard]] __device__ Real<T> value() const { return same_bits<Real<T>>(bits); }
+  /// Zero unless the value is finite and above zero.
+  [[nodiscard]] __device__ int exponent() const {
+    return bits != 0 && is_finite(value()) ? std::ilogb(value()) : 0;
+  }
+};
 
 /// |re| + |im| as an integer of the same order, in which all NaNs are equal and largest.
 template <class T>
@@ -142,6 +181,13 @@ __device__ R root_of_pivot(R pivot) {
   return pivot > 0 ? std::sqrt(pivot) : not_a_number<R>();
 }
 
+/// 1 / √x, to within an ulp. For float, a Newton step mends the hardware's estimate.
+__device__ inline float reciprocal_root(float x) {
+  const float rough = rsqrtf(x);
+  return std::fma(std::fma(-x * rough, rough, 1.0F), 0.5F * rough, rough);
+}
+__device__ inline double reciprocal_root(double x) { return rsqrt(x); }
+
 /// value 2^exponent, for any exponent.
 template <class T>
 __device__ T times_power_of_two(T value, int exponent) {
@@ -151,6 +197,32 @@ __device__ T times_power_of_two(T value, int exponent) {
     return std::scalbn(value, exponent);
   }
 }
+
+/// Multiplies many values by 2^exponent, which may be the exponent of any number or its negative.
+/// It is two normal factors, of which the one that is nearer to 1 comes first.
+template <class R>
+class PowerOfTwo {
+ public:
+  __device__ explicit PowerOfTwo(int exponent) {
+    const int most = std::min(std::max(exponent, 1 - kBias), int{kBias});
+    first_ = normal(exponent - most);
+    second_ = normal(most);
+  }
+
+  template <class T>
+  [[nodiscard]] __device__ T times(T value) const {
+    return value * first_ * second_;
+  }
+
+ private:
+  static constexpr int kBias = std::numeric_limits<R>::max_exponent - 1;
+
+  __device__ static R normal(int exponent) {
+    return same_bits<R>(static_cast<Bits<R>>(kBias + exponent) << (std::numeric_limits<R>::digits - 1));
+  }
+
+  R first_, second_;
+};
 
 /// The power of two that brings a value into (1/2, 1], or as near as a normal number can.
 template <class T>
@@ -215,6 +287,11 @@ __device__ T divide_parts(T value, const Divisor<Real<T>>& divisor) {
   } else {
     return divisor.divide(value);
   }
+}
+
+template <class T>
+__device__ T divide_parts(T value, Real<T> divisor) {
+  return from_parts<T>(real_part(value) / divisor, kIsComplex<T> ? imag_part(value) / divisor : 0);
 }
 
 /// mantissa 2^exponent: a product of any length that neither overflows nor underflows.

@@ -1,20 +1,13 @@
 // All that the kernels know of the hardware: the warp's width, barriers, shuffles, shared memory.
-//
-// Warp-wide calls name every lane. So all 32 must make them, whatever their data.
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-#include <cuda_runtime.h>
-
 #include <array>
-#include <cstdint>
 #include <cstring>
 
+#include "backends/cuda/device/intrinsics.cuh"
 #include "backends/cuda/geometry.h"
 
 namespace lanewise::gpu {
-
-inline constexpr unsigned kAllLanes = 0xFFFFFFFFU;
 
 extern __shared__ __align__(16) unsigned char dynamic_shared[];  // NOLINT(*-c-arrays)
 
@@ -27,22 +20,25 @@ __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int block_size() { return static_cast<int>(blockDim.x); }
 
 __device__ __forceinline__ void sync_block() { __syncthreads(); }
-__device__ __forceinline__ void sync_warp() { __syncwarp(kAllLanes); }
-__device__ inline bool any_in_warp(bool holds) { return __any_sync(kAllLanes, holds) != 0; }
-
-/// Starts a copy to shared memory that passes through no register, so that a thread can have a
-/// whole tile's worth in flight. Both pointers must be aligned to the size of T.
-template <class T>
-__device__ void start_copy(T* shared, const T* global) {
-  __pipeline_memcpy_async(shared, global, sizeof(T));
-}
 
 /// Waits for the whole block's copies and stores to shared memory.
 __device__ __forceinline__ void finish_copies() {
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
+  wait_for_copies();
   sync_block();
 }
+
+/// What one thread can load or store at once.
+template <class T>
+struct alignas(kPacketBytes) Packet {
+  static constexpr int kCount = kPacketBytes / sizeof(T);
+
+  std::array<T, kCount> values;
+
+  __device__ static Packet& at(T* first) { return *reinterpret_cast<Packet*>(first); }
+  __device__ static const Packet& at(const T* first) {
+    return *reinterpret_cast<const Packet*>(first);
+  }
+};
 
 template <class To, class From>
 __device__ To same_bits(const From& from) {
@@ -63,17 +59,15 @@ __device__ Value move_words(const Value& value, Move move) {  // NOLINTNEXTLINE(
 /// The value that one lane holds, counting within this lane's group of `kLanes`.
 template <int kLanes, class Value>
 __device__ Value from_lane(const Value& value, int lane) {
-  return move_words(value,
-                    [lane](unsigned word) { return __shfl_sync(kAllLanes, word, lane, kLanes); });
+  return move_words(value, [lane](unsigned word) { return shuffle(word, lane, kLanes); });
 }
 
-/// Combines the values of each group of `kLanes`, and gives all its lanes the result.
-template <int kLanes, class Value, class Combine>
-__device__ Value across_lanes(Value value, Combine combine) {
-#pragma unroll
-  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+/// Combines the values of each group of `lanes`, and gives all its lanes the result.
+template <class Value, class Combine>
+__device__ __forceinline__ Value across_lanes(int lanes, Value value, Combine combine) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
     value = combine(value, move_words(value, [distance](unsigned word) {
-                      return __shfl_xor_sync(kAllLanes, word, distance, kLanes);
+                      return shuffle_xor(word, distance);
                     }));
   }
   return value;
@@ -81,10 +75,10 @@ __device__ Value across_lanes(Value value, Combine combine) {
 
 template <int kLanes>
 __device__ std::uint32_t largest_across(std::uint32_t value) {
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+#ifdef LANEWISE_REDUCES_IN_ONE_STEP
   if constexpr (kLanes == kWarp) return __reduce_max_sync(kAllLanes, value);
 #endif
-  return across_lanes<kLanes>(value, [](unsigned a, unsigned b) { return a > b ? a : b; });
+  return across_lanes(kLanes, value, [](unsigned a, unsigned b) { return a > b ? a : b; });
 }
 
 template <int kLanes>

@@ -71,6 +71,12 @@ __device__ T& entry(const Tiles& tiles, Place place) {
       tiles.offset)[place.slot * tiles.stride + place.i * tiles.row_stride + place.j];
 }
 
+/// Whether an operand's neighbouring entries are those of a column.
+__device__ inline bool goes_down(const Operand& operand, int rows, int cols) {
+  const auto size = [](Index stride) { return stride < 0 ? -stride : stride; };
+  return cols == 1 || (rows > 1 && size(operand.row_stride) < size(operand.col_stride));
+}
+
 /// Numbers the entries of a box: along rows or, if `down`, along columns.
 class Walk {
  public:
@@ -82,10 +88,8 @@ class Walk {
         by_lines_(lines_) {}
 
   /// In the order in which the operand holds them.
-  __device__ Walk(const Operand& operand, const Box& box)
-      : Walk(box.rows, box.cols,
-             box.cols == 1 ||
-                 (box.rows > 1 && std::abs(operand.row_stride) < std::abs(operand.col_stride))) {}
+  __device__ Walk(const Operand& operand, int rows, int cols)
+      : Walk(rows, cols, goes_down(operand, rows, cols)) {}
 
   [[nodiscard]] __device__ Place at(int number) const {
     const int line = by_length_.divide(number);
@@ -139,20 +143,20 @@ __device__ inline void load_packed_halves(const Operand& from, Index origin, con
   }
 }
 
-/// Starts loading a box; `finish_copies` ends it. An absent operand is zeros, and so are `spare`
-/// more tiles.
+/// Out of line, since it is long and a kernel loads several operands. A struct would go through local
+/// memory, unless it is one of the kernel's own members.
 template <class T>
-__device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask mask = {},
-                     int spare = 0) {
+__device__ __attribute__((noinline)) void load_apart(const Operand& from, const Tiles& to, Index origin,
+                                                     int count, int rows, int cols, int diagonal, CopyTask::Part part, CopyTask::Diagonal on_diagonal) {
+  const Mask mask{part, on_diagonal};
   using Part = CopyTask::Part;
   using Diagonal = CopyTask::Diagonal;
-  const Walk walk(from, box);
-  const Index origin = offset_of(from, box.first, box.row, box.col);
-  const int total = (box.count + spare) * box.rows * box.cols;
+  const Walk walk(from, rows, cols);
+  const int total = count * rows * cols;
   const auto* elements = static_cast<const T*>(from.data);
 
-  if (mask.part == Part::all && mask.diagonal == Diagonal::keep && spare == 0 &&
-      from.data != nullptr && walk.is_packed(from, box.count)) {
+  if (mask.part == Part::all && mask.diagonal == Diagonal::keep && from.data != nullptr &&
+      walk.is_packed(from, count)) {
     if (from.native) {
 #pragma unroll 2
       for (int number = thread_index(); number < total; number += block_size()) {
@@ -163,7 +167,6 @@ __device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask 
     if constexpr (std::same_as<T, float>) return load_packed_halves(from, origin, walk, total, to);
   }
 
-  const int diagonal = box.diagonal();
 #pragma unroll 1
   for (int number = thread_index(); number < total; number += block_size()) {
     const Place place = walk.at(number);
@@ -171,7 +174,7 @@ __device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask 
     T& target = entry<T>(to, place);
     if (height == 0 && mask.diagonal != Diagonal::keep) {
       target = from_parts<T>(mask.diagonal == Diagonal::one ? 1 : 0);
-    } else if (from.data == nullptr || place.slot >= box.count ||
+    } else if (from.data == nullptr ||
                (height != 0 && mask.part == (height > 0 ? Part::lower : Part::upper))) {
       target = T{};
     } else if (from.native) {
@@ -182,10 +185,17 @@ __device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask 
   }
 }
 
+/// Starts loading a box; `finish_copies` ends it. An absent operand is zeros.
+template <class T>
+__device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask mask = {}) {
+  load_apart<T>(from, to, offset_of(from, box.first, box.row, box.col), box.count, box.rows, box.cols,
+                box.diagonal(), mask.part, mask.diagonal);
+}
+
 /// Writes `value_at(place)` to every entry of a box.
 template <class T, class ValueAt>
 __device__ void store_each(const Operand& to, const Box& box, ValueAt value_at) {
-  const Walk walk(to, box);
+  const Walk walk(to, box.rows, box.cols);
   const Index origin = offset_of(to, box.first, box.row, box.col);
   const int total = box.count * box.rows * box.cols;
   if (to.native && walk.is_packed(to, box.count)) {

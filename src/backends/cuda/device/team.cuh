@@ -35,7 +35,12 @@ struct LaneTeam {
 
   template <class Value, class Combine>
   __device__ static Value reduce(Value value, Combine combine) {
-    return across_lanes<kLanes>(value, combine);
+    return across_lanes(kLanes, value, combine);
+  }
+
+  template <class Value>
+  __device__ static Value from_rank(Value value, int source) {
+    return from_lane<kLanes>(value, source);
   }
 
   template <class T>
@@ -51,9 +56,36 @@ struct LaneTeam {
   }
 };
 
+/// Part of a warp, of a width that is chosen at run time: a power of two.
+class Lanes {
+ public:
+  /// How many loads a thread issues before it uses the first.
+  static constexpr int kAhead = 4;
+
+  __device__ explicit Lanes(int log_width) : log_width_(log_width) {}
+
+  [[nodiscard]] __device__ int rank() const { return thread_index() & (size() - 1); }
+  [[nodiscard]] __device__ int size() const { return 1 << log_width_; }
+  /// Which team a thread belongs to, among those that begin at a thread 0.
+  [[nodiscard]] __device__ int team_of(int thread) const { return thread >> log_width_; }
+
+  __device__ __forceinline__ static void sync() { sync_warp(); }
+
+  template <class Value, class Combine>
+  __device__ Value reduce(Value value, Combine combine) const {
+    return across_lanes(size(), value, combine);
+  }
+
+  __device__ static bool any_in_step(bool holds) { return any_in_warp(holds); }
+
+ private:
+  int log_width_;
+};
+
 class BlockTeam {
  public:
   static constexpr int kInStep = 1;
+  static constexpr int kAhead = 8;  ///< as its matrix may be in global memory
 
   __device__ static int rank() { return thread_index(); }
   __device__ static int size() { return block_size(); }
@@ -64,7 +96,15 @@ class BlockTeam {
 
   template <class Value, class Combine>
   __device__ Value reduce(Value value, Combine combine) {
-    return across_warps(across_lanes<kWarp>(value, combine), combine);
+    return across_warps(across_lanes(kWarp, value, combine), combine);
+  }
+
+  template <class Value>
+  __device__ Value from_rank(Value value, int source) {
+    auto* const shown = next_buffer<Value>();
+    if (rank() == source) *shown = value;
+    sync();
+    return *shown;
   }
 
   /// Unlike the other reductions, this one is promised to synchronise as well.
@@ -79,13 +119,18 @@ class BlockTeam {
   }
 
  private:
-  template <class Value, class Combine>
-  __device__ Value across_warps(Value value, Combine combine) {
-    // Two buffers take turns, so that a slow reader is safe from the next reduction's writers.
+  /// Two take turns, so that a slow reader is safe from the next reduction's writers.
+  template <class Value>
+  __device__ Value* next_buffer() {
     constexpr int kBuffer = SharedLayout::kReserved / 2;
     static_assert(sizeof(Value) * (kMaxBlock / kWarp) <= kBuffer);
     buffer_ = kBuffer - buffer_;
-    auto* const values = shared_at<Value>(buffer_);
+    return shared_at<Value>(buffer_);
+  }
+
+  template <class Value, class Combine>
+  __device__ Value across_warps(Value value, Combine combine) {
+    auto* const values = next_buffer<Value>();
     if (rank() % kWarp == 0) values[rank() / kWarp] = value;
     sync();
     value = values[0];
@@ -118,9 +163,14 @@ __device__ bool any(Team& team, bool holds) {
   return team.reduce(holds ? 1 : 0, [](int a, int b) { return a | b; }) != 0;
 }
 
-template <class Team>
-__device__ int sum(Team& team, int value) {
-  return team.reduce(value, [](int a, int b) { return a + b; });
+template <class Team, class Value>
+__device__ Value sum(Team& team, Value value) {
+  return team.reduce(value, [](Value a, Value b) { return a + b; });
+}
+
+template <class Team, class T>
+__device__ Largest<T> largest_of(Team& team, Largest<T> own) {
+  return {team.reduce(own.bits, [](Bits<T> a, Bits<T> b) { return std::max(a, b); })};
 }
 
 }  // namespace lanewise::gpu

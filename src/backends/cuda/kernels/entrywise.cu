@@ -58,7 +58,9 @@ struct Combine {
     const bool gated = gate.data != nullptr;
     load<T>(first, box, first_tiles);
     if (second.data != nullptr) load<T>(second, box, second_tiles);
-    if (gated) load<int>({}, box.with(0, 0, 1, 1), open);
+    for (int slot = thread_index(); gated && slot < box.count; slot += block_size()) {
+      entry<int>(open, {slot, 0, 0}) = 0;
+    }
     finish_copies();
     if (gated) open_gates(box);
 

@@ -1,8 +1,7 @@
 // Every kernel, as the host calls it. Operands have one rank, and broadcast to the result's batch.
 #pragma once
 
-#include "backends/cuda/geometry.h"
-#include "backends/cuda/queue.h"
+#include "backends/cuda/on_chip.h"
 
 namespace lanewise::gpu {
 
@@ -13,30 +12,11 @@ void permute(const Queue& queue, const PermuteTask& task);
 /// Right at any size, but meant for matrices too small or thin for cuBLAS.
 void multiply_small(const Queue& queue, const MatmulTask& task);
 
-using Form = SolveTask::Form;
-enum class Goal : std::uint8_t { factors, solution, determinant, rcond };
+/// Fills a table with the address of each matrix of a stack that broadcasts to `batch`.
+Temporary addresses_of(const Queue& queue, const ConstView& stack, const Shape& batch);
 
-/// What one kernel does to a matrix that fits on chip, from loading it to reporting on it.
-struct OnChipJob {
-  Goal goal = Goal::solution;
-  Form form = Form::general;
-  ConstView a = {};
-  ConstView b = {};       ///< absent means the identity
-  ConstView pivots = {};  ///< read for the form `lu`; written for the factors of `general`
-  View result = {};       ///< may be exactly `a` or `b`
-  View log_abs = {};
-  bool pivot = true, transposed = false, unit_diagonal = false;
-  /// A step of a blocked algorithm, which leaves its flaws on the diagonal to be judged later.
-  bool is_step = false;
-  int first_row = 0;  ///< of the step's block, added to its pivots
-  Status status = {};
-};
-
-// These return false, with nothing done, if the matrices are too large.
+/// False, with nothing done, if the matrices are too large.
 bool try_cofactors(const Queue& queue, const CofactorTask& task);
-/// Each type is instantiated in a file of its own, so that they compile side by side.
-template <class T>
-bool try_on_chip_as(const Queue& queue, const OnChipJob& job);
 
 // Steps of the blocked algorithms. Their matrices are native and in global memory, and one block
 // takes each.

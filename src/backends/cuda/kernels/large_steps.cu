@@ -48,7 +48,9 @@ struct FactorInPlace {
       share_entries(team, a.rows, a.cols, [&](int i, int j) { a(i, j) = original.get<T>(i, j); });
       team.sync();
     }
-    BlockTier<T, Index>(team).factor_lu(a, swaps, pivot, first_row);
+    const BlockTier<T, Index> tier(team, a, swaps);
+    tier.factor_lu(pivot);
+    tier.keep_pivots(first_row);
   }
 
   __device__ bool is_flawed(BlockTeam& team) const {

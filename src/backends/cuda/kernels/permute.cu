@@ -57,12 +57,13 @@ struct Permute {
   }
 };
 
-/// In place. A block takes a strip of columns, and moves the rows of a warp's worth of swaps at a
+/// In place. A block takes a strip of columns, and moves the rows of so many swaps at a
 /// time through its registers.
 template <class T>
 struct SwapRows {
-  static constexpr int kLines = kMaxBlock / kWarp;
-  static constexpr int kMoved = 2 * kWarp;
+  static constexpr int kStrip = 32;
+  static constexpr int kLines = kMaxBlock / kStrip;
+  static constexpr int kMoved = 2 * kStrip;
 
   Operand a, pivots;
   int steps, first_row;
@@ -73,14 +74,14 @@ struct SwapRows {
     const Box box = Box::of(tiling);
     const Matrix<int, Index> swaps = in_place<int>(pivots, box.first, steps, 1);
     const Matrix<int> move = tile<int>(moves, 0, kMoved, 2);
-    const int lane = thread_index() % kWarp;
+    const int lane = thread_index() % kStrip;
     T* const column = static_cast<T*>(a.data) +
                       offset_of(a, box.first, 0, box.col + std::min(lane, box.cols - 1));
-    for (int first = 0; first < steps; first += kWarp) {
-      const int end = std::min(first + kWarp, steps);
+    for (int first = 0; first < steps; first += kStrip) {
+      const int end = std::min(first + kStrip, steps);
       if (thread_index() < kMoved) {
         const int k = std::min(first + lane, end - 1);
-        const int target = thread_index() < kWarp ? k : swaps(k) - 1 - first_row;
+        const int target = thread_index() < kStrip ? k : swaps(k) - 1 - first_row;
         int source = target;
         for (int step = end - 1; step >= first; --step) {
           source = after_swap(source, step, swaps(step) - 1 - first_row);
@@ -93,7 +94,7 @@ struct SwapRows {
       std::array<int, kMoved / kLines> targets{};
 #pragma unroll
       for (int i = 0; i < kMoved / kLines; ++i) {
-        const int moved = i * kLines + thread_index() / kWarp;
+        const int moved = i * kLines + thread_index() / kStrip;
         targets[i] = lane < box.cols ? move(moved, 1) : -1;
         if (targets[i] >= 0) values[i] = column[move(moved, 0) * a.row_stride];
       }
@@ -123,7 +124,7 @@ void permute(const Queue& queue, const PermuteTask& task) {
 
 void swap_rows(const Queue& queue, const View& a, const ConstView& pivots, int first_row) {
   with_scalar(a.dtype(), [&]<class T>(T) {
-    LaunchShape shape{{.cols = a.cols(), .tile_cols = kWarp}};
+    LaunchShape shape{{.cols = a.cols(), .tile_cols = SwapRows<T>::kStrip}};
     const Tiles moves = shape.shared.add(1, SwapRows<T>::kMoved, 2, sizeof(int));
     launch<SwapRows<T>>(queue, a.batch_shape(), shape, a, pivots, narrow(pivots.rows()), first_row,
                         moves);

@@ -10,7 +10,8 @@ void multiply(Queue& queue, const MatmulTask& task) {
   std::array lengths{task.c.rows(), task.c.cols(), depth};
   std::ranges::sort(lengths);
   const auto [shortest, middle, longest] = lengths;
-  if (depth == 0 || longest <= tuning.own_product ||
+  // cuBLAS takes an alpha of zero as leave to skip the operands, NaN and all.
+  if (depth == 0 || task.alpha == 0.0 || longest <= tuning.own_product ||
       (middle <= tuning.thin_product && depth <= kLongestSum)) {
     multiply_small(queue, task);
   } else {

@@ -2,124 +2,111 @@
 // update the rest. The LU also runs in global memory, on panels too tall for shared.
 #pragma once
 
-#include "backends/cuda/device/products.cuh"
-#include "backends/cuda/device/team.cuh"
+#include "backends/cuda/tiers/tier.cuh"
 
 namespace lanewise::gpu {
 
 template <class T, class Offset = int>
-class BlockTier {
+class BlockTier : public InTile<T, BlockTeam, BlockTier<T, Offset>, Offset> {
+  using Base = InTile<T, BlockTeam, BlockTier<T, Offset>, Offset>;
+  using Base::a_, Base::pivots_, Base::team_;
+  using Entries = Matrix<T, Offset>;
+
  public:
   using Team = BlockTeam;
-  using Entries = Matrix<T, Offset>;
-  static constexpr int kLanes = 0, kScratch = 0;
-  static constexpr bool kInvertsInPlace = false;
+  static constexpr auto kTier = OnChipKernel::Tier::block;
+  static constexpr int kOrder = 0, kLanes = 0, kScratch = 0, kResidentBlocks = sizeof(T) < 16 ? 2 : 1;
 
-  __device__ explicit BlockTier(Team& team, T* /*scratch*/ = nullptr) : team_(team) {}
+  __device__ BlockTier(Team& team, Entries a, Matrix<int, Offset> pivots, T* /*scratch*/ = nullptr)
+      : Base(team, a, pivots) {}
 
-  __device__ void factor_lu(Entries a, Matrix<int, Offset> pivots, bool pivot,
-                            int first_row) const {
+  __device__ void factor_lu(bool pivot) const {
 #pragma unroll 1
-    for (int first = 0; first < pivots.rows; first += kPanel) {
-      const int end = std::min(first + kPanel, pivots.rows);
+    for (int first = 0; first < pivots_.rows; first += kPanel) {
+      const int end = std::min(first + kPanel, pivots_.rows);
 #pragma unroll 1
       for (int k = first; k < end; ++k) {
-        const int chosen = find_pivot(a, k, pivot);
-        if (team_.rank() == 0) pivots(k) = first_row + chosen + 1;
-        share(team_, 0, a.cols, [&](int j) { a.swap(k, chosen, j); });
+        const int chosen = find_pivot(k, pivot);
+        if (team_.rank() == 0) pivots_(k) = chosen + 1;
+        share(team_, 0, a_.cols, [&](int j) { a_.swap(k, chosen, j); });
         team_.sync();
-        eliminate(a, k, end);
+        eliminate(k, end);
       }
       team_.sync();
-      if (end < a.cols) {
-        substitute_panel(a.block(first, first, a.rows - first, end - first), true,
-                         a.block(first, end, a.rows - first, a.cols - end));
+      if (end < a_.cols) {
+        substitute_panel(team_, a_.block(first, first, a_.rows - first, end - first), true,
+                         a_.block(first, end, a_.rows - first, a_.cols - end));
       }
     }
   }
 
-  __device__ void factor_cholesky(Entries a) const {
-    const int n = a.rows;
+  __device__ void factor_cholesky() const {
+    const int n = a_.rows;
 #pragma unroll 1
     for (int first = 0; first < n; first += kPanel) {
       const int end = std::min(first + kPanel, n);
 #pragma unroll 1
       for (int k = first; k < end; ++k) {
         const auto reduced = [&](int i) {
-          T value = a(i, k);
+          T value = a_(i, k);
 #pragma unroll 1
-          for (int j = first; j < k; ++j) value = minus_product(value, a(i, j), conjugate(a(k, j)));
+          for (int j = first; j < k; ++j) value = minus_product(value, a_(i, j), conjugate(a_(k, j)));
           return value;
         };
         const Real<T> root = root_of_pivot(real_part(reduced(k)));
         const Divisor<Real<T>> divisor(root);
-        share(team_, k + 1, n, [&](int i) { a(i, k) = divide_parts(reduced(i), divisor); });
+        share(team_, k + 1, n, [&](int i) { a_(i, k) = divide_parts(reduced(i), divisor); });
         team_.sync();
-        if (team_.rank() == 0) a(k, k) = from_parts<T>(root);  // no longer read
+        if (team_.rank() == 0) a_(k, k) = from_parts<T>(root);  // no longer read
       }
       if (end < n) {
-        const Entries below = a.block(end, first, n - end, end - first);
-        subtract_product(a.block(end, end, n - end, n - end), below, below.transposed(true), true);
+        const Entries below = a_.block(end, first, n - end, end - first);
+        multiply(team_, below, below.transposed(true), [&](int i, int j, T product) {
+          if (j <= i) a_(end + i, end + j) = a_(end + i, end + j) - product;
+        });
       }
       team_.sync();
     }
   }
 
   __device__ void substitute(Entries l, bool unit_diagonal, Entries x) const {
-#pragma unroll 1
-    for (int first = 0; first < l.rows; first += kPanel) {
-      const int left = l.rows - first;
-      substitute_panel(l.block(first, first, left, std::min(left, int{kPanel})), unit_diagonal,
-                       x.block(first, 0, left, x.cols));
+    if (has_few_columns(x) && l.rows <= team_.size()) {
+      substitute_by_rows(team_, l, unit_diagonal, x);
+    } else {
+      substitute_by_panels(team_, l, unit_diagonal, x);
     }
   }
 
  private:
-  static constexpr int kPanel = 8;
-
   /// Each thread searches the rows that it has just updated in `eliminate`.
-  [[nodiscard]] __device__ int find_pivot(Entries a, int k, bool pivot) const {
+  [[nodiscard]] __device__ int find_pivot(int k, bool pivot) const {
     Candidate<T> best;
-    share(team_, k, pivot ? a.rows : k + 1,
-          [&](int i) { best = best.or_better({pivot_key(a(i, k)), i}); });
+    share(team_, k, pivot ? a_.rows : k + 1,
+          [&](int i) { best = best.or_better({pivot_key(a_(i, k)), i}); });
     return team_.best(best).position;
   }
 
-  __device__ void eliminate(Entries a, int k, int end) const {
-    const Divisor<T> divisor(a(k, k));
-    share(team_, k + 1, a.rows, [&](int i) {
-      const T multiplier = divisor.divide(a(i, k));
-      a(i, k) = multiplier;
-#pragma unroll 1
-      for (int j = k + 1; j < end; ++j) a(i, j) = minus_product(a(i, j), multiplier, a(k, j));
+  /// The pivot row and each other are read whole before any is written, so that the loads overlap.
+  __device__ void eliminate(int k, int end) const {
+    using Row = std::array<T, kPanel - 1>;
+    const auto rest_of = [&](int i) {
+      Row row;
+#pragma unroll
+      for (int j = 0; j < kPanel - 1; ++j) row[j] = k + 1 + j < end ? a_(i, k + 1 + j) : T{};
+      return row;
+    };
+    const Divisor<T> divisor(a_(k, k));
+    const Row u = rest_of(k);
+    share(team_, k + 1, a_.rows, [&](int i) {
+      const Row row = rest_of(i);
+      const T multiplier = divisor.divide(a_(i, k));
+      a_(i, k) = multiplier;
+#pragma unroll
+      for (int j = 0; j < kPanel - 1; ++j) {
+        if (k + 1 + j < end) a_(i, k + 1 + j) = minus_product(row[j], multiplier, u[j]);
+      }
     });
   }
-
-  /// Solves for the top rows of x with the triangle that tops the panel l, and updates the others.
-  __device__ void substitute_panel(Entries l, bool unit_diagonal, Entries x) const {
-    const int width = l.cols;
-    const int below = l.rows - width;
-    share(team_, 0, x.cols, [&](int j) {
-      substitute_column<kPanel, false>(l.block(0, 0, width, width), unit_diagonal, x.column(j));
-    });
-    team_.sync();
-    if (below == 0) return;
-    subtract_product(x.block(width, 0, below, x.cols), l.block(width, 0, below, width),
-                     x.block(0, 0, width, x.cols), false);
-    team_.sync();
-  }
-
-  /// c -= a b.
-  __device__ void subtract_product(Entries c, Entries a, Entries b, bool lower_only) const {
-    const int across = patches_along(c.cols);
-    share(team_, 0, patches_along(c.rows) * across, [&](int patch) {
-      multiply_patch(a, b, patch / across, patch % across, [&](int i, int j, T product) {
-        if (!lower_only || j <= i) c(i, j) = c(i, j) + -product;
-      });
-    });
-  }
-
-  Team& team_;
 };
 
 }  // namespace lanewise::gpu

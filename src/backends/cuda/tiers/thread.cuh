@@ -1,9 +1,8 @@
-// A thread per matrix, all of it in registers. Loops are unrolled to N, the matrix is padded with
-// zeros, and rows are swapped by selecting, since registers cannot be indexed.
+// A thread per matrix, all of it in registers, with its order fixed at compile time. Rows are
+// swapped by selecting, since registers cannot be indexed.
 #pragma once
 
-#include "backends/cuda/device/products.cuh"
-#include "backends/cuda/device/team.cuh"
+#include "backends/cuda/tiers/tier.cuh"
 
 namespace lanewise::gpu {
 
@@ -11,136 +10,205 @@ template <class T, int N>
 class ThreadTier {
  public:
   using Team = LaneTeam<1>;
-  static constexpr int kLanes = 1, kSize = N, kScratch = 0;
-  static constexpr bool kInvertsInPlace = true;
+  using TileKind = DenseTiles;
+  static constexpr auto kTier = OnChipKernel::Tier::thread;
+  static constexpr int kOrder = N, kLanes = 1, kScratch = 0, kResidentBlocks = 1;
 
-  __device__ ThreadTier(Team& /*team*/, T* /*scratch*/) {}
-
-  __device__ void factor_lu(Matrix<T> a, Matrix<int> pivots, bool pivot, int first_row) const {
-    Registers r;
-    fetch(a, r);
-#pragma unroll
-    for (int k = 0; k < N; ++k) {
-      if (k >= pivots.rows) break;
-      const int chosen = pivot ? find_pivot(r, k, a.rows) : k;
-      pivots(k) = first_row + chosen + 1;
-      bring_up(r, k, chosen);
-      const Divisor<T> divisor(r[k][k]);
-#pragma unroll
-      for (int i = k + 1; i < N; ++i) {
-        r[i][k] = divisor.divide(r[i][k]);
-#pragma unroll
-        for (int j = k + 1; j < N; ++j) r[i][j] = minus_product(r[i][j], r[i][k], r[k][j]);
-      }
-    }
-    each_entry([&](int i, int j) {
-      if (i < a.rows && j < a.cols) a(i, j) = r[i][j];
+  __device__ ThreadTier(Team& /*team*/, Matrix<T> a, Matrix<int> pivots, T* /*scratch*/)
+      : tile_(a.data), pivot_tile_(pivots) {
+    each<N * N / kMoved>([&](int piece) {
+      const Piece values = reinterpret_cast<const Piece*>(tile_)[piece];
+      each<kMoved>([&](int k) { entry_at(piece * kMoved + k) = values.values[k]; });
     });
   }
 
-  __device__ void factor_cholesky(Matrix<T> a) const {
-    Registers r;
-    fetch(a, r);
-#pragma unroll
-    for (int k = 0; k < N; ++k) {
-      if (k >= a.rows) break;
-      const Real<T> root = root_of_pivot(real_part(r[k][k]));
+  __device__ void factor_lu(bool pivot) {
+    each<N>([&](int k) {
+      pivots_[k] = pivot ? find_pivot(k) : k;
+      bring_up(k);
+      const Divisor<T> divisor(r_[k][k]);
+      each<N>([&](int i) {
+        if (i <= k) return;
+        r_[i][k] = divisor.divide(r_[i][k]);
+        each<N>([&](int j) {
+          if (j > k) r_[i][j] = minus_product(r_[i][j], r_[i][k], r_[k][j]);
+        });
+      });
+    });
+  }
+
+  __device__ void factor_cholesky() {
+    each<N>([&](int k) {
+      const Real<T> root = root_of_pivot(real_part(r_[k][k]));
       const Divisor<Real<T>> divisor(root);
-      a(k, k) = from_parts<T>(root);
-#pragma unroll
-      for (int i = k + 1; i < N; ++i) {
-        r[i][k] = divide_parts(r[i][k], divisor);
-        if (i < a.rows) a(i, k) = r[i][k];
-#pragma unroll
-        for (int j = k + 1; j <= i; ++j) {
-          r[i][j] = minus_product(r[i][j], r[i][k], conjugate(r[j][k]));
-        }
-      }
-    }
+      r_[k][k] = from_parts<T>(root);
+      each<N>([&](int i) {
+        if (i <= k) return;
+        r_[i][k] = divide_parts(r_[i][k], divisor);
+        each<N>([&](int j) {
+          if (j > k && j <= i) r_[i][j] = minus_product(r_[i][j], r_[i][k], conjugate(r_[j][k]));
+        });
+      });
+    });
   }
 
   /// Gauss-Jordan. Below the diagonal it does just what `factor_lu` does, so `info` is the same.
-  __device__ int invert(Matrix<T> a, Matrix<int> /*origins*/) const {
-    Registers r;
-    fetch(a, r);
-    std::array<int, N> origins;
-#pragma unroll
-    for (int i = 0; i < N; ++i) origins[i] = i;
+  __device__ int invert() {
     int info = 0;
-#pragma unroll
-    for (int k = 0; k < N; ++k) {
-      if (k >= a.rows) break;
-      const int chosen = find_pivot(r, k, a.rows);
-      bring_up(r, k, chosen);
-#pragma unroll
-      for (int i = k + 1; i < N; ++i) swap_if(i == chosen, origins[k], origins[i]);
-      if (info == 0 && is_zero(r[k][k])) info = k + 1;
-      sweep(r, k);
-    }
-    // (pᵀ a)⁻¹ = a⁻¹ p: the columns go back to where their rows came from.
-    each_entry([&](int i, int j) {
-      if (i < a.rows && j < a.rows) a(i, origins[j]) = r[i][j];
+    each<N>([&](int k) {
+      pivots_[k] = find_pivot(k);
+      bring_up(k);
+      if (info == 0 && is_zero(r_[k][k])) info = k + 1;
+      sweep(k);
+    });
+    // (pᵀ a)⁻¹ = a⁻¹ p, so the swaps are undone on the columns.
+    each<N>([&](int step) {
+      const int k = N - 1 - step;
+      each_entry([&](int i, int j) {
+        if (j > k) swap_if(j == pivots_[k], r_[i][k], r_[i][j]);
+      });
     });
     return info;
   }
 
-  __device__ void substitute(Matrix<T> l, bool unit_diagonal, Matrix<T> x) const {
+  __device__ void take_pivots() {
+    each<N>([&](int k) { pivots_[k] = std::max(pivot_tile_(k), 0) - 1; });
+  }
+
+  [[nodiscard]] __device__ int check(System system) const {
+    int info = 0;
+    each<N>([&](int step) {
+      const int k = N - 1 - step;
+      if (system.form == Form::positive_definite ? is_nan(r_[k][k]) : is_zero(r_[k][k])) info = k + 1;
+    });
+    each<N>([&](int k) {
+      if (system.form == Form::lu && (pivots_[k] < k || pivots_[k] >= N)) info = -1;
+    });
+    return system.unit_diagonal ? 0 : info;
+  }
+
+  __device__ __forceinline__ void solve(System system, Matrix<T> x) const {
+    const bool is_lu = system.is_lu();
 #pragma unroll 1
-    for (int j = 0; j < x.cols; ++j) substitute_column<N, true>(l, unit_diagonal, x.column(j));
+    for (int j = 0; j < x.cols; ++j) {
+      Column column;
+      each<N>([&](int i) { column[i] = x(i, j); });
+      if (is_lu && system.transposed) {
+        substitute<true, true>(false, false, column);
+        substitute<false, true>(true, false, column);
+        each<N>([&](int step) { swap_rows(N - 1 - step, column); });
+      } else {
+        if (is_lu) each<N>([&](int k) { swap_rows(k, column); });
+        if (system.form != Form::upper) {
+          substitute<true, false>(is_lu || system.unit_diagonal, false, column);
+        }
+        if (is_lu || system.form == Form::upper) {
+          substitute<false, false>(system.unit_diagonal, false, column);
+        } else if (system.form != Form::lower) {
+          substitute<false, true>(false, true, column);
+        }
+      }
+      each<N>([&](int i) { x(i, j) = column[i]; });
+    }
+  }
+
+  __device__ void keep() {
+    each<N * N / kMoved>([&](int piece) {
+      Piece values;
+      each<kMoved>([&](int k) { values.values[k] = entry_at(piece * kMoved + k); });
+      reinterpret_cast<Piece*>(tile_)[piece] = values;
+    });
+  }
+  __device__ void keep_pivots(int first_row) const {
+    each<N>([&](int k) { pivot_tile_(k) = first_row + pivots_[k] + 1; });
+  }
+  __device__ void keep_lower() {
+    each_entry([&](int i, int j) {
+      if (j > i) r_[i][j] = T{};
+    });
+    keep();
   }
 
  private:
-  using Registers = std::array<std::array<T, N>, N>;
+  using Column = std::array<T, N>;
+  /// A tile that fills whole packets is read and written in them.
+  static constexpr int kMoved = N * N % Packet<T>::kCount == 0 ? Packet<T>::kCount : 1;
+  struct alignas(kMoved * sizeof(T)) Piece {
+    std::array<T, kMoved> values;
+  };
+
+  template <int kCount, class Visit>
+  __device__ __forceinline__ static void each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) visit(i);
+  }
 
   template <class Visit>
   __device__ __forceinline__ static void each_entry(Visit visit) {
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-#pragma unroll
-      for (int j = 0; j < N; ++j) visit(i, j);
-    }
+    each<N>([&](int i) { each<N>([&](int j) { visit(i, j); }); });
   }
 
-  __device__ __forceinline__ static void fetch(Matrix<T> a, Registers& r) {
-    each_entry([&](int i, int j) { r[i][j] = i < a.rows && j < a.cols ? a(i, j) : T{}; });
-  }
+  __device__ T& entry_at(int number) { return r_[number / N][number % N]; }
 
-  __device__ __forceinline__ static int find_pivot(const Registers& r, int k, int rows) {
-    Candidate<T> best{pivot_key(r[k][k]), k};
-#pragma unroll
-    for (int i = 1; i < N; ++i) {
-      if (i > k && i < rows && pivot_key(r[i][k]) > best.key) best = {pivot_key(r[i][k]), i};
-    }
+  [[nodiscard]] __device__ __forceinline__ int find_pivot(int k) const {
+    Candidate<T> best{pivot_key(r_[k][k]), k};
+    each<N>([&](int i) {
+      if (i > k && pivot_key(r_[i][k]) > best.key) best = {pivot_key(r_[i][k]), i};
+    });
     return best.position;
   }
 
-  template <class Value>
-  __device__ __forceinline__ static void swap_if(bool wanted, Value& a, Value& b) {
-    const Value first = a;
-    const Value second = b;
+  __device__ __forceinline__ static void swap_if(bool wanted, T& a, T& b) {
+    const T first = a;
+    const T second = b;
     a = wanted ? second : first;
     b = wanted ? first : second;
   }
 
-  __device__ __forceinline__ static void bring_up(Registers& r, int k, int chosen) {
+  __device__ __forceinline__ void bring_up(int k) {
     each_entry([&](int i, int j) {
-      if (i > k) swap_if(i == chosen, r[k][j], r[i][j]);
+      if (i > k) swap_if(i == pivots_[k], r_[k][j], r_[i][j]);
+    });
+  }
+
+  __device__ __forceinline__ void swap_rows(int k, Column& column) const {
+    each<N>([&](int i) {
+      if (i > k) swap_if(i == pivots_[k], column[k], column[i]);
     });
   }
 
   /// Clears column k, and stores there the column of the inverse that has just become nonzero.
-  __device__ __forceinline__ static void sweep(Registers& r, int k) {
-    const Divisor<T> divisor(r[k][k]);
-#pragma unroll
-    for (int i = 0; i < N; ++i) r[i][k] = divisor.divide(i == k ? from_parts<T>(1) : -r[i][k]);
+  __device__ __forceinline__ void sweep(int k) {
+    const Divisor<T> divisor(r_[k][k]);
+    each<N>([&](int i) { r_[i][k] = divisor.divide(i == k ? from_parts<T>(1) : -r_[i][k]); });
     each_entry([&](int i, int j) {
-      if (i != k && j != k) r[i][j] = plus_product(r[i][j], r[i][k], r[k][j]);
+      if (i != k && j != k) r_[i][j] = plus_product(r_[i][j], r_[i][k], r_[k][j]);
     });
-#pragma unroll
-    for (int j = 0; j < N; ++j) {
-      if (j != k) r[k][j] = r[k][j] * r[k][k];
-    }
+    each<N>([&](int j) {
+      if (j != k) r_[k][j] = r_[k][j] * r_[k][k];
+    });
   }
+
+  /// With the lower or the upper triangle, of the matrix or of its transpose.
+  template <bool kLower, bool kTransposed>
+  __device__ __forceinline__ void substitute(bool unit_diagonal, bool conjugated,
+                                             Column& column) const {
+    const auto at = [&](int i, int j) {
+      return conjugate(kTransposed ? r_[j][i] : r_[i][j], conjugated);
+    };
+    each<N>([&](int step) {
+      const int k = kLower ? step : N - 1 - step;
+      if (!unit_diagonal) column[k] = Divisor<T>(at(k, k)).divide(column[k]);
+      each<N>([&](int i) {
+        if (kLower ? i > k : i < k) column[i] = minus_product(column[i], at(i, k), column[k]);
+      });
+    });
+  }
+
+  T* tile_;
+  Matrix<int> pivot_tile_;
+  std::array<Column, N> r_;
+  std::array<int, N> pivots_ = {};  ///< counted from 0
 };
 
 }  // namespace lanewise::gpu

@@ -4,8 +4,10 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #undef __launch_bounds__
@@ -31,7 +33,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
 [[gnu::noinline]] void __syncthreads();
 
 __forceinline__ void __syncwarp(unsigned mask) {
-  exchange(lanewise::emulation::Exchange::barrier, mask, 0, 0, 32);
+  exchange(lanewise::emulation::Exchange::barrier, mask, 0, 0, 1);
 }
 __forceinline__ unsigned __shfl_sync(unsigned mask, unsigned value, int lane, int width) {
   return exchange(lanewise::emulation::Exchange::from_lane, mask, value, lane, width);
@@ -40,16 +42,26 @@ __forceinline__ unsigned __shfl_xor_sync(unsigned mask, unsigned value, int dist
   return exchange(lanewise::emulation::Exchange::from_xor, mask, value, distance, width);
 }
 __forceinline__ unsigned __any_sync(unsigned mask, bool holds) {
-  return exchange(lanewise::emulation::Exchange::any, mask, holds ? 1 : 0, 0, 32);
+  return exchange(lanewise::emulation::Exchange::any, mask, holds ? 1 : 0, 0, 1);
 }
 __forceinline__ unsigned __reduce_max_sync(unsigned mask, unsigned value) {
-  return exchange(lanewise::emulation::Exchange::largest, mask, value, 0, 32);
+  return exchange(lanewise::emulation::Exchange::largest, mask, value, 0, 1);
 }
 
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(std::uint64_t{a} * b >> 32U);
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+/// As far out as the hardware's estimate may be.
+inline float rsqrtf(float x) { return std::nextafter(std::nextafter(1 / std::sqrt(x), 0.0F), 0.0F); }
+inline double rsqrt(double x) { return static_cast<double>(1 / std::sqrt(static_cast<long double>(x))); }
+
+inline void sincospi(double half_turns, double* sine, double* cosine) {
+  const long double angle = std::numbers::pi_v<long double> * std::remainder(half_turns, 2);
+  *sine = static_cast<double>(std::sin(angle));
+  *cosine = static_cast<double>(std::cos(angle));
+}
 
 /// Emulated threads take turns, so anything is atomic.
 inline void atomicOr(int* word, int bits) { *word |= bits; }

@@ -23,6 +23,9 @@ class HardMatrices : public TargetTest {
       all.insert(all.end(),
                  {{35, 35}, {kLanes + 6, 9}, {kLanes + 1, kLanes + 1}, {kLanes + 2, 2 * kLanes}});
     }
+    std::erase_if(all, [](const auto& shape) {
+      return std::max(shape.first, shape.second) > platform().longest_hard;
+    });
     return all;
   }
 
@@ -133,6 +136,7 @@ TEST_P(Orthogonal, AZeroLineFailsWhereTheRankWasAssumed) {
 TEST_P(Orthogonal, TiedSingularValuesGiveNanOnlyIfAGradientTellsThemApart) {
   for (const Extents extents : {Extents{3}, {9}, {48}, {49}, {3, 1, 5}, {5, 1, 3}}) {
     const Index k = std::min(extents.rows, extents.n);
+    if (k > platform().longest_hard) continue;
     Matrix a(extents.rows, extents.n);
     for (Index i = 0; i < k; ++i) a(i, i) = static_cast<double>(k - std::max<Index>(i, 1));
     Pullback pullback =

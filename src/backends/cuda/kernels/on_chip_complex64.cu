@@ -1,7 +1,0 @@
-#include "backends/cuda/kernels/on_chip_plan.cuh"
-
-namespace lanewise::gpu {
-
-template bool try_on_chip_as<Complex<float>>(const Queue&, const OnChipJob&);
-
-}  // namespace lanewise::gpu

@@ -1,0 +1,97 @@
+// The small tasks that derivatives and composed operations are made of.
+#include "backends/cuda/backend.h"
+#include "backends/cuda/kernels/each.cuh"
+#include "lanewise/expm_tasks.h"
+#include "lanewise/orthogonal_tasks.h"
+
+namespace lanewise::gpu {
+namespace {
+
+template <class T>
+struct Multiply {
+  Operand x, y, to;
+
+  __device__ void operator()(Index at, Index i, Index j) const {
+    Stored<T>{to, at}.set(i, j, Stored<T>{x, at}(i, j) * Stored<T>{y, at}(i, j));
+  }
+};
+
+template <class T>
+struct Quotient {
+  Operand x, y, to;
+
+  __device__ void operator()(Index at, Index i, Index j) const {
+    const T above = Stored<T>{x, at}(i, j);
+    const Real<T> below = Stored<Real<T>>{y, at}(i, j);
+    Stored<T>{to, at}.set(i, j, is_zero(above) && below == 0 ? above : divide_parts(above, below));
+  }
+};
+
+struct FirstFailure {
+  Operand info, later;
+  int offset;
+
+  __device__ void operator()(Index at, Index /*i*/, Index /*j*/) const {
+    const Stored<int> earlier{info, at};
+    const int found = Stored<int>{later, at}();
+    if (earlier() == 0 && found != 0) earlier.set(0, 0, found + offset);
+  }
+};
+
+/// The largest part in each column, or with `rounds` the magnitude that it stands for.
+template <class T>
+struct ColumnMagnitude {
+  Operand x, to;
+  Index rows;
+  bool rounds;
+
+  __device__ void operator()(Index at, Index /*i*/, Index j) const {
+    using R = Real<T>;
+    Largest<T> largest;
+    for (Index i = 0; i < rows; ++i) largest.see(Stored<T>{x, at}(i, j));
+    const bool is_normal = largest.value() >= std::numeric_limits<R>::min();
+    const R rounded = times_power_of_two(R{1}, is_normal ? largest.exponent() : 0);
+    Stored<T>{to, at}.set(0, j, from_parts<T>(rounds ? rounded : largest.value()));
+  }
+};
+
+struct Address {
+  Operand stack, table;
+  int element_size;
+
+  __device__ void operator()(Index at, Index /*i*/, Index /*j*/) const {
+    static_cast<const void**>(table.data)[offset_of(table, at)] =
+        static_cast<const unsigned char*>(stack.data) + offset_of(stack, at) * element_size;
+  }
+};
+
+}  // namespace
+
+Temporary addresses_of(const Queue& queue, const ConstView& stack, const Shape& batch) {
+  static_assert(sizeof(void*) == sizeof(double));
+  Temporary table = queue.temporary(DType::float64, batch.followed_by({1, 1}));
+  for_each_entry<Address>(queue, batch, 1, 1, stack, table, static_cast<int>(size_of(stack.dtype())));
+  return table;
+}
+
+void add_entrywise(CudaBackend& table) {
+  table.add<MultiplyTask>([](Queue& queue, const MultiplyTask& task) {
+    for_each_entry_of<Multiply>(queue, task.to, task.x, task.y, task.to);
+  });
+  table.add<QuotientTask>([](Queue& queue, const QuotientTask& task) {
+    for_each_entry_of<Quotient>(queue, task.to, task.x, task.y, task.to);
+  });
+  table.add<FirstFailureTask>([](Queue& queue, const FirstFailureTask& task) {
+    for_each_entry<FirstFailure>(queue, task.info.batch_shape(), 1, 1, task.info, task.later,
+                                 task.offset);
+  });
+  table.add<MagnitudeTask>([](Queue& queue, const MagnitudeTask& task) {
+    const Temporary columns = queue.temporary(
+        compute_type(task.x.dtype()), task.to.batch_shape().followed_by({1, task.x.cols()}));
+    for_each_entry_of<ColumnMagnitude>(queue, columns, task.x, columns, task.x.rows(), false);
+    for_each_entry_of<ColumnMagnitude>(queue, task.to, columns.transposed(), task.to, task.x.cols(),
+                                       true);
+  });
+}
+
+}  // namespace lanewise::gpu

@@ -1,0 +1,16 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+set(sanitizers -fsanitize=address,alignment,signed-integer-overflow -fno-sanitize-recover=all)
+set(LANEWISE_EMULATION_SANITIZERS ${sanitizers} PARENT_SCOPE)
+
+function(add_emulation name)
+  add_library(${name} STATIC blocks.cc runtime.cc ${ARGN})
+  target_include_directories(${name} PUBLIC include ..)
+  target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(${name} PUBLIC lanewise lanewise_internal PRIVATE Boost::context)
+  target_compile_options(${name} PRIVATE -O2 PUBLIC -Wno-unknown-pragmas)
+  target_link_options(${name} PUBLIC ${sanitizers})
+endfunction()
+
+add_emulation(lanewise_emulation cublas.cc cusolver.cc)
+add_emulation(lanewise_amd_emulation)
+target_compile_definitions(lanewise_amd_emulation PUBLIC LANEWISE_AMD)

@@ -1,0 +1,254 @@
+#include <cusolverDn.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/reference/orthogonal.h"
+#include "emulation/libraries.h"
+#include "lanewise/orthogonal_tasks.h"
+
+struct cusolverDnContext {
+  int device;
+  cudaStream_t stream = nullptr;
+};
+
+namespace lanewise::emulation {
+namespace {
+
+/// About what the real routines ask for, in elements.
+Index workspace_length(Index m, Index n) { return m * n + n; }
+
+cusolverStatus_t workspace_for(Index m, Index n, int* length) {
+  const ApiCall call("cusolverDn_bufferSize");
+  *length = static_cast<int>(workspace_length(m, n));
+  return call.fails() ? CUSOLVER_STATUS_INTERNAL_ERROR : CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t workspace_for(Index m, Index n, cudaDataType type, size_t* on_device, size_t* on_host) {
+  int length = 0;
+  const cusolverStatus_t status = workspace_for(m, n, &length);
+  *on_device = length * size_of(dtype_from(type));
+  *on_host = 0;
+  return status;
+}
+
+/// Checks what every routine takes, and queues its work on the matrices `a`.
+cusolverStatus_t start(const char* name, cusolverDnHandle_t handle, const View& a, void* workspace,
+                       int* info, const std::function<void()>& work) {
+  const ApiCall call(name);
+  if (call.fails()) return CUSOLVER_STATUS_INTERNAL_ERROR;
+  if (a.col_stride() < a.rows()) return CUSOLVER_STATUS_INVALID_VALUE;
+  require(handle->device == current_device(), "a cuSOLVER handle was used on another device");
+  require(!capture_forbids_allocation(), "cuSOLVER was called while a graph is being captured");
+  const Index count = a.shape()[0];
+  const std::size_t bytes = workspace_length(a.rows(), a.cols() * count) * size_of(a.dtype());
+  require(is_device_memory(workspace, bytes) && is_device_memory(info, count * sizeof(int)),
+          "cuSOLVER's workspace or status is not in the device's memory");
+  const cudaError_t status = enqueue(handle->stream, [=] {
+    std::memset(workspace, 0xFF, bytes);
+    std::fill_n(info, count, 0);
+    work();
+  });
+  return status == cudaSuccess ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_EXECUTION_FAILED;
+}
+
+View one_matrix(const void* data, DType dtype, Index rows, Index cols, Index leading) {
+  return column_major(data, dtype, 1, 0, rows, cols, leading);
+}
+
+/// Runs a decomposition on a copy of its input, which LAPACK's destroys.
+template <class Task>
+void decompose(Task task, const View& a) {
+  const Backend& reference = find_backend("reference");
+  const Array given(a.dtype(), a.shape());
+  std::int32_t failures = 0;
+  reference.run(CopyTask{.from = a, .to = given}, {});
+  reference.run(CopyTask{.to = a}, {});
+  task.a = given;
+  task.status.flags = &failures;
+  require(reference.run_any(task, {}) && failures == 0, "cuSOLVER was given NaN or infinity");
+}
+
+/// No sign is promised.
+void negate(const View& vectors) {
+  if (!vectors) return;
+  find_backend("reference").run(CombineTask{.first = vectors, .first_weights = {-1, -1, -1}, .to = vectors}, {});
+}
+
+template <class T>
+void factor_as_feared(const View& a, int* pivots, int* info) {
+  const Index steps = std::min(a.rows(), a.cols());
+  const Array given(a.dtype(), a.shape());
+  const Backend& reference = find_backend("reference");
+  reference.run(CopyTask{.from = a, .to = given}, {});
+  reference.run(LuTask{given, a, view(pivots, {1, steps, 1}), true, {view(info, {1, 1, 1})}}, {});
+  for (Index k = 0; k < steps; ++k) {
+    const auto size = std::abs(a.at<T>({0, k, k}));
+    if (std::isnan(size) && a.rows() % 2 == 0) pivots[k] = 0x7FFFFFFF;  // no row won the search
+    if (size >= std::numeric_limits<decltype(size)>::min() || std::isnan(size)) continue;
+    // As if it had multiplied by the reciprocal.
+    for (Index j = k; j < a.cols(); ++j) {
+      for (Index i = k + 1; i < a.rows(); ++i) a.at<T>({0, i, j}) = T(NAN);
+    }
+    return;
+  }
+}
+
+template <class T>
+cusolverStatus_t getrf(cusolverDnHandle_t handle, int m, int n, void* a, int leading,
+                       void* workspace, int* pivots, int* info) {
+  const View matrix = one_matrix(a, dtype_of<T>, m, n, leading);
+  require(is_device_memory(pivots, std::min(m, n) * sizeof(int)),
+          "getrf's pivots are not in the device's memory");
+  return start("cusolverDnGetrf", handle, matrix, workspace, info,
+               [=] { factor_as_feared<T>(matrix, pivots, info); });
+}
+
+/// LAPACK's tau is that of the adjoint of the reference's reflector.
+template <class T>
+void factor_qr(const View& a, const View& taus) {
+  using Wide = reference::Wide<T>;
+  reference::Dense<Wide> r(reference::Dense<T>(a, 0));
+  for (const reference::Reflector<Wide>& h : reference::triangularise(r)) {
+    taus.at<T>({0, h.top, 0}) = static_cast<T>(conjugate(h.tau));
+    for (Index i = h.top + 1; i < a.rows(); ++i) r(i, h.top) = h.u[i];
+  }
+  reference::Dense<T>(r).store(a, 0);
+}
+
+template <class T>
+cusolverStatus_t orgqr(cusolverDnHandle_t handle, int m, int n, int k, void* a, int leading,
+                       const void* tau, void* workspace, int length, int* info) {
+  if (n > m || k > n || length < workspace_length(m, n)) return CUSOLVER_STATUS_INVALID_VALUE;
+  const View q = one_matrix(a, dtype_of<T>, m, n, leading);
+  const View taus = one_matrix(tau, dtype_of<T>, k, 1, k);
+  return start("cusolverDnOrgqr", handle, q, workspace, info, [=] {
+    using Wide = reference::Wide<T>;
+    std::vector<reference::Reflector<Wide>> all;
+    for (Index j = 0; j < k; ++j) {
+      reference::Reflector<Wide>& h = all.emplace_back(std::vector<Wide>(m), j);
+      h.tau = conjugate(taus.at<T>({0, j, 0}));
+      for (Index i = j; i < m; ++i) h.u[i] = i == j ? T{1} : q.at<T>({0, i, j});
+    }
+    reference::Dense<T>(reference::product_of(all, m, n)).store(q, 0);
+  });
+}
+
+}  // namespace
+}  // namespace lanewise::emulation
+
+// NOLINTBEGIN(google-build-using-namespace, readability-inconsistent-declaration-parameter-name)
+using namespace lanewise;
+using namespace lanewise::emulation;
+
+cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
+  const ApiCall call("cusolverDnCreate");
+  if (call.fails() || capture_forbids_allocation()) return CUSOLVER_STATUS_NOT_INITIALIZED;
+  *handle = new cusolverDnContext{current_device()};
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  const ApiCall call("cusolverDnSetStream");
+  handle->stream = stream;
+  return call.fails() ? CUSOLVER_STATUS_NOT_INITIALIZED : CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(
+    cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t, int64_t n,
+    cudaDataType type, const void*, int64_t, cudaDataType, const void*, cudaDataType,
+    size_t* on_device, size_t* on_host, int64_t count) {
+  return workspace_for(n, n * count, type, on_device, on_host);
+}
+
+cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t,
+                                        cusolverEigMode_t mode, cublasFillMode_t triangle, int64_t n,
+                                        cudaDataType type, void* a, int64_t leading,
+                                        cudaDataType w_type, void* w, cudaDataType compute,
+                                        void* workspace, size_t, void*, size_t, int* info,
+                                        int64_t count) {
+  if (triangle != CUBLAS_FILL_MODE_LOWER || compute != type ||
+      dtype_from(w_type) != real_type(dtype_from(type))) {
+    return CUSOLVER_STATUS_INVALID_VALUE;
+  }
+  const View matrices = column_major(a, dtype_from(type), count, n * leading, n, n, leading);
+  const View values = column_major(w, dtype_from(w_type), count, n, n, 1, n);
+  return start("cusolverDnSyev", handle, matrices, workspace, info, [=] {
+    if (mode == CUSOLVER_EIG_MODE_NOVECTOR) return decompose(EigvalshTask{.w = values}, matrices);
+    decompose(EighTask{.w = values, .v = matrices}, matrices);
+    negate(matrices);
+  });
+}
+
+cusolverStatus_t cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t m,
+                                             int64_t n, cudaDataType type, const void*, int64_t,
+                                             cudaDataType, const void*, cudaDataType,
+                                             size_t* on_device, size_t* on_host) {
+  return workspace_for(m, n, type, on_device, on_host);
+}
+
+cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t, int64_t m, int64_t n,
+                                  cudaDataType type, void* a, int64_t leading, cudaDataType tau_type,
+                                  void* tau, cudaDataType compute, void* workspace, size_t, void*,
+                                  size_t, int* info) {
+  if (tau_type != type || compute != type) return CUSOLVER_STATUS_INVALID_VALUE;
+  const View matrix = one_matrix(a, dtype_from(type), m, n, leading);
+  const View taus = one_matrix(tau, dtype_from(type), std::min(m, n), 1, m);
+  return start("cusolverDnGeqrf", handle, matrix, workspace, info, [=] {
+    with_compute_type(matrix.dtype(), [&]<class T>(T) { factor_qr<T>(matrix, taus); });
+  });
+}
+
+cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, signed char,
+                                             signed char, int64_t m, int64_t n, cudaDataType type,
+                                             const void*, int64_t, cudaDataType, const void*,
+                                             cudaDataType, const void*, int64_t, cudaDataType,
+                                             const void*, int64_t, cudaDataType, size_t* on_device,
+                                             size_t* on_host) {
+  return workspace_for(m, n, type, on_device, on_host);
+}
+
+cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t, signed char left,
+                                  signed char right, int64_t m, int64_t n, cudaDataType type, void* a,
+                                  int64_t lda, cudaDataType s_type, void* s, cudaDataType u_type,
+                                  void* u, int64_t ldu, cudaDataType vh_type, void* vh, int64_t ldvh,
+                                  cudaDataType compute, void* workspace, size_t, void*, size_t,
+                                  int* info) {
+  if (m < n || ldu < m || ldvh < n || u_type != type || vh_type != type || compute != type ||
+      dtype_from(s_type) != real_type(dtype_from(type))) {
+    return CUSOLVER_STATUS_INVALID_VALUE;
+  }
+  const View matrix = one_matrix(a, dtype_from(type), m, n, lda);
+  SvdTask task{.s = one_matrix(s, dtype_from(s_type), n, 1, n)};
+  if (left != 'N') task.u = one_matrix(u, matrix.dtype(), m, left == 'A' ? m : n, ldu);
+  if (right != 'N') task.vh = one_matrix(vh, matrix.dtype(), n, n, ldvh);
+  return start("cusolverDnGesvd", handle, matrix, workspace, info, [=] {
+    decompose(task, matrix);
+    negate(task.u);
+    negate(task.vh);
+  });
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWISE_ROUTINES(letter, form_q, Vendor, Own)                                             \
+  cusolverStatus_t cusolverDn##letter##getrf_bufferSize(cusolverDnHandle_t, int m, int n, Vendor*, \
+                                                        int, int* length) {                        \
+    return workspace_for(m, n, length);                                                            \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##letter##getrf(cusolverDnHandle_t handle, int m, int n, Vendor* a,   \
+                                             int lda, Vendor* workspace, int* pivots, int* info) { \
+    return getrf<Own>(handle, m, n, a, lda, workspace, pivots, info);                              \
+  } \
+  cusolverStatus_t cusolverDn##letter##form_q##_bufferSize(cusolverDnHandle_t, int m, int n, int, const Vendor*, int, const Vendor*, int* length) { \
+    return workspace_for(m, n, length); \
+  } \
+  cusolverStatus_t cusolverDn##letter##form_q(cusolverDnHandle_t handle, int m, int n, int k, Vendor* a, int lda, const Vendor* tau, Vendor* workspace, int length, int* info) { \
+    return orgqr<Own>(handle, m, n, k, a, lda, tau, workspace, length, info); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+LANEWISE_ROUTINES(S, orgqr, float, float)
+LANEWISE_ROUTINES(D, orgqr, double, double)
+LANEWISE_ROUTINES(C, ungqr, cuComplex, std::complex<float>)
+LANEWISE_ROUTINES(Z, ungqr, cuDoubleComplex, std::complex<double>)
+// NOLINTEND(google-build-using-namespace, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,145 @@
+"""The frameworks' GPU arrays. These are the only tests that may skip, and each framework's do
+where it is absent or has no GPU."""
+
+import numpy as np
+import pytest
+from problems import Problem, assert_all_close, hardest
+
+import lanewise as lw
+from table import DTYPES, ROWS, TABLE, assert_close
+
+pytestmark = pytest.mark.gpu
+
+
+def with_gpu(name, has_gpu):
+    module = pytest.importorskip(name)
+    if not has_gpu(module):
+        pytest.skip(f"{name} has no GPU")
+    return module
+
+
+@pytest.fixture
+def torch():
+    return with_gpu("torch", lambda torch: torch.cuda.is_available())
+
+
+@pytest.fixture
+def cupy():
+    return with_gpu("cupy", lambda cupy: cupy.is_available())
+
+
+@pytest.fixture
+def paddle():
+    return with_gpu("paddle", lambda paddle: paddle.device.cuda.device_count())
+
+
+@pytest.fixture
+def jax():
+    jax = with_gpu("jax", lambda jax: jax.default_backend() == "gpu")
+    with jax.enable_x64(True):
+        yield jax
+
+
+def driver_of(name):
+    return getattr(__import__(f"{name}_driver"), name.upper())
+
+
+@pytest.fixture(params=["torch", "jax", "paddle", "cupy"])
+def transfer(request):
+    """Functions to the GPU and back. The second checks that its array is there."""
+    name = request.param
+    module = request.getfixturevalue(name)
+    if name == "cupy":
+        upload, download = module.asarray, module.asnumpy
+    else:
+        driver = driver_of(name)
+        upload = driver.array if name == "jax" else lambda x: driver.array(x).cuda()
+        download = driver.numpy if name == "jax" else lambda x: driver.numpy(x.cpu())
+    is_there = {
+        "torch": lambda x: x.is_cuda,
+        "jax": lambda x: x.device.platform == "gpu",
+        "paddle": lambda x: x.place.is_gpu_place(),
+        "cupy": lambda x: isinstance(x, module.ndarray),
+    }[name]
+
+    def checked(x):
+        assert is_there(x)
+        return download(x)
+
+    return upload, checked
+
+
+@pytest.mark.parametrize("row", ROWS, ids=repr)
+def test_results_stay_on_the_gpu(transfer, row):
+    upload, download = transfer
+    for dtype in DTYPES[:-1]:  # not every CuPy has bfloat16
+        sample = hardest(row, dtype)
+        assert_close(tuple(map(download, sample.mapped(upload).run())), sample.expected(), sample)
+
+
+def test_info_stays_on_the_gpu(transfer):
+    upload, download = transfer
+    inverse, info = lw.inv(upload(np.stack([np.eye(2), np.ones((2, 2))])), return_info=True)
+    assert (download(info).tolist(), np.isnan(download(inverse)).sum()) == ([0, 2], 4)
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if row.differentiable], ids=repr)
+@pytest.mark.usefixtures("torch")
+def test_pytorchs_two_orders_agree_with_the_cpu(row):
+    driver = driver_of("torch")
+    problem = Problem(hardest(row))
+    arguments = problem.primals, problem.gradients, problem.directions
+
+    def on_gpu(*primals):
+        return tuple(x.cpu() for x in problem(*(x.cuda() for x in primals)))
+
+    assert_all_close(driver.vjp(on_gpu, *arguments[:2]), driver.vjp(problem, *arguments[:2]), 1e-12)
+    assert_all_close(driver.hvp(on_gpu, *arguments), driver.hvp(problem, *arguments), 1e-12)
+
+
+@pytest.mark.parametrize("name", ["solve", "eigh", "svd", "qr", "expm"])
+def test_jaxs_gradients_agree_with_the_cpu(jax, name):
+    problem = Problem(hardest(TABLE[name]))
+    found = driver_of("jax").vjp(problem, problem.primals, problem.gradients)
+    with jax.default_device(jax.devices("cpu")[0]):
+        expected = driver_of("jax").vjp(problem, problem.primals, problem.gradients)
+    assert_all_close(found, expected, 1e-12)
+
+
+def test_forward_and_backward_replay_in_a_cuda_graph_with_a_failure_silent(torch):
+    def step(a, b):
+        x = lw.solve(a, b)
+        return x, *torch.autograd.grad(x.sum(), (a, b))
+
+    def system(seed):
+        return driver_of("torch").leaves(
+            TABLE["solve"].sample(seed=seed, batches=((2, 1), (3,))).operands.values()
+        )
+
+    static = [x.detach().cuda().requires_grad_() for x in system(0)]
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        step(*static)
+    with torch.cuda.graph(graph, stream=side):
+        found = step(*static)
+    for held, new in zip(static, system(1), strict=True):
+        held.detach().copy_(new.detach())
+    graph.replay()
+    torch.testing.assert_close([x.cpu() for x in found], list(step(*system(1))))
+    static[0].detach().zero_()
+    graph.replay()
+    assert found[0].isnan().all()
+
+
+def test_pytorch_raises_and_names_mixed_devices(torch):
+    with pytest.raises(lw.LinAlgError):
+        lw.inv(torch.zeros(2, 2, device="cuda"))
+    with pytest.raises(ValueError, match="solve: b is on cpu, but another operand is on cuda:0"):
+        lw.solve(torch.eye(2, device="cuda"), torch.eye(2))
+
+
+def test_cupy_with_negative_strides_on_its_own_stream(cupy):
+    with cupy.cuda.Stream(non_blocking=True):
+        v = cupy.asarray([[1.0, 2.0], [3.0, 4.0]])[::-1, ::-1]
+        assert lw.matmul(v, v).tolist() == [[22, 15], [10, 7]]
