@@ -21,7 +21,8 @@ DType dtype_held(nb::dlpack::dtype held) {
 Device device_of(const Tensor& tensor) {
   switch (tensor.device_type()) {
     case nb::device::cpu::value:
-    case nb::device::cuda_host::value: return {};
+    case nb::device::cuda_host::value:
+    case nb::device::rocm_host::value: return {};
     case nb::device::cuda_managed::value: return {DeviceKind::cuda, tensor.device_id()};
     default: return {static_cast<DeviceKind>(tensor.device_type()), tensor.device_id()};
   }

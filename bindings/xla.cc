@@ -1,6 +1,7 @@
 // The handler through which XLA runs any operation, without Python. It is on XLA's C interface: the
 // C++ wrapper would tie it to the jaxlib that built the package, which an older one refuses to
 // load.
+#include <nanobind/stl/string_view.h>
 #include <xla/ffi/api/c_api.h>
 
 #include "core/message.h"
@@ -180,8 +181,10 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
 }  // namespace
 
 void bind_xla(nb::module_& module) {
-  module.def("xla_handler", [](bool cuda) {
-    XLA_FFI_Handler* handler = cuda ? handle<DeviceKind::cuda> : handle<DeviceKind::cpu>;
+  module.def("xla_handler", [](std::string_view platform) {
+    XLA_FFI_Handler* handler = handle<DeviceKind::cpu>;
+    if (platform == "cuda") handler = handle<DeviceKind::cuda>;
+    if (platform == "rocm") handler = handle<DeviceKind::rocm>;
     return nb::capsule(reinterpret_cast<void*>(handler));
   });
 }

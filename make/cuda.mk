@@ -1,9 +1,11 @@
-# cuda-check needs nvcc and no GPU. The two others need both.
+# The gpu- targets need a GPU, but for gpu-bundle. The cuda- targets need only nvcc.
 CUDA_BUILD ?= build/cuda
 GPU_BUILD ?= build/gpu
 SANITIZER ?= compute-sanitizer
 # GPU_BENCH takes the options of `python -m bench.gpu --help`.
 GPU_BENCH ?=
+# The Python of the machine that a bundle is for.
+GPU_PYTHON ?= 3.12
 
 # The CPU's SIMD kernels play no part in these tests.
 CUDA_CMAKE = cmake -S . -G Ninja --log-level=WARNING -DLANEWISE_CUDA=ON -DLANEWISE_TESTS=ON \
@@ -12,34 +14,39 @@ CUDA_CMAKE = cmake -S . -G Ninja --log-level=WARNING -DLANEWISE_CUDA=ON -DLANEWI
 # failure, for one real and one complex type.
 SANITIZED = *Layouts*_float32*:*Fail*_complex128*:Derivatives.TakeAnyStrides*_float64*
 
-.PHONY: cuda-packages cuda-configure cuda-check cuda-tidy gpu-module gpu-test gpu-bench
+.PHONY: cuda-configure cuda-check cuda-tidy cuda-resources gpu-module gpu-test gpu-bench gpu-bundle
 
-cuda-packages: system-packages
-	@scripts/install-packages libboost-context-dev
+cuda-configure: system-packages
+	@scripts/install-packages libboost-context-dev hipcc libamdhip64-dev
+	$(CUDA_CMAKE) -B $(CUDA_BUILD) -DLANEWISE_WERROR=ON -DCMAKE_CUDA_ARCHITECTURES=90-real \
+	    -DLANEWISE_EMULATION=ON -DLANEWISE_HIP=ON
 
-cuda-configure: cuda-packages
-	$(CUDA_CMAKE) -B $(CUDA_BUILD) -DLANEWISE_WERROR=ON -DCMAKE_CUDA_ARCHITECTURES=90-real
-
-cuda-check: cuda-configure ## compile the CUDA back end for sm_90, and test it under emulation
+cuda-check: cuda-configure ## compile the GPU kernels for sm_90 and gfx90a, and test them under emulation
 	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_cuda_tests
 	ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex emulated
 
-# clang-tidy sees the back end as the emulation does, and one type's on-chip kernels stand for all.
 cuda-tidy: cuda-configure deps-lint
 	mkdir -p $(CUDA_BUILD)/tidy
 	$(PYTHON) scripts/emulated_commands.py $(CUDA_BUILD)/compile_commands.json \
 	    > $(CUDA_BUILD)/tidy/compile_commands.json
 	$(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -j $(JOBS) -p $(CUDA_BUILD)/tidy \
-	    -clang-tidy-binary $(VENV)/bin/clang-tidy '/(backends|tests)/cuda/(?!kernels/on_chip_(float64|complex))'
+	    -clang-tidy-binary $(VENV)/bin/clang-tidy '/(backends|tests)/cuda/'
 
-gpu-module: cuda-packages deps-gpu
+cuda-resources: system-packages deps-bench ## print the kernels' registers, spills and occupancy
+	$(CUDA_CMAKE) -B build/resources -DLANEWISE_TESTS=OFF -DCMAKE_CUDA_FLAGS=-Xptxas=-v \
+	    -DCMAKE_CUDA_ARCHITECTURES='80-real;90-real'
+	cmake --build build/resources --parallel $(JOBS) --clean-first --target lanewise_cuda \
+	    > build/resources/ptxas.txt
+	$(PYTHON) scripts/kernel_resources.py < build/resources/ptxas.txt
+
+gpu-module: deps-gpu
 	$(MAKE) configure CMAKE_FLAGS="$(CMAKE_FLAGS) -DLANEWISE_CUDA=ON"
 	cmake --build $(BUILD) --parallel $(JOBS) --target _core lanewise_cuda_module
 
 gpu-test: gpu-module deps-test ## on a GPU: the C++ suites, compute-sanitizer and the frameworks
 	$(CUDA_CMAKE) -B $(GPU_BUILD) -DLANEWISE_GPU_TESTS=ON
 	cmake --build $(GPU_BUILD) --parallel $(JOBS) --target lanewise_gpu_tests
-	ctest --test-dir $(GPU_BUILD) --output-on-failure --label-regex gpu
+	ctest --test-dir $(GPU_BUILD) --parallel $(JOBS) --output-on-failure --label-regex gpu
 	set -e; for tool in memcheck racecheck synccheck; do for tuning in standard blocked; do \
 	    LANEWISE_TUNING=$$tuning $(SANITIZER) --tool $$tool --error-exitcode 1 \
 	        $(GPU_BUILD)/tests/cuda/lanewise_gpu_tests --gtest_brief=1 --gtest_filter='$(SANITIZED)'; \
@@ -49,3 +56,19 @@ gpu-test: gpu-module deps-test ## on a GPU: the C++ suites, compute-sanitizer an
 
 gpu-bench: gpu-module deps-bench ## on a GPU: time lanewise beside PyTorch, CuPy and cuBLAS
 	$(PYTHON) -m bench.gpu $(GPU_BENCH)
+
+BUNDLE = build/bundle/lanewise-gpu
+BUNDLE_INSTALL = $(VENV)/bin/uv pip install --quiet --system-certs --python $(VENV) --only-binary :all: \
+    --python-version $(GPU_PYTHON) --python-platform linux --target $(BUNDLE)/bundled/packages
+
+# ml-dtypes comes without its NumPy, which would hide the one that the frameworks there use.
+gpu-bundle: deps-build ## pack all that scripts/gpu-report needs on a machine with no network
+	@scripts/install-packages googletest
+	rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/bundled/include/xla/ffi/api
+	git ls-files -z | xargs -0 cp --parents --target-directory $(BUNDLE)
+	cp -r /usr/src/googletest $(BUNDLE)/bundled
+	cp -r /usr/include/hwy $(BUNDLE)/bundled/include
+	cp $(VENV)/lib/*/site-packages/jaxlib/include/xla/ffi/api/c_api.h $(BUNDLE)/bundled/include/xla/ffi/api
+	$(BUNDLE_INSTALL) --group bundle
+	$(BUNDLE_INSTALL) --no-deps ml-dtypes
+	tar -czf build/lanewise-gpu.tar.gz -C build/bundle lanewise-gpu

@@ -1,10 +1,15 @@
 .PHONY: dist test-install
 
+# On a machine with a GPU the wheel has its back end. The vendor's libraries, a gigabyte of them, stay
+# out: the process must share them with the frameworks.
+GPU_LIBRARIES = cudart cublas cublasLt cusolver cusparse nvJitLink amdhip64
+
 # The wheel is built from the sdist, which shows that the sdist is complete.
 dist: system-packages deps-dist ## build an sdist and a self-contained wheel into dist/
 	rm -rf dist build/unrepaired
 	CMAKE_ARGS="$(CMAKE_FLAGS)" $(VENV)/bin/uv build --system-certs --python $(VENV) --out-dir build/unrepaired
-	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair $(GPU_LIBRARIES:%=--exclude 'lib%.so*') \
+	    --wheel-dir dist build/unrepaired/*.whl
 	cp build/unrepaired/*.tar.gz dist
 
 test-all: test-install

@@ -1,10 +1,15 @@
-"""Print a compilation database without what clang-tidy cannot follow: nvcc, and GCC's flags."""
+"""Print a compilation database with the GPU back end once, as the emulation compiles it.
+
+clang-tidy can follow neither nvcc nor GCC's own flags.
+"""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 entries = json.loads(
     Path(sys.argv[1]).read_text().replace(" --param=asan-stack=0 -fno-thread-jumps", "")
 )
-json.dump([entry for entry in entries if "/lanewise_cuda.dir/" not in entry["command"]], sys.stdout)
+others = re.compile(r"/lanewise_(cuda|hip|amd_emulation|emulated_amd_\w+)\.dir/(?!\S*/none\.cc)")
+json.dump([entry for entry in entries if not others.search(entry["command"])], sys.stdout)

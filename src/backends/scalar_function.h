@@ -44,7 +44,8 @@ class ScalarFunction {
   }
 
   /// f[a, b], given f(a) and f(b). Their difference may cancel to `loss` times their size.
-  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double first(double a, double b, double fa, double fb, double loss) const {
+  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double first(double a, double b, double fa, double fb,
+                                                    double loss) const {
     if (std::abs(fa - fb) > loss * std::max(std::abs(fa), std::abs(fb))) return (fa - fb) / (a - b);
     if (kind_ == Kind::exp) {
       const double gap = std::abs(a - b);
@@ -62,7 +63,8 @@ class ScalarFunction {
   }
 
   /// f[a, b, c] for a <= b <= c, given f[a, b] and f[b, c].
-  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double second(double a, double b, double c, double fab, double fbc) const {
+  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double second(double a, double b, double c, double fab,
+                                                     double fbc) const {
     // f changes its character over about this distance.
     const double reach = kind_ == Kind::exp ? 1 : std::abs(b) / std::max(1.0, std::abs(p_));
     if (c - a > reach / 8) return (fbc - fab) / (c - a);

@@ -20,8 +20,8 @@ void require(const Backend& backend, const AnyTask& task, const Context& context
 void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
                   const Context& context) {
   if (backend.run_any(task, context)) return;
-  throw BackendError(message(function, ": back end \"", backend.name(), "\" has no ", task.name(),
-                             " kernel"));
+  throw BackendError(
+      message(function, ": back end \"", backend.name(), "\" has no ", task.name(), " kernel"));
 }
 
 std::shared_ptr<void> Backend::allocate(std::size_t bytes, Device, const Context&) const {

@@ -1,7 +1,8 @@
 if(NOT TARGET lanewise_cuda)
   return()
 endif()
-option(LANEWISE_GPU_TESTS "Build the tests for a GPU, and not the emulation" OFF)
+option(LANEWISE_GPU_TESTS "Have CTest run the tests that need a GPU" OFF)
+option(LANEWISE_EMULATION "Build and run the tests under emulation, which needs Boost.Context" OFF)
 find_package(GTest REQUIRED)
 
 # What runs both under emulation and on a GPU.
@@ -41,6 +42,8 @@ if(LANEWISE_GPU_TESTS)
   add_suites(gpu standard 12 "*")
   add_suites(gpu blocked 2 "${lowered}")
   add_suites(gpu vendor 2 "${with_cusolver}${lowered}")
+endif()
+if(NOT LANEWISE_EMULATION)
   return()
 endif()
 

@@ -144,7 +144,8 @@ TEST_F(DeviceTest, CapturedDecompositionsNeedNoLibraryAndNoWait) {
   const Index n = 19;
   const Array a = on_device(scaled_identities<double>({2}, n), {n, n});
   const Array w(a.dtype(), {n}, kGpu), s(a.dtype(), {n}, kGpu);
-  const Array q(a.dtype(), a.shape(), kGpu), r(a.dtype(), a.shape(), kGpu), e(a.dtype(), a.shape(), kGpu);
+  const Array q(a.dtype(), a.shape(), kGpu), r(a.dtype(), a.shape(), kGpu),
+      e(a.dtype(), a.shape(), kGpu);
   const Context context{.backend = &vendor_backend(), .stream = stream.get(), .silent = true};
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;

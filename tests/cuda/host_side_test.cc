@@ -44,8 +44,8 @@ TEST_F(HostSide, ATaskWithNoKernelIsRefusedInTheNameOfItsFunction) {
   const Context context;
   const Call call("novelty", context, "x", x);
   EXPECT_THAT([&] { call.run(UnportedTask{x}); },
-              testing::ThrowsMessage<BackendError>(testing::StrEq(
-                  "novelty: back end \"cuda\" has no unported kernel")));
+              testing::ThrowsMessage<BackendError>(
+                  testing::StrEq("novelty: back end \"cuda\" has no unported kernel")));
   EXPECT_FALSE(call.try_run(UnportedTask{x}));
 }
 

@@ -9,8 +9,8 @@ namespace lanewise::test {
 const Backend& standard_backend();
 
 /// The blocked algorithms from order 7, over cuBLAS from 9, in slabs of a few matrices. Every
-/// batch is also cut into launches of a few blocks, and a decomposition has a block for each matrix,
-/// mostly in global memory. It does not keep the same-bits promise.
+/// batch is also cut into launches of a few blocks, and a decomposition has a block for each
+/// matrix, mostly in global memory. It does not keep the same-bits promise.
 const Backend& blocked_backend();
 
 /// As the last, but cuSOLVER takes every batch that has no more matrices than they have rows.

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from bench.gpu.__main__ import standings
 from bench.gpu.cases import CASES, residual
+from bench.gpu.report import by_size, over_fastest, standings
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -18,9 +18,24 @@ def test_the_check_passes_right_results_and_no_others(name):
         assert residual(case, operands, (first * 1.1, *rest)) > 3000
 
 
-def test_each_target_is_judged_on_its_own_cells():
-    cells = [
-        {"operation": "inv", "n": n, "speed-up": ratio, "of bandwidth": share}
-        for n, ratio, share in [(4, 8, 0.8), (32, 2, 0.3), (64, 0.5, 0.1)]
+CELLS = [
+    {"operation": name, "n": n, "lanewise": 1, "torch": ratio, "cublas": 4, "of bandwidth": share}
+    for name, n, ratio, share in [
+        ("inv", 4, 8, 0.8),
+        ("inv", 8, 18, 0.6),
+        ("inv", 32, 2, 0.3),
+        ("svd", 4, 6, 0.1),
+        ("qr", 64, 0.5, 0.1),
     ]
-    assert [measured for _, measured, _ in standings(cells)] == pytest.approx([0.8, 4, 0.5])
+]
+
+
+def test_each_target_is_judged_on_its_own_cells():
+    found = [(row["least"], row["cells that meet it"]) for row in standings(CELLS)]
+    assert found == [(0.6, "1 of 2"), (2, "2 of 3"), (6, "1 of 1"), (0.5, "4 of 5")]
+
+
+def test_a_band_shows_its_mean_and_its_least():
+    inverse = by_size(CELLS, lambda cell: cell["torch"])[0]
+    assert (inverse["2-8"], inverse["9-16"], inverse["17-32"]) == ("12 (8.0)", "", "2.0 (2.0)")
+    assert by_size(CELLS, over_fastest)[0]["2-8"] == "4.0 (4.0)"

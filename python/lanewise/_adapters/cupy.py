@@ -5,7 +5,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from lanewise import _core, _cuda
+from lanewise import _core, _gpu
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped
 from lanewise._types import Array, Arrays, Flags
 
@@ -29,7 +29,7 @@ def _to_dlpack(x: Array) -> Any:
 
 
 def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
-    _cuda.load()
+    _gpu.load("hip" if cupy.cuda.runtime.is_hip else "cuda")
     flags = plain_flags(name, flags)
     with next(x for x in operands if isinstance(x, cupy.ndarray)).device:
         operands = _CONVERTER.unify(name, operands, flags)

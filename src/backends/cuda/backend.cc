@@ -3,6 +3,7 @@
 #include "backends/cuda/ops/files.h"
 #include "lanewise/cuda.h"
 #include "lanewise/error.h"
+#include "lanewise/hip.h"
 
 namespace lanewise::gpu {
 
@@ -28,6 +29,8 @@ std::unique_ptr<Backend> make_backend(const Tuning& tuning) {
 
 }  // namespace lanewise::gpu
 
-#ifndef LANEWISE_HIP
+#ifdef LANEWISE_HIP
+std::unique_ptr<lanewise::Backend> lanewise::make_hip_backend() { return gpu::make_backend({}); }
+#else
 std::unique_ptr<lanewise::Backend> lanewise::make_cuda_backend() { return gpu::make_backend({}); }
 #endif

@@ -15,7 +15,6 @@ class CudaBackend final : public KernelTable {
   template <class Task, class Kernel>
   void add(Kernel kernel) {
     KernelTable::add<Task>([this, kernel](const Task& task, const Context& context) {
-      if (getenv("KNOBS")) { Tuning& t = const_cast<Tuning&>(tuning_); const Tuning d; t.row_tier = knob("ROW", d.row_tier); t.block_tier = knob("BLOCK", d.block_tier); t.panel = knob("PANEL", d.panel); t.lane_bytes = knob("LANE", d.lane_bytes); t.vendor_order = knob("VORDER", d.vendor_order); t.vendor_lu = knob("VLU", d.vendor_lu); t.vendor_qr = knob("VQR", d.vendor_qr); t.vendor_svd = knob("VSVD", d.vendor_svd); t.own_product = knob("OWN", d.own_product); t.thin_product = knob("THIN", d.thin_product); t.shared_workspace = knob("SHW", d.shared_workspace); }  // KNOB
       Queue queue(operands_of(task).result().device(), context, tuning_);
       return kernel(queue, task);
     });

@@ -97,7 +97,8 @@ Tiles SharedLayout::add_dense(int count, int rows, int cols, int element_size) {
   Tiles tiles =
       add_aligned(count, (bytes + (is_padded ? kPacketBytes : 0)) / element_size, element_size);
   tiles.row_stride = cols;
-  if (is_padded) tiles.padding_rate = std::numeric_limits<unsigned>::max() / (bytes / kPacketBytes) + 1;
+  if (is_padded)
+    tiles.padding_rate = std::numeric_limits<unsigned>::max() / (bytes / kPacketBytes) + 1;
   return tiles;
 }
 

@@ -29,13 +29,14 @@ int at_most_batch(int group, const Shape& batch) {
 // Several blocks should fit a multiprocessor, so that one computes while others load. Teams take
 // several of the tiniest matrices each, to spread the cost of starting a block.
 LaunchShape teams_for(int lanes, int bytes_each, const Shape& batch) {
-  const int kFewestBytes = knob("FEWEST", 16 * 1024);
-  const int kMostBytes = knob("MOST", 24 * 1024);
-  const int kThreads = knob("THREADS", 128);
+  constexpr int kFewestBytes = 16 * 1024;
+  constexpr int kMostBytes = 24 * 1024;
+  constexpr int kThreads = 128;
   constexpr int kMostRounds = 8;
   int teams = kThreads / lanes;
   while (teams * lanes > kWarp && teams * bytes_each > kMostBytes) teams /= 2;
-  const int rounds = lanes > 1 ? 1 : std::clamp(kFewestBytes / (teams * bytes_each), 1, kMostRounds);
+  const int rounds =
+      lanes > 1 ? 1 : std::clamp(kFewestBytes / (teams * bytes_each), 1, kMostRounds);
   const int group = round_up(at_most_batch(teams * rounds, batch), lanes == 1 ? 1 : kWarp / lanes);
   return {{.group = group}, threads_for(Index{std::min(teams, group)} * lanes)};
 }

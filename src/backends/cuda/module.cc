@@ -1,6 +1,6 @@
-// The one symbol of the module that the Python package loads on first use.
-#include "lanewise/cuda.h"
+// The symbol by which the Python package loads the back end, on first use.
+#include "backends/cuda/tuning.h"
 
 extern "C" __attribute__((visibility("default"))) lanewise::Backend* lanewise_make_backend() {
-  return lanewise::make_cuda_backend().release();
+  return lanewise::gpu::make_backend({}).release();
 }

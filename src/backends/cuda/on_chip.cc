@@ -66,7 +66,8 @@ bool try_launch(const Queue& queue, const OnChipJob& job, const OnChipKernel& ke
   const Shape batch = job.result.batch_shape();
   LaunchShape shape{{}, kernel.lanes};
   if (kernel.tier == Tier::block) {
-    shape.threads = threads_for(std::max({2 * kWarp, rows, rows * (cols + chunk) / kEntriesPerThread}));
+    shape.threads =
+        threads_for(std::max({2 * kWarp, rows, rows * (cols + chunk) / kEntriesPerThread}));
   } else if (kernel.lanes <= kWarp) {
     shape = teams_for(kernel.lanes, lay_out(kWarp).tile_bytes() / kWarp, batch);
   }

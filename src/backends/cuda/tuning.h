@@ -9,8 +9,6 @@
 
 namespace lanewise::gpu {
 
-inline int knob(const char* n, int d) { const char* v = getenv(n); return v ? atoi(v) : d; }  // KNOB
-
 struct Tuning {
   std::string name = std::string(kRuntime);
   /// The largest matrix for a thread, for a thread a row and for a block, where it fits.

@@ -41,7 +41,8 @@ Workspace Workspace::choose(const Queue& queue, FunctionRef<void(Workspace&)> fi
       std::min(queue.tuning().shared_workspace, queue.shared_limit() - SharedLayout::kReserved);
   const Workspace whole = filled(Workspace(Placement::block));
   const Index wanted = divide_up(whole.shared_bytes_, Index{queue.tuning().lane_bytes} * grain);
-  const auto lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<Index>(wanted, kMaxBlock)));
+  const auto lanes =
+      static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<Index>(wanted, kMaxBlock)));
 
   const Workspace in_lanes(Placement::lanes, lanes);
   if (lanes <= kWarp && whole.longest_side_ <= kLongestForLanes &&

@@ -190,9 +190,9 @@ unsigned exchange(Exchange kind, unsigned mask, unsigned value, int lane, int wi
   const void* site = __builtin_return_address(0);
   if (kind == Exchange::barrier && is_removed(site)) return 0;
   require(mask == 0xFFFFFFFFU, "a mask leaves out some lanes");
-  require(
-      std::has_single_bit(static_cast<unsigned>(width)) && width <= gpu::kWarp && lane >= 0 && lane < width,
-      "a shuffle reaches outside its group of lanes");
+  require(std::has_single_bit(static_cast<unsigned>(width)) && width <= gpu::kWarp && lane >= 0 &&
+              lane < width,
+          "a shuffle reaches outside its group of lanes");
   Thread& thread = self();
   thread.kind = kind;
   thread.value = value;

@@ -65,7 +65,8 @@ struct Stack {
   cublasOperation_t operation = CUBLAS_OP_N;
 
   /// The matrices whose operation has this shape.
-  [[nodiscard]] View stored(const void* data, Index count, Index stride, Index rows, Index cols) const {
+  [[nodiscard]] View stored(const void* data, Index count, Index stride, Index rows,
+                            Index cols) const {
     if (operation != CUBLAS_OP_N) std::swap(rows, cols);
     return column_major(data, dtype_from(type), count, stride, rows, cols, leading);
   }
@@ -168,26 +169,45 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
   const ApiCall call("cublasGemm");
   if (call.fails()) return CUBLAS_STATUS_EXECUTION_FAILED;
   const DType wide = compute_type(dtype_from(a_type));
-  const Gemm gemm{handle, m, n, k, count, {a_type, lda, op_a}, {b_type, ldb, op_b}, {c_type, ldc},
-                  host_scalar(alpha, wide), host_scalar(beta, wide), compute};
+  const Gemm gemm{handle,
+                  m,
+                  n,
+                  k,
+                  count,
+                  {a_type, lda, op_a},
+                  {b_type, ldb, op_b},
+                  {c_type, ldc},
+                  host_scalar(alpha, wide),
+                  host_scalar(beta, wide),
+                  compute};
   if (const cublasStatus_t status = gemm.check(); status != CUBLAS_STATUS_SUCCESS) return status;
-  const MatmulTask task = gemm.task(gemm.a.stored(a, count, a_stride, m, k),
-                                    gemm.b.stored(b, count, b_stride, k, n),
-                                    gemm.c.stored(c, count, c_stride, m, n));
+  const MatmulTask task =
+      gemm.task(gemm.a.stored(a, count, a_stride, m, k), gemm.b.stored(b, count, b_stride, k, n),
+                gemm.c.stored(c, count, c_stride, m, n));
   return gemm.start([task] { find_backend("reference").run(task, {}); });
 }
 
-cublasStatus_t cublasGemmBatchedEx_64(
-    cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int64_t m, int64_t n,
-    int64_t k, const void* alpha, const void* const* a, cudaDataType a_type, int64_t lda,
-    const void* const* b, cudaDataType b_type, int64_t ldb, const void* beta, void* const* c,
-    cudaDataType c_type, int64_t ldc, int64_t count, cublasComputeType_t compute,
-    cublasGemmAlgo_t /*algorithm*/) {
+cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t op_a,
+                                      cublasOperation_t op_b, int64_t m, int64_t n, int64_t k,
+                                      const void* alpha, const void* const* a, cudaDataType a_type,
+                                      int64_t lda, const void* const* b, cudaDataType b_type,
+                                      int64_t ldb, const void* beta, void* const* c,
+                                      cudaDataType c_type, int64_t ldc, int64_t count,
+                                      cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
   const ApiCall call("cublasGemm");
   if (call.fails()) return CUBLAS_STATUS_EXECUTION_FAILED;
   const DType wide = compute_type(dtype_from(a_type));
-  const Gemm gemm{handle, m, n, k, count, {a_type, lda, op_a}, {b_type, ldb, op_b}, {c_type, ldc},
-                  host_scalar(alpha, wide), host_scalar(beta, wide), compute};
+  const Gemm gemm{handle,
+                  m,
+                  n,
+                  k,
+                  count,
+                  {a_type, lda, op_a},
+                  {b_type, ldb, op_b},
+                  {c_type, ldc},
+                  host_scalar(alpha, wide),
+                  host_scalar(beta, wide),
+                  compute};
   if (const cublasStatus_t status = gemm.check(); status != CUBLAS_STATUS_SUCCESS) return status;
   return gemm.start([=] {
     for (Index p = 0; p < count; ++p) {

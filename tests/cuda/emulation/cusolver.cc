@@ -24,7 +24,8 @@ cusolverStatus_t workspace_for(Index m, Index n, int* length) {
   return call.fails() ? CUSOLVER_STATUS_INTERNAL_ERROR : CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t workspace_for(Index m, Index n, cudaDataType type, size_t* on_device, size_t* on_host) {
+cusolverStatus_t workspace_for(Index m, Index n, cudaDataType type, size_t* on_device,
+                               size_t* on_host) {
   int length = 0;
   const cusolverStatus_t status = workspace_for(m, n, &length);
   *on_device = length * size_of(dtype_from(type));
@@ -72,7 +73,8 @@ void decompose(Task task, const View& a) {
 /// No sign is promised.
 void negate(const View& vectors) {
   if (!vectors) return;
-  find_backend("reference").run(CombineTask{.first = vectors, .first_weights = {-1, -1, -1}, .to = vectors}, {});
+  find_backend("reference")
+      .run(CombineTask{.first = vectors, .first_weights = {-1, -1, -1}, .to = vectors}, {});
 }
 
 template <class T>
@@ -154,16 +156,18 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
   return call.fails() ? CUSOLVER_STATUS_NOT_INITIALIZED : CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t cusolverDnXsyevBatched_bufferSize(
-    cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t, int64_t n,
-    cudaDataType type, const void*, int64_t, cudaDataType, const void*, cudaDataType,
-    size_t* on_device, size_t* on_host, int64_t count) {
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t, cusolverDnParams_t,
+                                                   cusolverEigMode_t, cublasFillMode_t, int64_t n,
+                                                   cudaDataType type, const void*, int64_t,
+                                                   cudaDataType, const void*, cudaDataType,
+                                                   size_t* on_device, size_t* on_host,
+                                                   int64_t count) {
   return workspace_for(n, n * count, type, on_device, on_host);
 }
 
 cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t,
-                                        cusolverEigMode_t mode, cublasFillMode_t triangle, int64_t n,
-                                        cudaDataType type, void* a, int64_t leading,
+                                        cusolverEigMode_t mode, cublasFillMode_t triangle,
+                                        int64_t n, cudaDataType type, void* a, int64_t leading,
                                         cudaDataType w_type, void* w, cudaDataType compute,
                                         void* workspace, size_t, void*, size_t, int* info,
                                         int64_t count) {
@@ -187,10 +191,10 @@ cusolverStatus_t cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
   return workspace_for(m, n, type, on_device, on_host);
 }
 
-cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t, int64_t m, int64_t n,
-                                  cudaDataType type, void* a, int64_t leading, cudaDataType tau_type,
-                                  void* tau, cudaDataType compute, void* workspace, size_t, void*,
-                                  size_t, int* info) {
+cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t, int64_t m,
+                                  int64_t n, cudaDataType type, void* a, int64_t leading,
+                                  cudaDataType tau_type, void* tau, cudaDataType compute,
+                                  void* workspace, size_t, void*, size_t, int* info) {
   if (tau_type != type || compute != type) return CUSOLVER_STATUS_INVALID_VALUE;
   const View matrix = one_matrix(a, dtype_from(type), m, n, leading);
   const View taus = one_matrix(tau, dtype_from(type), std::min(m, n), 1, m);
@@ -209,11 +213,11 @@ cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t, cusolverDnParam
 }
 
 cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t, signed char left,
-                                  signed char right, int64_t m, int64_t n, cudaDataType type, void* a,
-                                  int64_t lda, cudaDataType s_type, void* s, cudaDataType u_type,
-                                  void* u, int64_t ldu, cudaDataType vh_type, void* vh, int64_t ldvh,
-                                  cudaDataType compute, void* workspace, size_t, void*, size_t,
-                                  int* info) {
+                                  signed char right, int64_t m, int64_t n, cudaDataType type,
+                                  void* a, int64_t lda, cudaDataType s_type, void* s,
+                                  cudaDataType u_type, void* u, int64_t ldu, cudaDataType vh_type,
+                                  void* vh, int64_t ldvh, cudaDataType compute, void* workspace,
+                                  size_t, void*, size_t, int* info) {
   if (m < n || ldu < m || ldvh < n || u_type != type || vh_type != type || compute != type ||
       dtype_from(s_type) != real_type(dtype_from(type))) {
     return CUSOLVER_STATUS_INVALID_VALUE;
@@ -238,12 +242,15 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t,
   cusolverStatus_t cusolverDn##letter##getrf(cusolverDnHandle_t handle, int m, int n, Vendor* a,   \
                                              int lda, Vendor* workspace, int* pivots, int* info) { \
     return getrf<Own>(handle, m, n, a, lda, workspace, pivots, info);                              \
-  } \
-  cusolverStatus_t cusolverDn##letter##form_q##_bufferSize(cusolverDnHandle_t, int m, int n, int, const Vendor*, int, const Vendor*, int* length) { \
-    return workspace_for(m, n, length); \
-  } \
-  cusolverStatus_t cusolverDn##letter##form_q(cusolverDnHandle_t handle, int m, int n, int k, Vendor* a, int lda, const Vendor* tau, Vendor* workspace, int length, int* info) { \
-    return orgqr<Own>(handle, m, n, k, a, lda, tau, workspace, length, info); \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##letter##form_q##_bufferSize(                                        \
+      cusolverDnHandle_t, int m, int n, int, const Vendor*, int, const Vendor*, int* length) {     \
+    return workspace_for(m, n, length);                                                            \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##letter##form_q(cusolverDnHandle_t handle, int m, int n, int k,      \
+                                              Vendor* a, int lda, const Vendor* tau,               \
+                                              Vendor* workspace, int length, int* info) {          \
+    return orgqr<Own>(handle, m, n, k, a, lda, tau, workspace, length, info);                      \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

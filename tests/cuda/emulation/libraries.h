@@ -23,8 +23,8 @@ inline DType dtype_from(cudaDataType type) {
 }
 
 /// Entry (i, j) of matrix p is at p * stride + j * leading + i.
-inline View column_major(const void* data, DType dtype, Index count, Index stride, Index rows, Index cols,
-                  Index leading) {
+inline View column_major(const void* data, DType dtype, Index count, Index stride, Index rows,
+                         Index cols, Index leading) {
   require(reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) == 0,
           "a library was given a matrix that is not aligned to its type");
   require(stride > 0 || count == 1, "a library was given a stride that is not documented to work");

@@ -94,7 +94,8 @@ Log& log() { return runtime().log; }
 void reset() {
   for (CUstream_st& stream : runtime().streams) drain(stream);
   controls() = {};
-  log() = {.calls = {}, .barriers = {}, .contexts = log().contexts, .bytes_in_use = log().bytes_in_use};
+  log() = {
+      .calls = {}, .barriers = {}, .contexts = log().contexts, .bytes_in_use = log().bytes_in_use};
 }
 
 ApiCall::ApiCall(const char* name) : lock_(runtime().mutex) { ++log().calls[name]; }
@@ -148,7 +149,8 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
       block.x - 1 >= kLaunchBound) {
     return refuse(cudaErrorInvalidConfiguration);
   }
-  require(block.x % gpu::kWarp == 0 && block.y == 1 && block.z == 1, "a block is not a row of whole warps");
+  require(block.x % gpu::kWarp == 0 && block.y == 1 && block.z == 1,
+          "a block is not a row of whole warps");
   const int allowed =
       runtime().shared_allowed.try_emplace({kernel, device_in_use}, 48 * 1024).first->second;
   if (std::cmp_greater(config.dynamicSmemBytes, std::min(allowed, controls().shared_limit))) {
@@ -182,8 +184,8 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 #if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
-                                             unsigned long long /*flags*/,
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned /*version*/, unsigned long long /*flags*/,
                                              cudaDriverEntryPointQueryResult* /*result*/) {
 #else
 cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/,

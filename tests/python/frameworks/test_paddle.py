@@ -1,6 +1,7 @@
 """What is particular to Paddle."""
 
 import gc
+from types import SimpleNamespace
 
 import numpy as np
 import paddle
@@ -8,7 +9,7 @@ import pytest
 from drivers import PADDLE
 
 import lanewise as lw
-from lanewise._adapters.paddle import _Tape
+from lanewise._adapters.paddle import _stream_on, _Tape
 
 
 def test_grad_may_ask_about_some_operands_only():
@@ -108,3 +109,31 @@ def test_pivots_and_info_stop_gradients():
 def test_reversed_views_work():
     v = paddle.to_tensor([[1.0, 2.0], [3.0, 4.0]])[::-1, ::-1]
     np.testing.assert_array_equal(lw.matmul(v, v), [[22, 15], [10, 7]])
+
+
+@pytest.fixture
+def second_gpu(monkeypatch):
+    """A tensor's place, with as much of a CUDA build as Paddle's own `current_stream` needs."""
+
+    class CUDAPlace:
+        def __init__(self, index):
+            self.get_device_id = lambda: index
+
+    def stream(index):
+        return SimpleNamespace(raw_stream=100 + index)
+
+    monkeypatch.setattr(paddle, "CUDAPlace", CUDAPlace)
+    monkeypatch.setattr(paddle.device, "Stream", SimpleNamespace)
+    monkeypatch.setattr(paddle.device.core, "_get_current_stream", stream, raising=False)
+    return SimpleNamespace(gpu_device_id=lambda: 1)
+
+
+def test_the_stream_is_that_of_the_tensors_gpu(monkeypatch, second_gpu):
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
+    assert _stream_on(second_gpu) == 101
+
+
+def test_a_missing_stream_is_not_an_error_that_a_drop_in_hides(monkeypatch, second_gpu):
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: False)
+    with pytest.raises(RuntimeError, match="cannot find Paddle's stream"):
+        _stream_on(second_gpu)

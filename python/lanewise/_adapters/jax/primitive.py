@@ -12,7 +12,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir, xla
 from jax.sharding import PartitionSpec
 
-from lanewise import _core, _cuda, _derivatives
+from lanewise import _core, _derivatives, _gpu
 from lanewise._adapters import layout
 from lanewise._adapters.convert import StandIns, described
 from lanewise._adapters.jax import sharding
@@ -21,8 +21,11 @@ from lanewise._types import Array, Arrays, Flags
 FrozenFlags = tuple[tuple[str, Any], ...]
 
 TARGET = "lanewise"
-jax.ffi.register_ffi_target(TARGET, _core.xla_handler(False), platform="cpu")
-jax.ffi.register_ffi_target(TARGET, _core.xla_handler(True), platform="CUDA")
+#: By JAX's name for each platform.
+_GPUS: dict[str, _gpu.Runtime] = {"cuda": "cuda", "rocm": "hip"}
+jax.ffi.register_ffi_target(TARGET, _core.xla_handler("cpu"), platform="cpu")
+for _platform in _GPUS:
+    jax.ffi.register_ffi_target(TARGET, _core.xla_handler(_platform), platform=_platform.upper())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,13 +68,14 @@ def kernel_primitive(name: str, request_of: Callable[..., Request]) -> Primitive
         )
         return mlir.lower_fun(function, multiple_results=True)(context, *operands)
 
-    def lower_for_cuda(context: Any, *operands: Any, **parameters: Any) -> Any:
-        _cuda.load()
+    def lower_for(runtime: _gpu.Runtime, context: Any, *operands: Any, **parameters: Any) -> Any:
+        _gpu.load(runtime)
         return lower(context, *operands, **parameters)
 
     sharding.show_devices_to(primitive)
     mlir.register_lowering(primitive, lower, platform="cpu")
-    mlir.register_lowering(primitive, lower_for_cuda, platform="cuda")
+    for platform, runtime in _GPUS.items():
+        mlir.register_lowering(primitive, functools.partial(lower_for, runtime), platform=platform)
     return primitive
 
 

@@ -10,7 +10,7 @@ from lanewise import _versions
 
 _versions.require("paddlepaddle", paddle.__version__)
 
-from lanewise import _core, _cuda, _derivatives
+from lanewise import _core, _derivatives, _gpu
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
 from lanewise._adapters.paddle import graph
 from lanewise._declarations import OPERATIONS
@@ -128,6 +128,15 @@ def _needs(operands: Arrays) -> tuple[bool, ...]:
     return tuple([not (x is None or x.stop_gradient or x.dtype == paddle.int32) for x in operands])
 
 
+def _stream_on(place: Any) -> int:
+    try:
+        # A tensor's own place is of the base class, which `current_stream` refuses.
+        current: Any = paddle.device.current_stream(paddle.CUDAPlace(place.gpu_device_id()))
+    except (TypeError, ValueError) as error:  # which a drop-in would take for a refusal, and hide
+        raise RuntimeError(f"lanewise cannot find Paddle's stream on {place}: {error}") from error
+    return int(current.stream_base.raw_stream)
+
+
 def _run(
     name: str,
     operands: Arrays,
@@ -141,9 +150,8 @@ def _run(
     place = next(x for x in operands if x is not None).place
     stream = 0
     if place.is_gpu_place():
-        _cuda.load()
-        current: Any = paddle.device.current_stream(place).stream_base
-        stream = current.raw_stream
+        _gpu.load("cuda")
+        stream = _stream_on(place)
         silent = silent or paddle.device.is_current_stream_capturing()
     elif not place.is_cpu_place():
         raise ValueError(f"{name}: tensors must be on a CPU or a CUDA GPU, got {place}")

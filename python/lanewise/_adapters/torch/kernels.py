@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from lanewise import _core, _cuda
+from lanewise import _core, _gpu
 from lanewise._adapters.convert import described
 from lanewise._adapters.torch import profiling
 from lanewise._declarations import operand_count
@@ -84,8 +84,8 @@ class Request:
         if device.type == "cpu":
             return _core.run_dlpack(*head, self.silent, _to_dlpack, empty, 0, conjugated, _OPENMP)
         if device.type != "cuda":
-            raise ValueError(f"{self.name}: tensors must be on a CPU or a CUDA GPU, got {device}")
-        _cuda.load()
+            raise ValueError(f"{self.name}: tensors must be on a CPU or a GPU, got {device}")
+        _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
         with torch.cuda.device(device):
             silent = self.silent or torch.cuda.is_current_stream_capturing()
             stream = torch.cuda.current_stream().cuda_stream

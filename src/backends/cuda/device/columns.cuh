@@ -16,7 +16,8 @@ template <class Team, class T, class Visit>
 __device__ void share_columns(const Team& team, Matrix<T> x, Visit visit) {
   constexpr int kRowsPerLane = 16;
   const int most = std::min(team.size(), int{kWarp});
-  const int for_length = std::same_as<Team, BlockTeam> && x.row_stride == 1 ? x.rows / kRowsPerLane : 0;
+  const int for_length =
+      std::same_as<Team, BlockTeam> && x.row_stride == 1 ? x.rows / kRowsPerLane : 0;
   int log_width = 0;
   for (int wider = 2; wider <= most; wider *= 2, ++log_width) {
     if (wider > for_length && (wider * x.cols > team.size() || wider > x.rows)) break;

@@ -17,8 +17,8 @@ __device__ bool starts_packet(const Operand& operand, const Box& box) {
          reinterpret_cast<std::uintptr_t>(origin_of<T>(operand, box)) % kPacketBytes == 0;
 }
 
-// For each kind of tile that `SharedLayout` adds, `pair_up` calls `move(shared, global)` on packets or
-// entries that cover the box, or returns false.
+// For each kind of tile that `SharedLayout` adds, `pair_up` calls `move(shared, global)` on packets
+// or entries that cover the box, or returns false.
 
 /// For threads that go down columns as well as along rows.
 struct OddTiles {

@@ -81,7 +81,8 @@ __device__ T plus_product(T c, T a, T b) {
 /// c + a b, for a real b.
 template <class T>
 __device__ T plus_scaled(T c, T a, Real<T> b) {
-  return from_parts<T>(std::fma(real_part(a), b, real_part(c)), std::fma(imag_part(a), b, imag_part(c)));
+  return from_parts<T>(std::fma(real_part(a), b, real_part(c)),
+                       std::fma(imag_part(a), b, imag_part(c)));
 }
 
 /// c - a b.
@@ -218,7 +219,8 @@ class PowerOfTwo {
   static constexpr int kBias = std::numeric_limits<R>::max_exponent - 1;
 
   __device__ static R normal(int exponent) {
-    return same_bits<R>(static_cast<Bits<R>>(kBias + exponent) << (std::numeric_limits<R>::digits - 1));
+    return same_bits<R>(static_cast<Bits<R>>(kBias + exponent)
+                        << (std::numeric_limits<R>::digits - 1));
   }
 
   R first_, second_;

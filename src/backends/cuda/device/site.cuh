@@ -97,7 +97,8 @@ class Site : public Slot<std::same_as<Team, Lanes>> {
  public:
   Team team;
 
-  __device__ explicit Site(const Venue& venue) : Own(slot_of(venue, thread_index())), team(team_of(venue)) {
+  __device__ explicit Site(const Venue& venue)
+      : Own(slot_of(venue, thread_index())), team(team_of(venue)) {
     if (venue.stage.includes(0) && team.rank() == 0) this->note(kInfo) = 0;
   }
 

@@ -143,11 +143,13 @@ __device__ inline void load_packed_halves(const Operand& from, Index origin, con
   }
 }
 
-/// Out of line, since it is long and a kernel loads several operands. A struct would go through local
-/// memory, unless it is one of the kernel's own members.
+/// Out of line, since it is long and a kernel loads several operands. It takes the box and the mask
+/// in pieces, which travel in registers.
 template <class T>
-__device__ __attribute__((noinline)) void load_apart(const Operand& from, const Tiles& to, Index origin,
-                                                     int count, int rows, int cols, int diagonal, CopyTask::Part part, CopyTask::Diagonal on_diagonal) {
+__device__ __attribute__((noinline)) void load_apart(const Operand& from, const Tiles& to,
+                                                     Index origin, int count, int rows, int cols,
+                                                     int diagonal, CopyTask::Part part,
+                                                     CopyTask::Diagonal on_diagonal) {
   const Mask mask{part, on_diagonal};
   using Part = CopyTask::Part;
   using Diagonal = CopyTask::Diagonal;
@@ -188,8 +190,8 @@ __device__ __attribute__((noinline)) void load_apart(const Operand& from, const 
 /// Starts loading a box; `finish_copies` ends it. An absent operand is zeros.
 template <class T>
 __device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask mask = {}) {
-  load_apart<T>(from, to, offset_of(from, box.first, box.row, box.col), box.count, box.rows, box.cols,
-                box.diagonal(), mask.part, mask.diagonal);
+  load_apart<T>(from, to, offset_of(from, box.first, box.row, box.col), box.count, box.rows,
+                box.cols, box.diagonal(), mask.part, mask.diagonal);
 }
 
 /// Writes `value_at(place)` to every entry of a box.

@@ -54,7 +54,8 @@ __device__ void substitute_by_columns(Team& team, Matrix<T, Offset> l, bool unit
       x(k, column) = solved;
 #pragma unroll
       for (int j = 1; j < N; ++j) {
-        // Testing only every fourth entry lets the loads overlap. Those past the end are never used.
+        // Testing only every fourth entry lets the loads overlap. Those past the end are never
+        // used.
         if (j % 4 == 1 && k + j >= n) break;
         rest[j - 1] = minus_product(rest[j], l.value(std::min(k + j, n - 1), k), solved);
       }

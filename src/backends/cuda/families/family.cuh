@@ -69,7 +69,8 @@ struct OnChip : OnChipArguments {
     } else if (solves) {
       load<T>(b, x_box, x_tiles, {.diagonal = CopyTask::Diagonal::one});
     }
-    if (F::kReadsPivots && pivots.data != nullptr) load_tiles<int, Kind>(pivots, pivot_box, integers);
+    if (F::kReadsPivots && pivots.data != nullptr)
+      load_tiles<int, Kind>(pivots, pivot_box, integers);
     finish_copies();
 
     Team team;
@@ -77,21 +78,26 @@ struct OnChip : OnChipArguments {
 #pragma unroll 1
     for (int slot = team.index(); slot < slots; slot += team.teams()) {
       const Matrix<T> matrix = tile<T>(a_tiles, slot, m, n);
-      F::work(Item<T, Tier>{*this, team, matrix,
-                            solves ? tile<T>(x_tiles, slot, m, x_box.cols) : matrix,
-                            tile<int>(integers, slot, std::min(m, n), 1),
-                            shared_at<T>(scratch.offset) + slot * scratch.stride, x_box.first + slot,
-                            team.rank() == 0 && slot < x_box.count && x_box.col == 0});
+      F::work(Item<T, Tier>{
+          *this, team, matrix, solves ? tile<T>(x_tiles, slot, m, x_box.cols) : matrix,
+          tile<int>(integers, slot, std::min(m, n), 1),
+          shared_at<T>(scratch.offset) + slot * scratch.stride, x_box.first + slot,
+          team.rank() == 0 && slot < x_box.count && x_box.col == 0});
     }
 
     if (!F::kWritesMatrix || goal == Goal::rcond) return;
     sync_block();
-    store_tiles<T, Kind>(solves ? x_tiles : a_tiles, result, x_box.with(0, x_box.col, m, solves ? x_box.cols : n));
+    store_tiles<T, Kind>(solves ? x_tiles : a_tiles, result,
+                         x_box.with(0, x_box.col, m, solves ? x_box.cols : n));
     if (F::kWritesPivots && !solves) store_tiles<int, Kind>(integers, pivots, pivot_box);
   }
 
   static OnChipKernel described() {
-    return {Tier::kTier, Tier::kOrder, Tier::kLanes, Tier::kScratch, kInvertsInPlace<F, Tier>,
+    return {Tier::kTier,
+            Tier::kOrder,
+            Tier::kLanes,
+            Tier::kScratch,
+            kInvertsInPlace<F, Tier>,
             [](const Launch& launch, const OnChipArguments& arguments) {
               start_kernel(launch, OnChip{arguments});
             }};
@@ -108,7 +114,7 @@ struct Tiers {
 
   template <int... kThread, int... kRows>
   static auto list(std::integer_sequence<int, kThread...> /*orders*/,
-                             std::integer_sequence<int, kRows...> /*tiers*/) {
+                   std::integer_sequence<int, kRows...> /*tiers*/) {
     return std::array{OnChip<F, T, ThreadTier<T, kThread + 1>>::described()...,
                       OnChip<F, T, RowTier<T, kRowOrders[kRows]>>::described()...,
                       OnChip<F, T, BlockTier<T>>::described()};
@@ -119,8 +125,9 @@ template <class F>
 std::span<const OnChipKernel> kernels_of(DType dtype) {
   return with_scalar(dtype, []<class T>(T) {
     using Compiled = Tiers<F, T>;
-    static const auto kernels = Compiled::list(std::make_integer_sequence<int, Compiled::kThreadOrders>{},
-                                               std::make_integer_sequence<int, Compiled::kRowTiers>{});
+    static const auto kernels =
+        Compiled::list(std::make_integer_sequence<int, Compiled::kThreadOrders>{},
+                       std::make_integer_sequence<int, Compiled::kRowTiers>{});
     return std::span<const OnChipKernel>(kernels);
   });
 }

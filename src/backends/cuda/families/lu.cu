@@ -26,8 +26,6 @@ struct LuFamily : Family {
 
 }  // namespace
 
-std::span<const OnChipKernel> lu_family(DType dtype) {
-  return kernels_of<LuFamily>(dtype);
-}
+std::span<const OnChipKernel> lu_family(DType dtype) { return kernels_of<LuFamily>(dtype); }
 
 }  // namespace lanewise::gpu

@@ -34,8 +34,8 @@ struct Batch {
 
   [[nodiscard]] Venue venue(Stage stage = {}) const {
     const int log_lanes = std::countr_zero(static_cast<unsigned>(workspace.lanes()));
-    return {memory.memory.data(), memory.count, workspace.notes(), workspace.verdict(), log_lanes,
-            stage};
+    return {memory.memory.data(), memory.count, workspace.notes(),
+            workspace.verdict(),  log_lanes,    stage};
   }
 
   template <class... Operands>
@@ -46,7 +46,8 @@ struct Batch {
     if (in_lanes) {
       // Warps never wait for each other, so small blocks waste the least.
       const int teams = kWarp / workspace.lanes();
-      const int warps = 2 * teams * bytes < queue.shared_limit() / 2 && memory.count > teams ? 2 : 1;
+      const int warps =
+          2 * teams * bytes < queue.shared_limit() / 2 && memory.count > teams ? 2 : 1;
       launched = {{.group = warps * teams}, warps * kWarp};
     }
     launched.shared.add_aligned(launched.tiling.group, bytes, 1);

@@ -32,7 +32,17 @@ __device__ T exponential_of(T z) {
   }
 }
 
-enum class ExpStep : std::uint8_t { survey, sum_row, choose, tame, weigh, shift, ones, square, spoil };
+enum class ExpStep : std::uint8_t {
+  survey,
+  sum_row,
+  choose,
+  tame,
+  weigh,
+  shift,
+  ones,
+  square,
+  spoil
+};
 
 template <class T>
 struct Exponential {

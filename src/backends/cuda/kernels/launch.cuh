@@ -10,7 +10,8 @@ namespace lanewise::gpu {
 /// Asking for just one keeps the compiler from spilling to make room for more.
 template <class Kernel>
 constexpr int resident_blocks() {
-  if constexpr (kRuntime == "cuda" && requires { Kernel::kResidentBlocks; }) return Kernel::kResidentBlocks;
+  if constexpr (kRuntime == "cuda" && requires { Kernel::kResidentBlocks; })
+    return Kernel::kResidentBlocks;
   return 1;
 }
 template <class Kernel>
@@ -26,9 +27,10 @@ template <class Kernel>
 void start_kernel(const Launch& launch, const Kernel& kernel) {
 #ifdef LANEWISE_HIP
   void* argument = const_cast<Kernel*>(&kernel);
-  check(hipLaunchKernel(reinterpret_cast<const void*>(run_kernel<Kernel>), launch.blocks,
-                        dim3(launch.threads), &argument, launch.shared_bytes, launch.queue.stream()),
-        "a kernel launch");
+  check(
+      hipLaunchKernel(reinterpret_cast<const void*>(run_kernel<Kernel>), launch.blocks,
+                      dim3(launch.threads), &argument, launch.shared_bytes, launch.queue.stream()),
+      "a kernel launch");
 #else
   constexpr int kSharedWithoutAsking = 48 * 1024;
   if (launch.shared_bytes > kSharedWithoutAsking) {

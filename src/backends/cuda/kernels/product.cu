@@ -67,7 +67,8 @@ class Patch {
       for (int r = 0; r < kPatch; ++r) {
 #pragma unroll
         for (int j = 0; j < kEach; ++j) {
-          sums_[r][p * kEach + j] = plus_product(sums_[r][p * kEach + j], weight(r), right.values[j]);
+          sums_[r][p * kEach + j] =
+              plus_product(sums_[r][p * kEach + j], weight(r), right.values[j]);
         }
       }
     }
@@ -124,10 +125,10 @@ struct Product {
 
 template <class T>
 void multiply_as(const Queue& queue, const MatmulTask& task) {
-  const int kBlockBytes = knob("PBYTES", 36 * 1024);
+  constexpr int kBlockBytes = 36 * 1024;
   constexpr int kSide = sizeof(T) == 16 ? 32 : 64;
-  const Index kTileDepth = knob("PDEPTH", sizeof(T) == sizeof(float) ? 64 : 16);
-  const int kEntriesPerThread = knob("PENT", 8);
+  constexpr Index kTileDepth = sizeof(T) == sizeof(float) ? 64 : 16;
+  constexpr int kEntriesPerThread = 8;
   const Shape batch = task.c.batch_shape();
   const Index rows = task.c.rows();
   const Index cols = task.c.cols();
@@ -136,7 +137,8 @@ void multiply_as(const Queue& queue, const MatmulTask& task) {
 
   // Square tiles, but for a thin product, whose long side takes up the room that is left.
   const auto side = [&](Index length, Index other) {
-    const Index room = kBlockBytes / sizeof(T) / (std::min<Index>(other, kSide) + tile_depth + 2 * kPatch);
+    const Index room =
+        kBlockBytes / sizeof(T) / (std::min<Index>(other, kSide) + tile_depth + 2 * kPatch);
     return narrow(
         std::min(length, std::max<Index>(kSide, other <= kSide ? room / kPatch * kPatch : 0)));
   };

@@ -60,7 +60,8 @@ struct QrCore {
     };
     return batch.around(
         [=, this, &batch] {
-          qr_with_cusolver(batch.queue, columns(n), batch.memory.view(taus, dtype), batch.verdicts());
+          qr_with_cusolver(batch.queue, columns(n), batch.memory.view(taus, dtype),
+                           batch.verdicts());
         },
         [=, this, &batch] {
           if (q_cols == 0) return;

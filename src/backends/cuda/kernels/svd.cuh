@@ -133,7 +133,8 @@ struct SvdCore {
     for (int j = 0; j < k; ++j) {
       clear_column(team, a, j, site[long_taus](j), diagonal(j));
       if (j + 1 == k) break;
-      clear_column(team, a.transposed().block(1, 0, k - 1, length), j, site[short_taus](j), links(j));
+      clear_column(team, a.transposed().block(1, 0, k - 1, length), j, site[short_taus](j),
+                   links(j));
     }
     if (long_cols > 0) {
       each_entry(team, k, k - 1, [&](int i, int j) { w(i, j + 1) = a(j, i); });

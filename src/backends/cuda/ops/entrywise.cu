@@ -70,7 +70,8 @@ struct Address {
 Temporary addresses_of(const Queue& queue, const ConstView& stack, const Shape& batch) {
   static_assert(sizeof(void*) == sizeof(double));
   Temporary table = queue.temporary(DType::float64, batch.followed_by({1, 1}));
-  for_each_entry<Address>(queue, batch, 1, 1, stack, table, static_cast<int>(size_of(stack.dtype())));
+  for_each_entry<Address>(queue, batch, 1, 1, stack, table,
+                          static_cast<int>(size_of(stack.dtype())));
   return table;
 }
 

@@ -44,8 +44,9 @@ struct Expm {
     site.load(a, plan.slots[0], plan.n);
     TeamRunner<T, Team> runner{plan, site};
     plan.compute(runner);
-    site.template store<T>(result, plan.n, plan.n,
-                           [&](const auto& slot, int i, int j) { return slot[plan.slots[0]](i, j); });
+    site.template store<T>(result, plan.n, plan.n, [&](const auto& slot, int i, int j) {
+      return slot[plan.slots[0]](i, j);
+    });
   }
 };
 
@@ -66,17 +67,20 @@ struct BatchRunner {
   const Batch<Expm<T>>& batch;
   DType dtype;
 
-  [[nodiscard]] View slot(int number) const { return batch.memory.view(batch.plan.slots[number], dtype); }
+  [[nodiscard]] View slot(int number) const {
+    return batch.memory.view(batch.plan.slots[number], dtype);
+  }
 
   void each(ExpStep step, int turn, int rows, int cols) const {
     Venue venue = batch.venue();
     venue.numbering.strides[0] = 1;
-    for_each_entry<OneStep<T>>(batch.queue, {batch.memory.count}, cols, rows, venue, batch.plan, step,
-                               turn);
+    for_each_entry<OneStep<T>>(batch.queue, {batch.memory.count}, cols, rows, venue, batch.plan,
+                               step, turn);
   }
 
   void multiply(int to, int left, int right, bool adding) const {
-    gpu::multiply(batch.queue, transposed({slot(left), slot(right), adding ? slot(to) : View{}, slot(to)}));
+    gpu::multiply(batch.queue,
+                  transposed({slot(left), slot(right), adding ? slot(to) : View{}, slot(to)}));
   }
 
   /// Waits for the device.

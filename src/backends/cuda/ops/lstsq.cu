@@ -91,7 +91,8 @@ struct Sides {
       const Matrix<T> basis = basis_of(slot);
       const Matrix<T> weights = slot[c];
       T total{};
-      for (int r = 0; r < c.rows; ++r) total = plus_product(total, basis.value(i, r), weights(r, j));
+      for (int r = 0; r < c.rows; ++r)
+        total = plus_product(total, basis.value(i, r), weights(r, j));
       return times_power_of_two(total, exponent(slot, j) - slot.note(kExponent));
     });
   }
@@ -176,7 +177,8 @@ struct FitByQr {
     if (plan.is_wide) {
       unscale_rows(site);
       substitute(site.team, r.transposed(true), site[sides.c]);
-      sides.store_combination(site, operands.x, [&](const auto& slot) { return slot[plan.matrix]; });
+      sides.store_combination(site, operands.x,
+                              [&](const auto& slot) { return slot[plan.matrix]; });
     } else {
       sides.project(site, site[plan.matrix], [](int) { return true; });
       substitute(site.team, r.reversed(), site[sides.c].upside_down());

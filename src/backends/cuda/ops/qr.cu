@@ -25,7 +25,8 @@ struct Qr {
     const bool has_q = plan.factor(site, a, [&] {
       site.template store<T>(r, plan.r_rows, plan.n, [&](const auto& slot, int i, int j) {
         if (i > j) return T{};
-        return turned(slot, i, PowerOfTwo<Real<T>>(slot[plan.exponents](j)).times(plan.r(slot, i, j)));
+        return turned(slot, i,
+                      PowerOfTwo<Real<T>>(slot[plan.exponents](j)).times(plan.r(slot, i, j)));
       });
     });
     if (!has_q) return;

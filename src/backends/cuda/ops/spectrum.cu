@@ -65,7 +65,8 @@ struct Apply {
     // The eigenvalues ascend, so sorting their indices sorts them.
     const Index least = std::min(i, j);
     const Index most = std::max(i, j);
-    if (order < 2) return left(i, j) * static_cast<R>(order == 0 ? own(j, kValue) : first(least, most));
+    if (order < 2)
+      return left(i, j) * static_cast<R>(order == 0 ? own(j, kValue) : first(least, most));
     T total{};
     for (Index k = 0; k < n; ++k) {
       const Index low = std::min(least, k);
@@ -73,7 +74,8 @@ struct Apply {
       const Index middle = i + k + j - low - high;
       const double second = f.second(own(low, kArgument), own(middle, kArgument),
                                      own(high, kArgument), first(low, middle), first(middle, high));
-      total = total + (left(i, k) * right(k, j) + right(i, k) * left(k, j)) * static_cast<R>(second);
+      total =
+          total + (left(i, k) * right(k, j) + right(i, k) * left(k, j)) * static_cast<R>(second);
     }
     return total;
   }
@@ -87,7 +89,8 @@ void add_spectrum(CudaBackend& table) {
     const Shape batch = task.to.batch_shape();
     const Index n = task.w.rows();
     const Temporary values = queue.temporary(DType::float64, batch.followed_by({n, 2}));
-    for_each_entry_of<Tabulate>(queue, task.to.sliced(-1, 0, 1), f, task.w, values, n, task.tolerance);
+    for_each_entry_of<Tabulate>(queue, task.to.sliced(-1, 0, 1), f, task.w, values, n,
+                                task.tolerance);
     for_each_entry<Admit>(queue, batch, 1, 1, values, task.status, n);
     for_each_entry_of<Apply>(queue, task.to, f, task.x, task.y, values, task.to, n, task.order);
   });

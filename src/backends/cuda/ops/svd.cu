@@ -83,7 +83,9 @@ struct Svd {
 
   template <class Team>
   __device__ void store_triplets(Site<Team>& site) const {
-    const auto sorted = [&](const auto& slot, int j) { return j < plan.k ? slot[plan.order](j) : j; };
+    const auto sorted = [&](const auto& slot, int j) {
+      return j < plan.k ? slot[plan.order](j) : j;
+    };
     site.template store<R>(s, plan.k, 1, [&](const auto& slot, int i, int /*j*/) {
       return times_power_of_two(slot[plan.d](sorted(slot, i)), slot.note(kExponent));
     });

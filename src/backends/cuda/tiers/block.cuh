@@ -15,7 +15,8 @@ class BlockTier : public InTile<T, BlockTeam, BlockTier<T, Offset>, Offset> {
  public:
   using Team = BlockTeam;
   static constexpr auto kTier = OnChipKernel::Tier::block;
-  static constexpr int kOrder = 0, kLanes = 0, kScratch = 0, kResidentBlocks = sizeof(T) < 16 ? 2 : 1;
+  static constexpr int kOrder = 0, kLanes = 0, kScratch = 0,
+                       kResidentBlocks = sizeof(T) < 16 ? 2 : 1;
 
   __device__ BlockTier(Team& team, Entries a, Matrix<int, Offset> pivots, T* /*scratch*/ = nullptr)
       : Base(team, a, pivots) {}
@@ -50,7 +51,8 @@ class BlockTier : public InTile<T, BlockTeam, BlockTier<T, Offset>, Offset> {
         const auto reduced = [&](int i) {
           T value = a_(i, k);
 #pragma unroll 1
-          for (int j = first; j < k; ++j) value = minus_product(value, a_(i, j), conjugate(a_(k, j)));
+          for (int j = first; j < k; ++j)
+            value = minus_product(value, a_(i, j), conjugate(a_(k, j)));
           return value;
         };
         const Real<T> root = root_of_pivot(real_part(reduced(k)));

@@ -13,7 +13,8 @@
 namespace lanewise::gpu {
 
 template <int N>
-using TeamForRows = std::conditional_t<(N > kWarp), BlockTeam, LaneTeam<std::bit_ceil(unsigned{N})>>;
+using TeamForRows =
+    std::conditional_t<(N > kWarp), BlockTeam, LaneTeam<std::bit_ceil(unsigned{N})>>;
 
 template <class T, int N>
 class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
@@ -26,7 +27,9 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
   static constexpr auto kTier = OnChipKernel::Tier::rows;
   static constexpr int kOrder = N, kScratch = 2 * N;
   /// Left to itself, the compiler takes far more registers than a short row needs.
-  static constexpr int kResidentBlocks = kIsComplex<T> || N * sizeof(T) > 192 ? 1 : sizeof(T) == 4 && N <= 24 ? 3 : 2;
+  static constexpr int kResidentBlocks = kIsComplex<T> || N * sizeof(T) > 192 ? 1
+                                         : sizeof(T) == 4 && N <= 24          ? 3
+                                                                              : 2;
 
   __device__ RowTier(Team& team, Matrix<T> a, Matrix<int> pivots, T* scratch)
       : Base(team, a, pivots), scratch_(scratch) {}
@@ -133,17 +136,26 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
   /// Two take turns, so that one barrier a step is enough.
   [[nodiscard]] __device__ T* buffer(int k) const { return scratch_ + (k & 1) * N; }
 
+  /// Visits the start of each packet of a row, as far as `live` at least. Clang does not unroll a
+  /// loop with such an exit.
+  template <int kFirst = 0, class Visit>
+  __device__ __forceinline__ static void each_packet(int live, Visit visit) {
+    if constexpr (kFirst < N) {
+      if (kFirst % kStretch == 0 && kFirst >= live) return;
+      visit(kFirst);
+      each_packet<kFirst + kPerPacket>(live, visit);
+    }
+  }
+
   /// Shows the team the first `live` entries of one thread's row.
   __device__ __forceinline__ const T* publish(const Row& row, int k, int live, bool own) const {
     if (own) {
-#pragma unroll
-      for (int first = 0; first < N; first += kPerPacket) {
-        if (first % kStretch == 0 && first >= live) break;
+      each_packet(live, [&](int first) {
         Packet<T> packet;
 #pragma unroll
         for (int j = 0; j < kPerPacket; ++j) packet.values[j] = row[first + j];
         Packet<T>::at(buffer(k) + first) = packet;
-      }
+      });
     }
     team_.sync();
     return buffer(k);
@@ -152,16 +164,14 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
   /// row[j - 1] = row[j] - multiplier shown[j], for j below `live` at least.
   __device__ __forceinline__ static void eliminate(Row& row, T multiplier, const T* shown,
                                                    int live) {
-#pragma unroll
-    for (int first = 0; first < N; first += kPerPacket) {
-      if (first % kStretch == 0 && first >= live) break;
+    each_packet(live, [&](int first) {
       const Packet<T> packet = Packet<T>::at(shown + first);
 #pragma unroll
       for (int j = 0; j < kPerPacket; ++j) {
         if (first + j == 0) continue;
         row[first + j - 1] = minus_product(row[first + j], multiplier, packet.values[j]);
       }
-    }
+    });
   }
 
   T* scratch_;

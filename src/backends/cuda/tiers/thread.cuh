@@ -79,7 +79,8 @@ class ThreadTier {
     int info = 0;
     each<N>([&](int step) {
       const int k = N - 1 - step;
-      if (system.form == Form::positive_definite ? is_nan(r_[k][k]) : is_zero(r_[k][k])) info = k + 1;
+      if (system.form == Form::positive_definite ? is_nan(r_[k][k]) : is_zero(r_[k][k]))
+        info = k + 1;
     });
     each<N>([&](int k) {
       if (system.form == Form::lu && (pivots_[k] < k || pivots_[k] >= N)) info = -1;

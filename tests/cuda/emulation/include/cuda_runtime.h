@@ -54,8 +54,12 @@ inline unsigned __umulhi(unsigned a, unsigned b) {
 // NOLINTEND(bugprone-reserved-identifier)
 
 /// As far out as the hardware's estimate may be.
-inline float rsqrtf(float x) { return std::nextafter(std::nextafter(1 / std::sqrt(x), 0.0F), 0.0F); }
-inline double rsqrt(double x) { return static_cast<double>(1 / std::sqrt(static_cast<long double>(x))); }
+inline float rsqrtf(float x) {
+  return std::nextafter(std::nextafter(1 / std::sqrt(x), 0.0F), 0.0F);
+}
+inline double rsqrt(double x) {
+  return static_cast<double>(1 / std::sqrt(static_cast<long double>(x)));
+}
 
 inline void sincospi(double half_turns, double* sine, double* cosine) {
   const long double angle = std::numbers::pi_v<long double> * std::remainder(half_turns, 2);

@@ -124,7 +124,7 @@ class Exponential {
     return sum_columns(0, [](int) LANEWISE_LAMBDA { return reals<T>(1); });
   }
 
-  /// The power of two to multiply a by. 
+  /// The power of two to multiply a by.
   [[nodiscard]] HWY_INLINE Vec<T> choose_step(Vec<T> norm) const {
     constexpr int kFactors = Polynomial::kDegree / kTopExponent;
     Vec<T> growth[kFactors];  // whose product bounds that norm

@@ -1,0 +1,44 @@
+# The same back end for AMD. It is a shared library, since its internals have the names of CUDA's.
+option(LANEWISE_HIP "Build the HIP back end" OFF)
+set(LANEWISE_HIP_ARCHITECTURES gfx90a CACHE STRING "AMD GPUs to build for, all with wavefronts of 64")
+if(NOT LANEWISE_HIP)
+  return()
+endif()
+
+set(roots ENV ROCM_PATH /opt/rocm)
+find_program(LANEWISE_HIPCC hipcc HINTS ${roots} PATH_SUFFIXES bin REQUIRED)
+find_library(LANEWISE_HIP_RUNTIME amdhip64 HINTS ${roots} PATH_SUFFIXES lib REQUIRED)
+find_path(LANEWISE_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
+
+set(definitions LANEWISE_HIP LANEWISE_AMD)
+list(TRANSFORM definitions PREPEND -D OUTPUT_VARIABLE flags)
+list(TRANSFORM LANEWISE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+# Only the fused multiply-adds that the source spells out, and subnormal numbers kept, as on the CPU.
+list(APPEND flags ${architectures} -std=c++20 -O2 -fPIC -fvisibility=hidden
+  -ffp-contract=off -fno-gpu-flush-denormals-to-zero -fhip-fp32-correctly-rounded-divide-sqrt
+  "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/src" "-I${LANEWISE_GENERATED_DIR}")
+if(LANEWISE_WERROR)
+  list(APPEND flags -Werror)
+endif()
+
+# CMake's own HIP language refuses hipcc, and does not find Debian's ROCm.
+set(objects "")
+foreach(source IN LISTS kernel_sources)
+  file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${source}")
+  string(MAKE_C_IDENTIFIER "${name}" stem)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/hip_${stem}.o")
+  add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d" VERBATIM
+    COMMAND "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd
+            "${LANEWISE_HIPCC}" ${flags} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+    COMMENT "Building HIP object ${name}")
+  list(APPEND objects "${object}")
+endforeach()
+
+add_library(lanewise_hip SHARED ${host_sources} module.cc vendor/none.cc ${objects})
+add_library(lanewise::hip ALIAS lanewise_hip)
+set_target_properties(lanewise_hip PROPERTIES EXPORT_NAME hip)
+target_compile_definitions(lanewise_hip PRIVATE ${definitions} __HIP_PLATFORM_AMD__)
+target_include_directories(lanewise_hip SYSTEM PRIVATE "${LANEWISE_HIP_INCLUDE_DIR}")
+target_link_libraries(lanewise_hip
+  PUBLIC lanewise PRIVATE "${LANEWISE_HIP_RUNTIME}" "$<BUILD_INTERFACE:lanewise_internal>")
+lanewise_make_loadable(lanewise_hip)
