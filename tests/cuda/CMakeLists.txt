@@ -35,7 +35,8 @@ endfunction()
 
 # The tests of the device itself choose their own back ends, so they run once.
 set(not_suites "DeviceTest.*:HostSide.*:Races.*:RemovedBarrier.*:Emulation.*")
-set(lowered "-${not_suites}:*SameBits*")
+# Equal bits and exact cancellation are promised for sizes that, as shipped, stay on chip.
+set(lowered "-${not_suites}:*SameBits*:*TwoEqualRows*")
 set(with_cusolver "Exact.*:*_solve:*_inv:*_lu_factor:*_det:*_rcond:*_eig*:*_qr:*_svd*:*_polar:*_lstsq:*_pinv")
 
 if(LANEWISE_GPU_TESTS)

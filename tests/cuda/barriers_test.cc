@@ -60,8 +60,10 @@ INSTANTIATE_TEST_SUITE_P(, RemovedBarrier,
                          testing::Values(Workload{"lu_factor", 27, 1, 1}, Workload{"inv", 27, 1, 1},
                                          Workload{"cholesky", 27, 1}, Workload{"solve", 27, 1, 1},
                                          Workload{"lu_factor", 70, 1, 3},
-                                         Workload{"cholesky", 70, 1, 1},
-                                         Workload{"solve", 70, 40, 3}, Workload{"matmul", 40, 40}),
+                                         Workload{"cholesky", 70, 1}, Workload{"eigh", 12, 12},
+                                         Workload{"svd", 12, 12}, Workload{"qr", 40, 40},
+                                         Workload{"expm", 12, 12}, Workload{"solve", 70, 40, 3},
+                                         Workload{"matmul", 40, 40}),
                          [](const auto& info) {
                            return info.param.operation + ("_" + std::to_string(info.param.n));
                          });

@@ -11,14 +11,25 @@ inline constexpr int kPatch = 4;
 
 constexpr int patches_along(int length) { return divide_up(length, int{kPatch}); }
 
-/// Calls `emit(i, j, sum)` for each entry of a b in one patch. A patch's rows and columns are
-/// spread over the whole product, so that neighbouring threads read neighbouring entries.
-template <class T, class Offset, class Emit>
+/// One patch of `multiply`. Its rows and columns are spread over the whole product, so that
+/// neighbouring threads read neighbouring entries.
+template <class T, class Offset, class Start, class Emit>
 __device__ __forceinline__ void multiply_patch(Matrix<T, Offset> a, Matrix<T, Offset> b,
-                                               int patch_row, int patch_col, Emit emit) {
+                                               int patch_row, int patch_col, Start start,
+                                               Emit emit) {
   const auto row = [&](int r) { return patch_row + r * patches_along(a.rows); };
   const auto col = [&](int c) { return patch_col + c * patches_along(b.cols); };
   std::array<std::array<T, kPatch>, kPatch> sums{};
+  const auto each_sum = [&](auto visit) {
+#pragma unroll
+    for (int r = 0; r < kPatch; ++r) {
+#pragma unroll
+      for (int c = 0; c < kPatch; ++c) {
+        if (row(r) < a.rows && col(c) < b.cols) visit(row(r), col(c), sums[r][c]);
+      }
+    }
+  };
+  each_sum([&](int i, int j, T& sum) { sum = start(i, j); });
 #pragma unroll 2
   for (int k = 0; k < a.cols; ++k) {
     std::array<T, kPatch> right;
@@ -31,21 +42,21 @@ __device__ __forceinline__ void multiply_patch(Matrix<T, Offset> a, Matrix<T, Of
       for (int c = 0; c < kPatch; ++c) sums[r][c] = plus_product(sums[r][c], left, right[c]);
     }
   }
-#pragma unroll
-  for (int r = 0; r < kPatch; ++r) {
-#pragma unroll
-    for (int c = 0; c < kPatch; ++c) {
-      if (row(r) < a.rows && col(c) < b.cols) emit(row(r), col(c), sums[r][c]);
-    }
-  }
+  each_sum(emit);
 }
 
-/// Calls `emit(i, j, sum)` for each entry of a b.
-template <class Team, class T, class Offset, class Emit>
-__device__ void multiply(Team& team, Matrix<T, Offset> a, Matrix<T, Offset> b, Emit emit) {
+/// Calls `emit(i, j, sum)` for each entry of a b, whose terms are added in order to `start(i, j)`.
+template <class Team, class T, class Offset, class Start, class Emit>
+__device__ void multiply(Team& team, Matrix<T, Offset> a, Matrix<T, Offset> b, Start start,
+                         Emit emit) {
   const int across = patches_along(b.cols);
   share(team, 0, patches_along(a.rows) * across,
-        [&](int patch) { multiply_patch(a, b, patch / across, patch % across, emit); });
+        [&](int patch) { multiply_patch(a, b, patch / across, patch % across, start, emit); });
+}
+
+template <class Team, class T, class Offset, class Emit>
+__device__ void multiply(Team& team, Matrix<T, Offset> a, Matrix<T, Offset> b, Emit emit) {
+  multiply(team, a, b, [](int, int) { return T{}; }, emit);
 }
 
 }  // namespace lanewise::gpu

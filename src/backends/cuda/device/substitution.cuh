@@ -72,8 +72,11 @@ __device__ void substitute_panel(BlockTeam& team, Matrix<T, Offset> l, bool unit
   const int below = l.rows - width;
   substitute_by_columns<kPanel>(team, l.block(0, 0, width, width), unit_diagonal, x);
   if (below == 0) return;
-  multiply(team, l.block(width, 0, below, width), x.block(0, 0, width, x.cols),
-           [&](int i, int j, T product) { x(width + i, j) = x(width + i, j) - product; });
+  // Term by term as the top rows were, so that a row equal to one of those cancels exactly.
+  multiply(
+      team, l.block(width, 0, below, width), x.block(0, 0, width, x.cols),
+      [&](int i, int j) { return -x(width + i, j); },
+      [&](int i, int j, T sum) { x(width + i, j) = T{} - sum; });
   team.sync();
 }
 

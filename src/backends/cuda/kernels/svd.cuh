@@ -71,7 +71,7 @@ struct SvdCore {
         by_vendor(workspace.for_vendor()),
         matrix(workspace.add<T>(length, by_vendor ? k : std::max(k, long_cols))),
         long_vectors(by_vendor ? workspace.add<T>(length, long_cols) : matrix),
-        short_vectors(workspace.add<T>(vectors > 0 ? k : 0, k)),
+        short_vectors(workspace.add<T>(std::min(k, long_cols), std::min(k, long_cols))),
         long_taus(workspace.add<T>(k)),
         short_taus(workspace.add<T>(k)),
         d(workspace.add<R>(k)),
