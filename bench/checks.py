@@ -145,9 +145,11 @@ def _eigh_gradient_error(incoming: NDArray, v: NDArray, w: NDArray, gradient: ND
 def _svd_gradient_error(
     incoming: NDArray, u: NDArray, s: NDArray, vh: NDArray, gradient: NDArray
 ) -> float:
-    weights, turn = _over_gaps(s * s) * s, u.T @ incoming
-    return float(
-        np.linalg.norm(u @ (weights * (turn - turn.T)) @ vh - gradient) / np.linalg.norm(weights)
+    """The gaps between squares cancel, so libraries that square and those that do not differ."""
+    turn = u.T @ incoming
+    return min(
+        float(np.linalg.norm(u @ (weights * (turn - turn.T)) @ vh - gradient) / np.linalg.norm(weights))
+        for weights in (_over_gaps(s * s) * s, _over_gaps(s) / (s[:, None] + s) * s)
     )
 
 

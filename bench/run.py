@@ -55,6 +55,8 @@ def run(jobs: Sequence[Job], budget: float, earlier: Results | None, peers_only:
         for row in as_subject:
             if (timing := timings.get(row.cell)) and timing.seconds:
                 row.lanewise = _per_matrix(timing.seconds, row.cell)
+                if runner.rival and timing.rival_seconds:
+                    row.peers[runner.rival] = _per_matrix(timing.rival_seconds, row.cell)
                 if row.cell.case.operation not in PROGRAMS:
                     row.floor = _per_matrix(results.machine.floor(row.cell, timing.size), row.cell)
         for row, cell in as_peer:

@@ -92,7 +92,7 @@ _PATCHED = ("inv", "solve", "cholesky", "det", "eigh", "svd", "qr")
 _PATCHED_IN_TORCH = (*_PATCHED, "matmul", "solve_triangular", "lu_factor", "expm")
 _ANY_BATCH = [
     Range("one matrix", range(2, 4097), (3, 40), None),
-    *(Range(f"{batch:,} matrices", range(2, 65), (3, 13, 40), batch) for batch in (10, 100)),
+    *(Range(f"{batch:,} matrices", range(2, 65), (3, 13, 40), batch) for batch in (10, 100, 1000)),
     Range("a full batch", range(2, 513), (3, 13, 40, 129)),
 ]
 
@@ -104,8 +104,8 @@ def _one_call(framework: str) -> list[Grid]:
             [Range(label, [4], [4], None)],
             REAL,
             mode,
-            f"lanewise in {framework}",
-            [framework],
+            f"lanewise beside {framework}",
+            (),
         )
         for label, mode in _PASSES.items()
     ]
@@ -200,17 +200,17 @@ SUITES = {
     "paddle-call": Suite("One call on one matrix, against Paddle's own", _one_call("Paddle")),
     "patch-numpy": Suite(
         "NumPy under the patch, against NumPy",
-        [Grid(_PATCHED, _ANY_BATCH, subject="patched NumPy", peers=["NumPy"])],
+        [Grid(_PATCHED, _ANY_BATCH, subject="patched NumPy", peers=())],
     ),
     "patch-torch": Suite(
         "PyTorch under the patch, against PyTorch",
-        [Grid(_PATCHED_IN_TORCH, _ANY_BATCH, subject="patched PyTorch", peers=["PyTorch"])],
+        [Grid(_PATCHED_IN_TORCH, _ANY_BATCH, subject="patched PyTorch", peers=())],
     ),
     "patch-backward": Suite(
         "The same, forward and backward",
         [
             Grid(
-                (*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ["PyTorch"]
+                (*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ()
             )
         ],
     ),

@@ -4,7 +4,9 @@ import importlib
 import math
 import statistics
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -15,6 +17,7 @@ from bench.operands import NDArray
 
 #: Shorter calls are repeated within a sample, so that reading the clock does not count.
 _SHORTEST_SAMPLE = 2e-4
+_TURNS = 5
 
 
 class Runner(NamedTuple):
@@ -26,6 +29,9 @@ class Runner(NamedTuple):
     #: Sampling time, for one that needs longer to settle.
     least_seconds: float = 0
     patched: bool = False
+    #: A peer that is timed in the same process, in turns, since single calls differ by less than two
+    #: processes do. It starts no threads that the runner would not.
+    rival: str | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -42,9 +48,10 @@ RUNNERS = {
     "lanewise": Runner("lanewise", "numpy"),
     "lanewise in PyTorch": Runner("lanewise", "torch"),
     "lanewise in JAX": Runner("lanewise", "jax"),
-    "lanewise in Paddle": Runner("lanewise", "paddle"),
-    "patched PyTorch": Runner("torch", "torch", patched=True),
-    "patched NumPy": Runner("numpy", "numpy", patched=True),
+    "lanewise beside PyTorch": Runner("lanewise", "torch", rival="PyTorch"),
+    "lanewise beside Paddle": Runner("lanewise", "paddle", rival="Paddle"),
+    "patched PyTorch": Runner("torch", "torch", patched=True, rival="PyTorch"),
+    "patched NumPy": Runner("numpy", "numpy", patched=True, rival="NumPy"),
     "lanewise, 1 thread": Runner("lanewise", "numpy", 1),
     # Each worker faults in its scratch once, and on few cores their first turns come slowly.
     "lanewise, 64 threads": Runner("lanewise", "numpy", 64, 0.3),
@@ -57,34 +64,60 @@ class Timing(NamedTuple):
     #: Of the operands and results together.
     size: int
     errors: list[str]
+    #: The same for the runner's rival.
+    rival_seconds: float | None = None
+
+
+def _library_of(name: str) -> ModuleType:
+    return importlib.import_module(f"bench.libraries.{name}")
 
 
 class Worker:
     def __init__(self, runner: Runner, budget: float) -> None:
-        self._arrays = importlib.import_module(f"bench.libraries.{runner.arrays}")
-        self._library = importlib.import_module(f"bench.libraries.{runner.library}")
+        self._arrays = _library_of(runner.arrays)
+        self._library = _library_of(runner.library)
         self._budget = max(budget, runner.least_seconds)
         self._pools = ThreadpoolController()
         self.version: str = self._library.VERSION
-        if runner.patched:
-            importlib.import_module("lanewise").patch(runner.library)
+        self._runner = runner
         if runner.threads:
             importlib.import_module(runner.library).set_num_threads(runner.threads)
 
     def time(self, cell: Cell, to_beat: float = math.inf) -> Timing:
         times: list[float] = []
+        rivals: list[float] = []
         size, errors = 0, []
-        for trial in self._trials(cell):
+        for trial in self._trials(cell, self._library):
             try:
-                size = self._warm_up_and_check(cell, trial)
+                with self._in_force():
+                    size = self._warm_up_and_check(cell, trial)
             except WrongResultError as error:
                 errors.append(str(error))
-            else:
+                continue
+            if self._runner.rival is None:
                 times.append(median_seconds(trial, self._budget, min([to_beat, *times])))
-        return Timing(min(times, default=None), size, errors)
+                continue
+            for rival in self._trials(cell, _library_of(RUNNERS[self._runner.rival].library)):
+                turns = [self._one_turn(trial, rival) for _ in range(_TURNS)]
+                times.append(statistics.median(own for own, _ in turns))
+                rivals.append(statistics.median(other for _, other in turns))
+        return Timing(min(times, default=None), size, errors, min(rivals, default=None))
 
-    def _trials(self, cell: Cell) -> Iterator[Trial]:
-        for form in self._library.forms(cell):
+    def _in_force(self) -> AbstractContextManager[Any]:
+        if not self._runner.patched:
+            return nullcontext()
+        patch: AbstractContextManager[Any] = importlib.import_module("lanewise").patch(self._runner.library)
+        return patch
+
+    def _one_turn(self, trial: Trial, rival: Trial) -> tuple[float, float]:
+        rival.call()
+        other = median_seconds(rival, self._budget / _TURNS)
+        with self._in_force():
+            trial.call()
+            return median_seconds(trial, self._budget / _TURNS), other
+
+    def _trials(self, cell: Cell, library: ModuleType) -> Iterator[Trial]:
+        for form in library.forms(cell):
             yield self._arrays.prepare(form, cell.make_operands(), cell.mode)
 
     def _warm_up_and_check(self, cell: Cell, trial: Trial) -> int:

@@ -15,23 +15,23 @@ namespace {
 /// What is worth offering. Asking Python would cost a small product a third of its time.
 struct Gate {
   const Shortcut* framework;  ///< null for NumPy
-  Index fewest_matrices, longest_side;
+  Index fewest_matrices, fewest_entries, longest_side;
 
   [[nodiscard]] bool admits(std::span<PyObject* const> arguments) const {
     const auto view_of = [this](nb::handle x) {
-      return framework != nullptr ? framework->view_of(x) : plain_numpy_view(x);
+      if (framework == nullptr) return plain_numpy_view(x);
+      return framework->takes(x) ? ConstView(framework->exchange.view_of(x)) : ConstView();
     };
     const ConstView first = arguments.empty() ? ConstView() : view_of(arguments[0]);
     if (first.rank() < 2 || !fits(first)) return false;
-    Index matrices = element_count(first.batch_shape());
-    for (const nb::handle argument : arguments.subspan(1)) {
+    // The first operand's batch decides, so that a refusal costs one look.
+    const Index matrices = element_count(first.batch_shape());
+    if (matrices < fewest_matrices || first.size() < fewest_entries) return false;
+    return std::ranges::all_of(arguments.subspan(1), [&](nb::handle argument) {
       const ConstView x = view_of(argument);
       const bool holds_vectors = x.rank() < 2 || x.shape().without_last(1) == first.batch_shape();
-      if (holds_vectors) continue;
-      if (!fits(x)) return false;
-      matrices = std::max(matrices, element_count(x.batch_shape()));
-    }
-    return matrices >= fewest_matrices;
+      return holds_vectors || fits(x);
+    });
   }
 
   [[nodiscard]] bool fits(const ConstView& x) const {
@@ -94,11 +94,11 @@ PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t coun
 }
 
 void open_detour(nb::handle function, nb::object to, const Shortcut* framework,
-                 Index fewest_matrices, Index longest_side) {
+                 Index fewest_matrices, Index fewest_entries, Index longest_side) {
   vectorcallfunc& entry = entry_of(function);
   if (entry == enter) throw ValueError("patch: the function is redirected already");
   detours[function.inc_ref().ptr()] = {
-      entry, {framework, fewest_matrices, longest_side}, std::move(to)};
+      entry, {framework, fewest_matrices, fewest_entries, longest_side}, std::move(to)};
   entry = enter;
 }
 
@@ -112,7 +112,7 @@ void close_detour(nb::handle function) {
 
 void bind_detours(nb::module_& module) {
   using nb::arg;
-  module.def("open_detour", open_detour, arg(), arg(), arg().none(), arg(), arg());
+  module.def("open_detour", open_detour, arg(), arg(), arg().none(), arg(), arg(), arg());
   module.def("close_detour", close_detour);
 }
 

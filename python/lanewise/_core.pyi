@@ -97,6 +97,7 @@ def open_detour(
     to: Callable[..., Any],
     framework: Shortcut | None,
     fewest_matrices: int,
+    fewest_entries: int,
     longest_side: int,
     /,
 ) -> None:

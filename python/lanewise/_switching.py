@@ -39,9 +39,9 @@ class Patch:
             if _counts[self._framework] != int(in_force):
                 return
             self._routes.notify(in_force)
-            for own, ours, fewest, longest in self._routes.ROUTES:
+            for own, ours, *bounds in self._routes.ROUTES:
                 if in_force:
-                    _core.open_detour(own, ours, self._routes.SHORTCUT, fewest, longest)
+                    _core.open_detour(own, ours, self._routes.SHORTCUT, *bounds)
                 else:
                     _core.close_detour(own)
 

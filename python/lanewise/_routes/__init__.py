@@ -12,6 +12,8 @@ class Route(NamedTuple):
     ours: Callable[..., Any]
     #: Outside these bounds the framework is as fast, by the benchmark's suites for the patch.
     fewest_matrices: int
+    #: Of all the matrices together.
+    fewest_entries: int
     longest_side: int
 
 

@@ -44,8 +44,6 @@ def _bare(function: Any) -> Any:
 
 def _matmul(input: Tensor, other: Tensor) -> Array:
     ours._take(input, other, out=None, rank=1)
-    # Autograd costs more in Python, which only a long batch repays.
-    require(not _is_tracked(input, other) or max(input.numel(), other.numel()) >= 1 << 13)
     return lw.matmul(input, other)
 
 
@@ -137,9 +135,11 @@ def _pinverse(input: Tensor, rcond: float = 1e-15) -> Array:
     return lw.pinv(input, rtol=rcond)
 
 
-_PRODUCT, _SOLVER, _DECOMPOSITION = (32, 16), (1, 256), (4, 256)
-#: Our function, the fewest matrices and the longest side, and PyTorch's spellings.
-_TABLE: list[tuple[Callable[..., Any], tuple[int, int], list[Any]]] = [
+#: The fewest matrices, the fewest entries and the longest side.
+_PRODUCT, _SUBSTITUTION = (32, 1 << 17, 16), (256, 1 << 13, 256)
+_SOLVER, _DECOMPOSITION = (32, 1 << 13, 256), (8, 1 << 9, 256)
+#: Our function, its bounds, and PyTorch's spellings.
+_TABLE: list[tuple[Callable[..., Any], tuple[int, int, int], list[Any]]] = [
     (_matmul, _PRODUCT, [torch.matmul, linalg.matmul, Tensor.matmul, Tensor.__matmul__]),
     (_bmm, _PRODUCT, [torch.bmm, Tensor.bmm]),
     (ours.matrix_power, _PRODUCT, [linalg.matrix_power, torch.matrix_power, Tensor.matrix_power]),
@@ -147,14 +147,14 @@ _TABLE: list[tuple[Callable[..., Any], tuple[int, int], list[Any]]] = [
     (_checked(ours.solve_ex), _SOLVER, [linalg.solve_ex]),
     (ours.inv, _SOLVER, [linalg.inv, torch.inverse, Tensor.inverse]),
     (_checked(ours.inv_ex), _SOLVER, [linalg.inv_ex]),
-    (_solve_triangular, _SOLVER, [linalg.solve_triangular]),
+    (_solve_triangular, _SUBSTITUTION, [linalg.solve_triangular]),
     (_lu_factor, _SOLVER, [linalg.lu_factor]),
     (_lu_factor_ex, _SOLVER, [linalg.lu_factor_ex]),
     (_lu, _SOLVER, [linalg.lu]),
-    (_lu_solve, _SOLVER, [linalg.lu_solve]),
+    (_lu_solve, _SUBSTITUTION, [linalg.lu_solve]),
     (_real_if_tracked(ours.cholesky), _SOLVER, [linalg.cholesky]),
     (_real_if_tracked(_checked(ours.cholesky_ex)), _SOLVER, [linalg.cholesky_ex]),
-    (_cholesky_solve, _SOLVER, [torch.cholesky_solve, Tensor.cholesky_solve]),
+    (_cholesky_solve, _SUBSTITUTION, [torch.cholesky_solve, Tensor.cholesky_solve]),
     (ours.det, _SOLVER, [linalg.det, torch.det, Tensor.det]),
     (ours.slogdet, _SOLVER, [linalg.slogdet]),
     (_slogdet, _SOLVER, [torch.slogdet, Tensor.slogdet]),

@@ -17,7 +17,7 @@ from lanewise._routes import numpy as numpy_routes
 from lanewise._routes import torch as torch_routes
 
 GENERATOR = torch.Generator().manual_seed(0)
-X, B = torch.randn(2, 1000, 3, 3, dtype=torch.complex128, generator=GENERATOR)
+X, B = torch.randn(2, 15_000, 3, 3, dtype=torch.complex128, generator=GENERATOR)
 A = X + 4 * torch.eye(3)
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 
@@ -43,7 +43,7 @@ CALLS = [
     (spellings("matrix_power", *EVERYWHERE), lambda f, a, b: f(a, -3)),
     ([linalg.solve, linalg.solve_ex], lambda f, a, b: (f(a, b, left=False), f(a, b[..., 0]))),
     ([linalg.solve_triangular], lambda f, a, b: f(a, b, upper=True)),
-    ([linalg.lu_solve], lambda f, a, b: f(a, torch.full((1000, 3), 3).int(), b, adjoint=True)),
+    ([linalg.lu_solve], lambda f, a, b: f(a, torch.full(a.shape[:-1], 3).int(), b, adjoint=True)),
     (spellings("cholesky_solve", *OUTSIDE), lambda f, a, b: f(b, a.detach().tril())),
     ([linalg.cholesky, linalg.cholesky_ex], lambda f, a, b: f(positive(a), upper=True)),
     ([linalg.eigh], lambda f, a, b: squares(f(positive(a), "U"))),

@@ -20,16 +20,14 @@ __device__ __forceinline__ void multiply_patch(Matrix<T, Offset> a, Matrix<T, Of
   const auto row = [&](int r) { return patch_row + r * patches_along(a.rows); };
   const auto col = [&](int c) { return patch_col + c * patches_along(b.cols); };
   std::array<std::array<T, kPatch>, kPatch> sums{};
-  const auto each_sum = [&](auto visit) {
 #pragma unroll
-    for (int r = 0; r < kPatch; ++r) {
+  for (int r = 0; r < kPatch; ++r) {
 #pragma unroll
-      for (int c = 0; c < kPatch; ++c) {
-        if (row(r) < a.rows && col(c) < b.cols) visit(row(r), col(c), sums[r][c]);
-      }
+    for (int c = 0; c < kPatch; ++c) {  // past the edge, from an entry that is this thread's too
+      sums[r][c] =
+          start(row(r) < a.rows ? row(r) : patch_row, col(c) < b.cols ? col(c) : patch_col);
     }
-  };
-  each_sum([&](int i, int j, T& sum) { sum = start(i, j); });
+  }
 #pragma unroll 2
   for (int k = 0; k < a.cols; ++k) {
     std::array<T, kPatch> right;
@@ -42,7 +40,13 @@ __device__ __forceinline__ void multiply_patch(Matrix<T, Offset> a, Matrix<T, Of
       for (int c = 0; c < kPatch; ++c) sums[r][c] = plus_product(sums[r][c], left, right[c]);
     }
   }
-  each_sum(emit);
+#pragma unroll
+  for (int r = 0; r < kPatch; ++r) {
+#pragma unroll
+    for (int c = 0; c < kPatch; ++c) {
+      if (row(r) < a.rows && col(c) < b.cols) emit(row(r), col(c), sums[r][c]);
+    }
+  }
 }
 
 /// Calls `emit(i, j, sum)` for each entry of a b, whose terms are added in order to `start(i, j)`.
