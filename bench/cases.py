@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Literal, NamedTuple, TypeAlias
 
+from bench.fused import FUSED
 from bench.operands import NDArray, Operand
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -23,20 +25,27 @@ class Case:
     trans_b: Trans = "N"
 
     @property
+    def program(self) -> ModuleType | None:
+        return PROGRAMS.get(self.operation) or FUSED.get(self.operation)
+
+    @property
     def largest(self) -> Operand:
         batched = (operand for operand in self.operands if not operand.shared)
         return max(batched, key=lambda operand: operand.rows * operand.cols)
 
     @property
     def full_batch(self) -> int:
-        if self.operation in PROGRAMS:
-            return int(PROGRAMS[self.operation].BATCH)
+        if self.program:
+            return int(self.program.BATCH)
         elements = ELEMENTS_PER_BATCH // (4 if self.operation in DECOMPOSITIONS else 1)
         return max(1, elements // (self.largest.rows * self.largest.cols))
 
     @property
     def result(self) -> Operand:
         """The shape of the first result, which is also that of its incoming gradient."""
+        if self.operation in FUSED:
+            declared: Operand = FUSED[self.operation].RESULT
+            return declared
         a, b = self.operands[0], self.operands[-1]
         return Operand(
             a.rows if self.trans_a == "N" else a.cols, b.cols if self.trans_b == "N" else b.rows
@@ -152,7 +161,15 @@ _WHOLE_PROGRAMS = {
 SWITCHED_PROGRAMS = {
     program.TITLE: Case(key, program.OPERANDS) for key, program in SWITCHED.items()
 }
-_FIXED = SHAPES | COMPLEX_SHAPES | DIFFERENTIATED_SHAPES | _WHOLE_PROGRAMS | SWITCHED_PROGRAMS
+FUSED_PROGRAMS = {program.TITLE: Case(key, program.OPERANDS) for key, program in FUSED.items()}
+_FIXED = (
+    FUSED_PROGRAMS
+    | SHAPES
+    | COMPLEX_SHAPES
+    | DIFFERENTIATED_SHAPES
+    | _WHOLE_PROGRAMS
+    | SWITCHED_PROGRAMS
+)
 
 
 class Cell(NamedTuple):

@@ -8,7 +8,9 @@ import numpy as np
 import scipy.linalg
 
 from bench.cases import Case, Cell, Trans
+from bench.fused import FUSED
 from bench.libraries import as_tuple
+from bench.libraries.numpy import ALGEBRA
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -37,6 +39,10 @@ def check(cell: Cell, operands: Sequence[NDArray], results: Sequence[NDArray]) -
         errors = [_residual(case, inputs[:count], outputs)]
         if cell.mode != "forward" and case.operation in _BY_OWN_FACTORS:
             errors.append(_BY_OWN_FACTORS[case.operation](inputs[count], *outputs))
+        elif cell.mode != "forward" and case.operation in FUSED:
+            errors.append(
+                _program_gradient_error(case, inputs[:count], inputs[count], outputs[-count:])
+            )
         elif cell.mode != "forward":
             errors.append(_gradient_error(case, inputs[:count], inputs[count], outputs[-count:]))
         if not np.max(errors) < LIMIT * eps:
@@ -74,7 +80,9 @@ def _distance(found: NDArray, right: NDArray) -> float:
 def _run_program(case: Case, *inputs: NDArray) -> list[NDArray]:
     """The NumPy form, on a batch of one."""
     batch = [x if kind.shared else x[None] for kind, x in zip(case.operands, inputs, strict=True)]
-    if case.operation in SWITCHED:
+    if case.operation in FUSED:
+        results = FUSED[case.operation].run(np, ALGEBRA, *batch)
+    elif case.operation in SWITCHED:
         results = SWITCHED[case.operation].run(np, np.linalg, *batch)
     else:
         results = PROGRAMS[case.operation].native(np, np.linalg.solve, *batch)
@@ -82,7 +90,7 @@ def _run_program(case: Case, *inputs: NDArray) -> list[NDArray]:
 
 
 def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> float:
-    if case.operation in PROGRAMS:
+    if case.program:
         pairs = zip(_run_program(case, *inputs), outputs, strict=False)
         return max(_distance(x, right) for right, x in pairs)
     a, b, x = inputs[0], inputs[-1], outputs[0]
@@ -148,7 +156,10 @@ def _svd_gradient_error(
     """The gaps between squares cancel, so libraries that square and those that do not differ."""
     turn = u.T @ incoming
     return min(
-        float(np.linalg.norm(u @ (weights * (turn - turn.T)) @ vh - gradient) / np.linalg.norm(weights))
+        float(
+            np.linalg.norm(u @ (weights * (turn - turn.T)) @ vh - gradient)
+            / np.linalg.norm(weights)
+        )
         for weights in (_over_gaps(s * s) * s, _over_gaps(s) / (s[:, None] + s) * s)
     )
 
@@ -175,6 +186,29 @@ _BY_OWN_FACTORS: dict[str, Callable[..., float]] = {
     "svd": _svd_gradient_error,
     "qr": _qr_gradient_error,
 }
+
+
+def _program_gradient_error(
+    case: Case, inputs: list[NDArray], incoming: NDArray, gradients: list[NDArray]
+) -> float:
+    """What is left of the distance to a central difference, beyond that one's own error."""
+    rng, step, own_error = np.random.default_rng(0), 1e-6, 1e-7
+    directions = [rng.choice([-1.0, 1.0], x.shape) for x in inputs]
+    for operand, direction in zip(case.operands, directions, strict=True):
+        if operand.kind == "positive_definite":  # the libraries read different triangles
+            direction += direction.T
+    above, below = (
+        _run_program(case, *(x + sign * step * d for x, d in zip(inputs, directions, strict=True)))[
+            0
+        ]
+        for sign in (1, -1)
+    )
+    expected = np.vdot(incoming, above - below) / (2 * step)
+    found = sum(np.vdot(g, d) for g, d in zip(gradients, directions, strict=True))
+    size = sum(
+        np.linalg.norm(g) * np.linalg.norm(d) for g, d in zip(gradients, directions, strict=True)
+    )
+    return max(0.0, float(abs(found - expected) / size) - own_error)
 
 
 def _gradient_error(

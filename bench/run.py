@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from bench.cases import Cell
 from bench.machine import measure_machine
-from bench.programs import PROGRAMS
 from bench.results import Results, Row
 from bench.suites import Grid
 from bench.worker import RUNNERS, Timing, Worker
@@ -57,7 +56,7 @@ def run(jobs: Sequence[Job], budget: float, earlier: Results | None, peers_only:
                 row.lanewise = _per_matrix(timing.seconds, row.cell)
                 if runner.rival and timing.rival_seconds:
                     row.peers[runner.rival] = _per_matrix(timing.rival_seconds, row.cell)
-                if row.cell.case.operation not in PROGRAMS:
+                if not row.cell.case.program:
                     row.floor = _per_matrix(results.machine.floor(row.cell, timing.size), row.cell)
         for row, cell in as_peer:
             if (timing := timings.get(cell)) and timing.seconds:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bench.cases import (
     COMPLEX_SHAPES,
     DIFFERENTIATED_SHAPES,
+    FUSED_PROGRAMS,
     SHAPES,
     SQUARE,
     SWITCHED_PROGRAMS,
@@ -178,6 +179,31 @@ SUITES = {
             Grid(["LQR"], mode="backward", subject="lanewise in PyTorch", peers=["PyTorch"]),
         ],
     ),
+    "fused": Suite(
+        "Fused functions, against `jax.jit` over `vmap`, or batched NumPy or PyTorch",
+        [Grid([*FUSED_PROGRAMS], peers=("JAX", "PyTorch", "NumPy"))],
+    ),
+    "fused-backward": Suite(
+        "Fused functions, forward and backward from PyTorch",
+        [Grid([*FUSED_PROGRAMS], (), REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
+    ),
+    "fused-calls": Suite(
+        "Fused functions, against lanewise's separate calls",
+        [Grid([*FUSED_PROGRAMS], peers=["lanewise, call by call"])],
+    ),
+    "fused-calls-backward": Suite(
+        "The same, forward and backward from PyTorch",
+        [
+            Grid(
+                [*FUSED_PROGRAMS],
+                (),
+                REAL,
+                "backward",
+                "lanewise in PyTorch",
+                ["lanewise in PyTorch, call by call"],
+            )
+        ],
+    ),
     "switched": Suite(
         "Whole NumPy programs, with only the import changed",
         [Grid([*SWITCHED_PROGRAMS], peers=["NumPy"])],
@@ -208,11 +234,7 @@ SUITES = {
     ),
     "patch-backward": Suite(
         "The same, forward and backward",
-        [
-            Grid(
-                (*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ()
-            )
-        ],
+        [Grid((*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ())],
     ),
     "few": Suite("Small batches", [Grid(MAIN, _FEW)]),
     "torch": Suite("Forward and backward from PyTorch", _backward("lanewise in PyTorch")),

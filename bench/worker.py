@@ -29,9 +29,11 @@ class Runner(NamedTuple):
     #: Sampling time, for one that needs longer to settle.
     least_seconds: float = 0
     patched: bool = False
-    #: A peer that is timed in the same process, in turns, since single calls differ by less than two
-    #: processes do. It starts no threads that the runner would not.
+    #: A peer that is timed in the same process, in turns, since single calls differ by less than
+    #: two processes do. It starts no threads that the runner would not.
     rival: str | None = None
+    #: The function of the library's module that lists its forms.
+    forms: str = "forms"
 
     @property
     def is_ours(self) -> bool:
@@ -48,6 +50,8 @@ RUNNERS = {
     "lanewise": Runner("lanewise", "numpy"),
     "lanewise in PyTorch": Runner("lanewise", "torch"),
     "lanewise in JAX": Runner("lanewise", "jax"),
+    "lanewise, call by call": Runner("lanewise", "numpy", forms="separate_forms"),
+    "lanewise in PyTorch, call by call": Runner("lanewise", "torch", forms="separate_forms"),
     "lanewise beside PyTorch": Runner("lanewise", "torch", rival="PyTorch"),
     "lanewise beside Paddle": Runner("lanewise", "paddle", rival="Paddle"),
     "patched PyTorch": Runner("torch", "torch", patched=True, rival="PyTorch"),
@@ -75,10 +79,9 @@ def _library_of(name: str) -> ModuleType:
 class Worker:
     def __init__(self, runner: Runner, budget: float) -> None:
         self._arrays = _library_of(runner.arrays)
-        self._library = _library_of(runner.library)
         self._budget = max(budget, runner.least_seconds)
         self._pools = ThreadpoolController()
-        self.version: str = self._library.VERSION
+        self.version: str = _library_of(runner.library).VERSION
         self._runner = runner
         if runner.threads:
             importlib.import_module(runner.library).set_num_threads(runner.threads)
@@ -87,7 +90,7 @@ class Worker:
         times: list[float] = []
         rivals: list[float] = []
         size, errors = 0, []
-        for trial in self._trials(cell, self._library):
+        for trial in self._trials(cell, self._runner):
             try:
                 with self._in_force():
                     size = self._warm_up_and_check(cell, trial)
@@ -97,7 +100,7 @@ class Worker:
             if self._runner.rival is None:
                 times.append(median_seconds(trial, self._budget, min([to_beat, *times])))
                 continue
-            for rival in self._trials(cell, _library_of(RUNNERS[self._runner.rival].library)):
+            for rival in self._trials(cell, RUNNERS[self._runner.rival]):
                 turns = [self._one_turn(trial, rival) for _ in range(_TURNS)]
                 times.append(statistics.median(own for own, _ in turns))
                 rivals.append(statistics.median(other for _, other in turns))
@@ -106,7 +109,9 @@ class Worker:
     def _in_force(self) -> AbstractContextManager[Any]:
         if not self._runner.patched:
             return nullcontext()
-        patch: AbstractContextManager[Any] = importlib.import_module("lanewise").patch(self._runner.library)
+        patch: AbstractContextManager[Any] = importlib.import_module("lanewise").patch(
+            self._runner.library
+        )
         return patch
 
     def _one_turn(self, trial: Trial, rival: Trial) -> tuple[float, float]:
@@ -116,8 +121,8 @@ class Worker:
             trial.call()
             return median_seconds(trial, self._budget / _TURNS), other
 
-    def _trials(self, cell: Cell, library: ModuleType) -> Iterator[Trial]:
-        for form in library.forms(cell):
+    def _trials(self, cell: Cell, runner: Runner) -> Iterator[Trial]:
+        for form in getattr(_library_of(runner.library), runner.forms)(cell):
             yield self._arrays.prepare(form, cell.make_operands(), cell.mode)
 
     def _warm_up_and_check(self, cell: Cell, trial: Trial) -> int:

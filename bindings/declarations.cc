@@ -19,19 +19,12 @@ namespace {
 /// The shape and type of each operand that is given.
 using Descriptions = std::vector<std::optional<std::pair<std::vector<Index>, std::string_view>>>;
 
-DType dtype_from(std::string_view name) {
-  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
-    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
-  }
-  throw TypeError(message("lanewise: no kernel takes ", name));
-}
-
 Inputs stand_ins(const Row& row, const Descriptions& operands) {
   row.check_count(operands.size());
   Inputs inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (const auto& x = operands[i])
-      inputs[i] = {nullptr, dtype_from(x->second), Shape(x->first), Shape(x->first)};
+      inputs[i] = {nullptr, dtype_named(x->second), Shape(x->first), Shape(x->first)};
   }
   return inputs;
 }
@@ -68,7 +61,7 @@ nb::tuple spelled(const OperandList& operands) {
   return nb::tuple(all);
 }
 
-nb::list spelled(const Values& values) {
+nb::list spelled(std::span<const Value> values) {
   nb::list all;
   for (const Value& x : values) {
     all.append(x ? nb::object(nb::make_tuple(x.id, x.is_transposed, x.is_conjugated)) : nb::none());

@@ -1,4 +1,5 @@
-// Calls on any framework's arrays, through DLPack.
+#include "dlpack.h"
+
 #include <nanobind/stl/string_view.h>
 
 #include "core/message.h"
@@ -9,8 +10,6 @@
 
 namespace lanewise::bindings {
 namespace {
-
-using Tensor = nb::ndarray<nb::ro>;
 
 DType dtype_held(nb::dlpack::dtype held) {
   if (const auto dtype = dtype_from(held)) return *dtype;
@@ -28,6 +27,8 @@ Device device_of(const Tensor& tensor) {
   }
 }
 
+}  // namespace
+
 View view_of(const Tensor& tensor) {
   const DType dtype = dtype_held(tensor.dtype());
   const Index size = size_of(dtype);
@@ -43,22 +44,25 @@ View view_of(const Tensor& tensor) {
   return {const_cast<void*>(tensor.data()), dtype, shape, strides, device_of(tensor)};
 }
 
-/// The two functions by which a framework hands over its arrays and its memory.
-struct Framework {
-  nb::handle to_dlpack, empty;
+Tensor Framework::borrow(nb::handle array) const {
+  return nb::cast<Tensor>(to_dlpack(array), false);
+}
 
-  [[nodiscard]] Tensor borrow(nb::handle array) const {
-    return nb::cast<Tensor>(to_dlpack(array), false);
-  }
-
-  /// Called without the GIL. A `Tensor` takes it again by itself, to be released.
-  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const {
+Context Framework::context(Device device, std::uintptr_t stream, bool silent) const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds a stream as an integer
+  Context context{.stream = reinterpret_cast<void*>(stream), .silent = silent};
+  if (device.kind == DeviceKind::cpu) return context;
+  // Called without the GIL. A `Tensor` takes it again by itself, to be released.
+  context.allocate = [this](std::size_t bytes, Device) -> std::shared_ptr<void> {
     const nb::gil_scoped_acquire gil;
     const auto words = nb::make_tuple((bytes + 3) / 4);
     const auto tensor = std::make_shared<Tensor>(borrow(empty(words, "int32")));
     return {tensor, const_cast<void*>(tensor->data())};
-  }
-};
+  };
+  return context;
+}
+
+namespace {
 
 nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
                      nb::handle out, bool return_info, bool silent, nb::handle to_dlpack,
@@ -90,11 +94,7 @@ nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb:
     if (!given) prefer_huge_pages(outputs[i]);
   }
 
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds a stream as an integer
-  Context context{.stream = reinterpret_cast<void*>(stream), .silent = silent};
-  if (outputs[0].device().kind != DeviceKind::cpu) {
-    context.allocate = [&](std::size_t bytes, Device) { return framework.allocate(bytes); };
-  }
+  Context context = framework.context(outputs[0].device(), stream, silent);
   const BorrowOpenMp borrowed(openmp);
   const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
   row.fresh = out.is_none();

@@ -61,5 +61,7 @@ NB_MODULE(_core, module) {
   lanewise::bindings::bind_dlpack(module);
   lanewise::bindings::bind_shortcut(module);
   lanewise::bindings::bind_detours(module);
+  lanewise::bindings::bind_items(module);
+  lanewise::bindings::bind_routines(module);
   lanewise::bindings::bind_xla(module);
 }

@@ -81,6 +81,13 @@ nb::object as_tuple(std::span<const nb::object> items) {
   return all;
 }
 
+DType dtype_named(std::string_view name) {
+  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  throw TypeError(message("lanewise: no kernel takes ", name));
+}
+
 CallFlags read_flags(const Row& row, const nb::dict& flags) {
   CallFlags result;
   for (const auto [key, value] : flags) {
@@ -94,6 +101,11 @@ void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, con
                      const CallFlags& flags, Context context) {
   if (flags.threads != 0) context.threads = flags.threads;
   if (is_brief(inputs, outputs)) return row.run(inputs, outputs, info, flags, context);
+  without_gil(std::move(context),
+              [&](const Context& polled) { row.run(inputs, outputs, info, flags, polled); });
+}
+
+void without_gil(Context context, FunctionRef<void(const Context&)> run) {
   PyThreadState* state = PyEval_SaveThread();
   context.interrupted = [&state] {
     take_gil(state);
@@ -103,7 +115,7 @@ void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, con
   };
   std::exception_ptr error;
   try {
-    row.run(inputs, outputs, info, flags, context);
+    run(context);
   } catch (const std::exception&) {
     error = std::current_exception();
   }

@@ -13,9 +13,12 @@ namespace nb = nanobind;
 nb::tuple as_tuple(const Shape& shape);
 nb::object as_tuple(std::span<const nb::object> items);
 
+DType dtype_named(std::string_view name);
 CallFlags read_flags(const Row& row, const nb::dict& flags);
 
 /// Releases the GIL for the call, taking it back now and then to see whether Ctrl-C was pressed.
+void without_gil(Context context, FunctionRef<void(const Context&)> run);
+/// The same, unless the call is brief.
 void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context = {});
 

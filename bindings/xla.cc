@@ -5,6 +5,7 @@
 #include <xla/ffi/api/c_api.h>
 
 #include "core/message.h"
+#include "fuse/routine.h"
 #include "lanewise/error.h"
 #include "module.h"
 #include "operations.h"
@@ -109,18 +110,38 @@ Device enter_device(const XLA_FFI_CallFrame& frame, DeviceKind kind, Context& co
   return {kind, ordinal.device_ordinal};
 }
 
-std::string_view operation_name(const XLA_FFI_Attrs& attributes) {
+std::string_view text_of(const XLA_FFI_Attrs& attributes, std::string_view name) {
   for (std::int64_t i = 0; i < attributes.size; ++i) {
     const Attribute attribute(attributes, i);
-    if (attribute.name() == "operation") return attribute.text();
+    if (attribute.name() == name) return attribute.text();
   }
   return {};
 }
 
-/// The attributes are the flags, `operation`, `absent` (a mask of the inputs that are left out),
-/// and `return_info`, with which the last result receives `info`.
+/// A result beyond the routine's own receives `info`.
+void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind, const Routine& routine) {
+  Context context{.silent = true};
+  const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
+  std::vector<ConstView> inputs;
+  for (const void* held : std::span(frame.args.args, frame.args.size))
+    inputs.emplace_back(view_of(held, device));
+  std::vector<View> outputs;
+  for (const void* held : std::span(frame.rets.rets, frame.rets.size)) {
+    prefer_huge_pages(outputs.emplace_back(view_of(held, device)));
+  }
+  const std::size_t count = std::min(outputs.size(), routine.results.size());
+  routine.run(inputs, std::span(outputs).first(count),
+              count < outputs.size() ? outputs.back() : View(), context);
+}
+
+/// A fused function has the one attribute `routine`. An operation's are the flags, `operation`,
+/// `absent` (a mask of the inputs that are left out), and `return_info`, with which the last result
+/// receives `info`.
 void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
-  Row row(operation_name(frame.attrs));
+  if (const std::string_view key = text_of(frame.attrs, "routine"); !key.empty()) {
+    return execute(frame, kind, published_routine(key));
+  }
+  Row row(text_of(frame.attrs, "operation"));
   unsigned absent = 0;
   bool return_info = false;
   CallFlags flags;

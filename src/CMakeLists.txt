@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 
 lanewise_list_files(ops LANEWISE_FOR_EACH_OPS_FILE)
 lanewise_list_files(backends/reference/ops LANEWISE_FOR_EACH_REFERENCE_FILE)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc ops/*.cc program/*.cc backends/reference/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc fuse/*.cc ops/*.cc program/*.cc backends/reference/*.cc)
 add_library(lanewise ${sources} backends/built_in.cc backends/table.cc)
 add_library(lanewise::lanewise ALIAS lanewise)
 set_target_properties(lanewise PROPERTIES POSITION_INDEPENDENT_CODE ON)

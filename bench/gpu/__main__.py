@@ -24,7 +24,9 @@ def main() -> None:
     parser.add_argument("--operations", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
-    parser.add_argument("--peers", nargs="*", choices=OTHERS, default=OTHERS, help="besides PyTorch")
+    parser.add_argument(
+        "--peers", nargs="*", choices=OTHERS, default=OTHERS, help="besides PyTorch"
+    )
     parser.add_argument("--output", type=Path, default=Path("build/bench/gpu.json"))
     options = parser.parse_args()
     if not torch.cuda.is_available():

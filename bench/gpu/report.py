@@ -35,7 +35,11 @@ def standings(cells: list[Cell]) -> list[dict[str, Any]]:
     """Return a row for each target that the cells bear on."""
     rows = []
     for operations, largest, title, measure, wanted in _TARGETS:
-        own = [c for c in cells if c["n"] <= largest and c["operation"] in (operations or [c["operation"]])]
+        own = [
+            c
+            for c in cells
+            if c["n"] <= largest and c["operation"] in (operations or [c["operation"]])
+        ]
         if figures := [measure(cell) for cell in own]:
             rows.append(
                 {

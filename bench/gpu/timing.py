@@ -42,7 +42,7 @@ def copy_bandwidth() -> float:
     """Return the bytes read and written in a second by a copy of one float32 batch."""
     source, target = torch.empty((2, ELEMENTS), device="cuda")
     target.copy_(source.normal_())
-    return 2 * source.nbytes / seconds(partial(target.copy_, source))
+    return 2 * int(source.nbytes) / seconds(partial(target.copy_, source))
 
 
 def _checked(name: str, operands: tuple[Tensor, ...], call: Call, limit: float) -> float:

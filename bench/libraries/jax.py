@@ -10,6 +10,8 @@ from jax.lax import linalg
 from jax.scipy.linalg import cho_solve, expm, lu_factor, lu_solve
 
 from bench.cases import Cell, Mode
+from bench.fused import FUSED
+from bench.fused.algebra import Algebra
 from bench.libraries import Form, Trial, as_tuple, op, polar_by_svd
 from bench.operands import NDArray
 
@@ -62,6 +64,22 @@ def _lu_then_solves(a: jax.Array, *sides: jax.Array) -> tuple[jax.Array, ...]:
 
 def forms(cell: Cell) -> list[Form]:
     case = cell.case
+    if program := FUSED.get(case.operation):
+        la = Algebra(
+            lambda value, like: jnp.asarray(value, like.dtype),
+            jnp.linalg.inv,
+            jnp.linalg.det,
+            _svd,
+            jnp.linalg.cholesky,
+            _triangular,
+            jnp.linalg.solve,
+        )
+        by_cholesky = la._replace(
+            solve_definite=lambda a, b: cho_solve((jnp.linalg.cholesky(a), True), b)
+        )
+        # Through Cholesky's factor, the backward pass makes LAPACK calls side by side.
+        ways = (la, by_cholesky) if cell.mode == "forward" else (la,)
+        return [jax.vmap(functools.partial(program.run, jnp, each)) for each in ways]
     table: dict[str, Form] = {
         "matmul": lambda a, b: op(a, case.trans_a) @ op(b, case.trans_b),
         "inv": jnp.linalg.inv,

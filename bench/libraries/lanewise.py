@@ -4,8 +4,12 @@ import functools
 import importlib
 from typing import Any
 
+import numpy as np
+
 import lanewise as lw
 from bench.cases import Cell
+from bench.fused import FUSED
+from bench.fused.algebra import Algebra
 from bench.libraries import Form
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -22,8 +26,29 @@ def _switched(run: Form, *operands: Any) -> Any:
     return run(*map(importlib.import_module, (name, f"lanewise.compat.{name}")), *operands)
 
 
+def _algebra(xp: Any) -> Algebra:
+    return Algebra(
+        lambda value, like: xp.asarray(value, dtype=like.dtype),
+        lw.inv,
+        lw.det,
+        lw.svd,
+        lw.cholesky,
+        functools.partial(lw.solve_triangular, upper=False),
+        functools.partial(lw.solve, assume="positive_definite"),
+        lw.matmul,
+    )
+
+
+def separate_forms(cell: Cell) -> list[Form]:
+    """A program for `fuse`, without it."""
+    xp = importlib.import_module("numpy" if cell.mode == "forward" else "torch")
+    return [functools.partial(FUSED[cell.case.operation].run, xp, _algebra(xp))]
+
+
 def forms(cell: Cell) -> list[Form]:
     case = cell.case
+    if program := FUSED.get(case.operation):
+        return [lw.fuse(functools.partial(program.run, np, _algebra(np)), ndim=2)]
     if program := SWITCHED.get(case.operation):
         return [functools.partial(_switched, program.run)]
     if program := PROGRAMS.get(case.operation):

@@ -6,6 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from bench.cases import SQUARE, Cell, Mode
+from bench.fused import FUSED
+from bench.fused.algebra import Algebra
 from bench.libraries import Form, Trial, op, polar_by_svd
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
@@ -38,7 +40,29 @@ def _products(cell: Cell) -> list[Form]:
     return [lambda a, b, f=f: f(op(a, case.trans_a), op(b, case.trans_b)) for f in products]
 
 
+def _folded_product(a: NDArray, b: NDArray, add: NDArray | None = None) -> NDArray:
+    """With a constant factor, one large product of the whole stack."""
+    c = a @ b if a.ndim == b.ndim else np.einsum("...ij,...jk->...ik", a, b, optimize=True)
+    return np.asarray(c if add is None else c + add)
+
+
+ALGEBRA = Algebra(
+    lambda value, like: value.astype(like.dtype),
+    np.linalg.inv,
+    np.linalg.det,
+    np.linalg.svd,
+    np.linalg.cholesky,
+    np.linalg.solve,
+    np.linalg.solve,
+)
+
+
 def forms(cell: Cell) -> list[Form]:
+    if program := FUSED.get(cell.case.operation):
+        return [
+            functools.partial(program.run, np, la)
+            for la in (ALGEBRA, ALGEBRA._replace(product=_folded_product))
+        ]
     if program := SWITCHED.get(cell.case.operation):
         return [functools.partial(program.run, np, np.linalg)]
     if program := PROGRAMS.get(cell.case.operation):

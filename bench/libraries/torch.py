@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, linalg
 
 from bench.cases import SQUARE, Cell, Mode
+from bench.fused import FUSED
+from bench.fused.algebra import Algebra
 from bench.libraries import Form, Trial, as_tuple, op, polar_by_svd
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
@@ -88,11 +90,24 @@ def _lu_then_solves(a: Tensor, *sides: Tensor) -> tuple[Tensor, ...]:
 
 def forms(cell: Cell) -> list[Form]:
     definite: list[Form] = [_solve, lambda a, b: torch.cholesky_solve(b, linalg.cholesky_ex(a)[0])]
+    triangular = functools.partial(linalg.solve_triangular, upper=False)
+    if program := FUSED.get(cell.case.operation):
+        la = Algebra(
+            lambda value, like: torch.as_tensor(value, dtype=like.dtype),
+            lambda a: linalg.inv_ex(a)[0],
+            linalg.det,
+            linalg.svd,
+            lambda a: linalg.cholesky_ex(a)[0],
+            triangular,
+            _solve,
+        )
+        return [
+            functools.partial(program.run, torch, la._replace(solve_definite=f)) for f in definite
+        ]
     if program := SWITCHED.get(cell.case.operation):
         return [functools.partial(program.run, torch, linalg)]
     if program := PROGRAMS.get(cell.case.operation):
         return [functools.partial(program.native, torch, solve) for solve in definite]
-    triangular = functools.partial(linalg.solve_triangular, upper=False)
     table: dict[str, list[Form]] = {
         "matmul": _products(cell),
         "inv": [lambda a: linalg.inv_ex(a)[0]],

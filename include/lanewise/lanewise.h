@@ -16,6 +16,7 @@
 #include "lanewise/eigen.h"
 #include "lanewise/error.h"
 #include "lanewise/expm.h"
+#include "lanewise/fuse.h"
 #include "lanewise/least_squares.h"
 #include "lanewise/lu.h"
 #include "lanewise/matmul.h"

@@ -22,6 +22,7 @@ from lanewise._det import det, rcond, slogdet
 from lanewise._eigen import *  # noqa: F403
 from lanewise._errors import LinAlgError
 from lanewise._expm import expm
+from lanewise._fuse import Fused, fuse
 from lanewise._least_squares import *  # noqa: F403
 from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
@@ -32,12 +33,14 @@ from lanewise._switching import jax_targets, patch
 __version__: str = _core.version
 
 __all__ = [
+    "Fused",
     "LinAlgError",
     "available_backends",
     "cholesky",
     "cholesky_solve",
     "det",
     "expm",
+    "fuse",
     "get_backend",
     "get_num_threads",
     "inv",

@@ -47,10 +47,8 @@ def cholesky_solve(
     >>> cholesky_solve(cholesky([[4, 2], [2, 2]]), [8, 6])
     array([1., 2.])
     """
-    if type(factor) is tuple and len(factor) == 2 and getattr(factor[0], "ndim", 0) >= 2:
-        if type(factor[1]) is bool or getattr(factor[1], "dtype", None) == "bool":
-            raise TypeError(
-                "cholesky_solve: for cho_factor's (c, lower), pass c and upper=not lower"
-            )
+    is_pair = type(factor) is tuple and len(factor) == 2 and getattr(factor[0], "ndim", 0) >= 2
+    if is_pair and (type(factor[1]) is bool or getattr(factor[1], "dtype", None) == "bool"):
+        raise TypeError("cholesky_solve: for cho_factor's (c, lower), pass c and upper=not lower")
     flags = {"upper": upper, "left": left, "vector": vector}
     return call("cholesky_solve", (factor, b), flags, out, return_info)

@@ -10,8 +10,10 @@ from lanewise import _core
 from lanewise._adapters import numpy
 from lanewise._types import Array, Arrays, Flags
 
+TRACED = "a fused function"
 #: A module, the name of an array type there, and the framework whose adapter takes it.
 _ARRAY_TYPES = (
+    ("lanewise._fuse.traced", "Traced", TRACED),
     ("torch", "Tensor", "torch"),
     ("jax", "Array", "jax"),
     ("paddle", "Tensor", "paddle"),
@@ -32,7 +34,7 @@ def call(
         results = _core.call(name, operands, flags, out, return_info)
         if results is not None:
             return results
-    adapter = _adapter(_common_framework(name, operands))
+    adapter = adapter_for(common_framework(name, operands))
     return adapter.call(name, operands, flags, out, bool(return_info))
 
 
@@ -53,17 +55,19 @@ def framework_of(value: Any) -> str | None:
     return None
 
 
-def _common_framework(function: str, operands: Arrays) -> str | None:
+def common_framework(function: str, operands: Arrays) -> str | None:
     found = None
     for operand in operands:
         framework = framework_of(operand)
+        if TRACED in (found, framework):  # whose adapter says what to do with the others
+            return TRACED
         if found and framework and framework != found:
             raise TypeError(f"{function}: cannot mix arrays of {found} and {framework}")
         found = found or framework
     return found
 
 
-def _adapter(framework: str | None) -> ModuleType:
+def adapter_for(framework: str | None) -> ModuleType:
     """Imports by statement, which torch.compile can follow on the very first call."""
     match framework:
         case "torch":
@@ -86,4 +90,8 @@ def _adapter(framework: str | None) -> ModuleType:
             from lanewise._adapters import dask
 
             return dask
+        case "a fused function":
+            from lanewise._fuse import traced
+
+            return traced
     return numpy

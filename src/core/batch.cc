@@ -1,6 +1,43 @@
 #include "core/batch.h"
 
 namespace lanewise {
+namespace {
+
+template <class ForEach>
+void merge(const Shape& batch, ForEach for_each) {
+  const int rank = batch.size();
+
+  Shape merged;
+  Dims innermost;  // of the axes that went into each merged one
+  for (int axis = 0; axis < rank; ++axis) {
+    if (batch[axis] == 1) continue;
+    bool continues = !merged.empty();
+    for_each([&](const auto& operand) {
+      continues = continues && batch_stride(operand, rank, static_cast<int>(innermost[-1])) ==
+                                   batch[axis] * batch_stride(operand, rank, axis);
+    });
+    if (continues) {
+      merged[-1] *= batch[axis];
+      innermost[-1] = axis;
+    } else {
+      merged.push_back(batch[axis]);
+      innermost.push_back(axis);
+    }
+  }
+  if (merged.empty()) merged.push_back(1);
+
+  for_each([&](auto& operand) {
+    Strides strides;
+    for (const Index axis : innermost) {
+      strides.push_back(batch_stride(operand, rank, static_cast<int>(axis)));
+    }
+    if (strides.empty()) strides.push_back(0);
+    operand = operand.restrided(merged.followed_by({operand.rows(), operand.cols()}),
+                                strides.followed_by({operand.row_stride(), operand.col_stride()}));
+  });
+}
+
+}  // namespace
 
 bool plan_batch(const Operands& operands) {
   const View& result = operands.result();
@@ -18,38 +55,12 @@ bool plan_batch(const Operands& operands) {
   });
   if (planned) return true;
 
-  const Shape batch = result.batch_shape();
-  const int rank = batch.size();
-
-  Shape merged;
-  Dims innermost;  // of the axes that went into each merged one
-  for (int axis = 0; axis < rank; ++axis) {
-    if (batch[axis] == 1) continue;
-    bool continues = !merged.empty();
-    operands.for_each([&](const auto& operand) {
-      continues = continues && batch_stride(operand, rank, static_cast<int>(innermost[-1])) ==
-                                   batch[axis] * batch_stride(operand, rank, axis);
-    });
-    if (continues) {
-      merged[-1] *= batch[axis];
-      innermost[-1] = axis;
-    } else {
-      merged.push_back(batch[axis]);
-      innermost.push_back(axis);
-    }
-  }
-  if (merged.empty()) merged.push_back(1);
-
-  operands.for_each([&](auto& operand) {
-    Strides strides;
-    for (const Index axis : innermost) {
-      strides.push_back(batch_stride(operand, rank, static_cast<int>(axis)));
-    }
-    if (strides.empty()) strides.push_back(0);
-    operand = operand.restrided(merged.followed_by({operand.rows(), operand.cols()}),
-                                strides.followed_by({operand.row_stride(), operand.col_stride()}));
-  });
+  merge(result.batch_shape(), [&](auto visit) { operands.for_each(visit); });
   return true;
+}
+
+void merge_batch_axes(const Shape& batch, std::span<View> stacks) {
+  merge(batch, [&](auto visit) { std::ranges::for_each(stacks, visit); });
 }
 
 bool broadcast_into(Shape& shape, const Shape& other) {

@@ -62,6 +62,9 @@ Index batch_stride(const BasicView<Byte>& stack, int rank, int axis) {
 /// Brings a task into the form that tasks.h promises. False means that there is nothing to compute.
 bool plan_batch(const Operands& operands);
 
+/// What `plan_batch` does to the axes, for any number of stacks that broadcast to a batch.
+void merge_batch_axes(const Shape& batch, std::span<View> stacks);
+
 /// Throws `BackendError`, in the name of `function`, if the back end declines the task.
 void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
                   const Context& context);
@@ -99,6 +102,18 @@ BasicView<Byte> real_parts(const BasicView<Byte>& z) {
   for (const Index stride : z.strides())
     strides.push_back((is_complex(z.dtype()) ? 2 : 1) * stride);
   return {z.data(), real_type(z.dtype()), z.shape(), strides, z.device()};
+}
+
+/// Of complex matrices as they are stored.
+template <class Byte>
+BasicView<Byte> imaginary_parts(const BasicView<Byte>& z) {
+  const BasicView<Byte> re = real_parts(z);
+  return re.restrided(re.shape(), re.strides(), 1);
+}
+
+/// For what is only read, but kept among outputs; or for an output that was kept among inputs.
+inline View writable(const ConstView& x) {
+  return {const_cast<void*>(x.data()), x.dtype(), x.shape(), x.strides(), x.device()};  // NOLINT
 }
 
 /// Widens `shape` as NumPy broadcasts it against `other`. False means that they do not fit.

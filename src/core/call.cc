@@ -84,7 +84,12 @@ void Call::operand(const char* name, const ConstView& view, bool is_integer) {
     throw TypeError(
         message(function_, ": ", first_, " is ", dtype_, " but ", name, " is ", view.dtype()));
   }
-  inputs_.at(input_count_++) = &view;
+  remember(view);
+}
+
+void Call::remember(const ConstView& input) {
+  if (input_count_ == inputs_.size()) return more_inputs_.push_back(&input);
+  inputs_[input_count_++] = &input;
 }
 
 void Call::check(const char* name, const ConstView& view, DType dtype, const Shape& shape) const {
@@ -104,7 +109,7 @@ void Call::check(const char* name, const ConstView& view, DType dtype, const Sha
 
 void Call::input(const char* name, const ConstView& view, DType dtype, const Shape& shape) {
   check(name, view, dtype, shape);
-  inputs_.at(input_count_++) = &view;
+  remember(view);
 }
 
 View Call::output(const char* name, const View& out, DType dtype, const Shape& shape,
@@ -115,11 +120,12 @@ View Call::output(const char* name, const View& out, DType dtype, const Shape& s
     throw ValueError(message(function_, ": ", name, " has elements that share memory: shape ",
                              shape, ", strides ", out.strides()));
   }
-  const bool clashes = std::any_of(inputs_.begin(), inputs_.end(), [&](const ConstView* input) {
+  const auto clashes = [&](const ConstView* input) {
     return input != nullptr && may_overlap(*input, written) &&
            !(input == in_place && same_elements(*input, written));
-  });
-  if (!clashes) return out;
+  };
+  if (std::ranges::none_of(inputs_, clashes) && std::ranges::none_of(more_inputs_, clashes))
+    return out;
   staged_.push_back({temporary(dtype, shape), out});
   return staged_.back().temporary;
 }

@@ -75,6 +75,7 @@ class Call {
     View out;
   };
 
+  void remember(const ConstView& input);
   void check(const char* name, const ConstView& view, DType dtype, const Shape& shape) const;
   [[nodiscard]] std::int32_t run_flagged(const View& info,
                                          FunctionRef<void(const Status&)> tasks) const;
@@ -87,6 +88,7 @@ class Call {
   const Backend& backend_;
   std::array<const ConstView*, 8> inputs_{};
   std::size_t input_count_ = 0;
+  std::vector<const ConstView*> more_inputs_;  // of a fused function
   std::vector<Staged> staged_;
 };
 

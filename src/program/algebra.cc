@@ -19,6 +19,18 @@ struct Combination {
     return !terms[1].value && !scale && !gate && below == diagonal && diagonal == above;
   }
 
+  /// Whether the weights have so few digits that no product or sum of two was rounded.
+  [[nodiscard]] bool is_exact() const {
+    constexpr float kRange = 256;
+    const auto is_short = [](float w) {
+      return std::abs(w) <= kRange && std::trunc(w * kRange) == w * kRange;
+    };
+    return std::ranges::all_of(terms, [&](const Term& term) {
+      const auto [below, diagonal, above] = term.weights;
+      return is_short(below) && is_short(diagonal) && is_short(above);
+    });
+  }
+
   /// False if there is no room for another term.
   bool add(const Term& term) {
     if (!term.value) return true;
@@ -57,7 +69,7 @@ Combination flattened(const Combination& outer) {
     const bool alike = more.scale == all.scale && more.gate == all.gate;
     if (!alike || !all.add(more.terms[0]) || !all.add(more.terms[1])) return outer;
   }
-  if (all.scale && (outer.scale || outer.gate)) return outer;
+  if (!all.is_exact() || (all.scale && (outer.scale || outer.gate))) return outer;
   if (all.gate && outer.is_multiple()) return outer;  // a product takes the number for nothing
   return {all.terms, all.scale ? all.scale : outer.scale, all.gate ? all.gate : outer.gate};
 }
@@ -119,19 +131,19 @@ Value multiply(const Value& x, const Value& y) {
   return record(steps::multiply, {x, y}, {x.dtype(), x.rows(), x.cols()});
 }
 
-Value sum(const Value& x, Index rows, Index cols, Axes keeps) {
+Value sum(const Value& x, Index rows, Index cols, Axes keeps, int depth) {
   if (!x) return {};
   const bool only_batch = rows == x.rows() && cols == x.cols();
   if (only_batch && (x.node().varies & ~keeps) == 0) return x;
   if (x.is_transposed) std::swap(rows, cols);
-  const auto part = [&](const Value& term) { return sum(term, rows, cols, keeps); };
+  const auto part = [&](const Value& term) { return sum(term, rows, cols, keeps, depth - 1); };
 
   // Summing as early as possible spares storing the terms.
   if (const auto step = x.made_by(steps::sum)) return part(step->inputs[0]).viewed_like(x);
   if (const auto step = x.made_by(steps::product); step && only_batch) {
     return product(step->inputs[0], step->inputs[1], step->flags.alpha, keeps).viewed_like(x);
   }
-  if (const auto step = x.made_by(steps::combine); step && only_batch) {
+  if (const auto step = x.made_by(steps::combine); step && only_batch && depth > 0) {
     const auto [first, second, scale, gate] = step->inputs;
     const auto [u, v] = step->flags.weights;
     if (!scale && !gate) return combine({part(first), u}, {part(second), v}).viewed_like(x);
@@ -179,6 +191,7 @@ Value as_type(const Value& x, DType dtype) {
 }
 
 Value muted(const Value& x) {
+  if (x.program->gates == Values{}) return x;
   if (const auto step = x.made_by(steps::product)) {  // or its own derivative would meet the NaN
     return product(muted(step->inputs[0]), muted(step->inputs[1]), step->flags.alpha)
         .viewed_like(x);

@@ -39,8 +39,9 @@ inline Value apply(Trans trans, const Value& a) {
 /// Entry by entry. `y` has the type of `x`, and may have one row or one column.
 Value multiply(const Value& x, const Value& y);
 
-/// Sums the axes that become 1, and the batch axes that `keeps` leaves out.
-Value sum(const Value& x, Index rows, Index cols, Axes keeps = kAllAxes);
+/// Sums the axes that become 1, and the batch axes that `keeps` leaves out. The latter sum moves
+/// into the terms of x, and theirs, down to `depth`.
+Value sum(const Value& x, Index rows, Index cols, Axes keeps = kAllAxes, int depth = 8);
 /// Repeats axes of length 1.
 Value spread(const Value& x, Index rows, Index cols);
 

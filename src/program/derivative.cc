@@ -10,54 +10,12 @@ Value projected(const Value& x, const Operand& operand, const Flags& flags) {
   return operand.structure == nullptr ? x : projected(x, operand.structure(flags));
 }
 
-/// A step's results again, on other inputs.
-Values repeat(Program& program, const Step& step, const Values& inputs) {
-  Each<Node> nodes{};
-  for (int i = 0; i < kEach && step.results[i]; ++i) {
-    const Node node = step.results[i].node();
-    nodes[i] = {node.dtype, node.rows, node.cols};
-  }
-  return program.record(*step.operation, inputs, step.flags, nodes);
-}
-
-/// A value for each node of a program.
-class ByNode {
- public:
-  explicit ByNode(const Program& program) : values_(program.nodes.size()) {}
-
-  [[nodiscard]] Values get(Values keys) const {
-    for (Value& key : keys) key = key ? values_[key.id].viewed_like(key) : key;
-    return keys;
-  }
-  void add(const Values& keys, const Values& terms) {
-    for (int i = 0; i < kEach; ++i) {
-      if (!keys[i] || !terms[i]) continue;
-      Value& total = values_[keys[i].id];
-      const Value term = terms[i].viewed_like(keys[i]);
-      total = total ? total + term : term;
-    }
-  }
-
- private:
-  std::vector<Value> values_;
-};
-
-Values push_forward(Program& program, const Point& at, Values tangents);
-
-/// Records the body apart, where nothing merges with what came before, and follows its steps.
 Values through_body(Program& program, const Point& at, const Values& tangents) {
-  Program body(program.batch);
-  Values arguments{};
-  for (int i = 0; i < kEach; ++i) {
-    if (const Value& x = at.inputs[i]) {
-      arguments[i] = body.add({x.dtype(), x.rows(), x.cols(), x.node().varies});
-    }
-  }
-  body.finish(at.operation.body(arguments, at.flags));
+  const Body body(at.operation, at.inputs, at.flags);
   ByNode primal(body);
   ByNode tangent(body);
-  primal.add(arguments, at.inputs);
-  tangent.add(arguments, tangents);
+  primal.add(body.arguments, at.inputs);
+  tangent.add(body.arguments, tangents);
   for (const Step& step : body.steps) {
     const Values inputs = primal.get(step.inputs);
     const Point inner{*step.operation, inputs,   repeat(program, step, inputs),
@@ -66,26 +24,7 @@ Values through_body(Program& program, const Point& at, const Values& tangents) {
     primal.add(step.results, inner.results);
     tangent.add(step.results, push_forward(program, inner, tangent.get(step.inputs)));
   }
-  return tangent.get(body.outputs);
-}
-
-Values push_forward(Program& program, const Point& at, Values tangents) {
-  const Operation& operation = at.operation;
-  unsigned moving = 0;
-  Values replaced = at.inputs;
-  for (int i = 0; i < kEach; ++i) {
-    tangents[i] = projected(tangents[i], operation.inputs[i], at.flags);
-    moving |= tangents[i] ? 1U << i : 0;
-    if ((operation.linear >> i & 1U) != 0) replaced[i] = tangents[i];
-  }
-  if (moving == 0) return {};
-  if (operation.rule != nullptr) return operation.rule(at, tangents);
-  if ((moving & ~operation.linear) == 0) {
-    return repeat(program, {&operation, {}, at.flags, at.results}, replaced);
-  }
-  if (operation.body != nullptr) return through_body(program, at, tangents);
-  throw NoDerivative(
-      message(operation.name, ": it has no derivative; detach its argument, or stop gradients"));
+  return tangent.get(body.results);
 }
 
 /// Returns the inputs' tangents, which are arguments, and the results'.
@@ -125,6 +64,34 @@ Value reoriented(const Value& x) {
 
 }  // namespace
 
+Values push_forward(Program& program, const Point& at, Values tangents) {
+  const Operation& operation = at.operation;
+  unsigned moving = 0;
+  Values replaced = at.inputs;
+  for (int i = 0; i < kEach; ++i) {
+    tangents[i] = projected(tangents[i], operation.inputs[i], at.flags);
+    moving |= tangents[i] ? 1U << i : 0;
+    if ((operation.linear >> i & 1U) != 0) replaced[i] = tangents[i];
+  }
+  if (moving == 0) return {};
+  if (operation.rule != nullptr) return operation.rule(at, tangents);
+  if ((moving & ~operation.linear) == 0) {
+    return repeat(program, {&operation, {}, at.flags, at.results}, replaced);
+  }
+  if (operation.body != nullptr) return through_body(program, at, tangents);
+  throw NoDerivative(
+      message(operation.name, ": it has no derivative; detach its argument, or stop gradients"));
+}
+
+void transpose_steps(Program& program, int count, ByNode& cotangent) {
+  for (int i = count - 1; i >= 0; --i) {
+    const Step step = program.steps[i];  // a copy, since recording moves the steps
+    if (!step.results[0].is_linear()) continue;
+    const Values g = cotangent.get(step.results);
+    if (g != Values{}) cotangent.add(step.inputs, step.operation->transpose(step, g));
+  }
+}
+
 void record_tangents(Program& program, const Site& site) {
   program.finish(linearise(program, site).second);
 }
@@ -148,12 +115,7 @@ void record_gradients(Program& program, const Site& site) {
   }
   if (may_be_masked) program.gates = seeds;
   cotangent.add(to, seeds);
-  for (int i = linear_steps - 1; i >= 0; --i) {
-    const Step step = program.steps[i];  // a copy, since recording moves the steps
-    if (!step.results[0].is_linear()) continue;
-    const Values g = cotangent.get(step.results);
-    if (g != Values{}) cotangent.add(step.inputs, step.operation->transpose(step, g));
-  }
+  transpose_steps(program, linear_steps, cotangent);
 
   // Cotangents have the whole batch to the end, so that each matrix is muted by its own.
   Values gradients = cotangent.get(from);

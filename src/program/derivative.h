@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "program/signature.h"
+#include "program/transcribe.h"
 
 namespace lanewise {
 
@@ -34,5 +35,11 @@ void record_tangents(Program& program, const Site& site);
 
 /// The outputs are the inputs' gradients.
 void record_gradients(Program& program, const Site& site);
+
+/// The tangents of one step's results.
+Values push_forward(Program& program, const Point& at, Values tangents);
+
+/// Takes cotangents back through the linear steps among a program's first `count`.
+void transpose_steps(Program& program, int count, ByNode& cotangent);
 
 }  // namespace lanewise

@@ -6,10 +6,24 @@
 #include <optional>
 
 #include "lanewise/eigen_tasks.h"
+#include "lanewise/map_tasks.h"
 
 namespace lanewise {
 
 using Weights = CombineTask::Weights;
+
+/// A regular part of a matrix, whose entry (i, j) is that at start + i down + j across.
+struct Window {
+  struct Move {
+    std::int32_t rows = 0, cols = 0;
+
+    friend bool operator==(const Move&, const Move&) = default;
+  };
+
+  Move start = {}, down = {1, 0}, across = {0, 1};
+
+  friend bool operator==(const Window&, const Window&) = default;
+};
 
 struct Flags {
   Trans trans = Trans::none;  ///< also `trans_a`
@@ -35,6 +49,9 @@ struct Flags {
   SpectrumTask::Function function = SpectrumTask::Function::power;
   int order = 0;                 ///< of a SpectrumTask
   std::int32_t info_offset = 0;  ///< added to the step's `info`, to tell it from the others'
+  EntryFunction entry_function = EntryFunction::copy;
+  Window window = {};
+  const double* values = nullptr;  ///< of a constant
 
   friend bool operator==(const Flags&, const Flags&) = default;
 };

@@ -1,6 +1,21 @@
 #include "program/record.h"
 
 namespace lanewise {
+namespace {
+
+/// Of what tells apart the steps that a program may have many of.
+std::uint64_t hash_of(const Operation& operation, const Values& inputs, const Flags& flags) {
+  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(&operation);
+  const auto mix = [&](auto part) { hash = (hash + static_cast<std::uint64_t>(part)) * 1'000'003; };
+  for (const Value& x : inputs) mix(x.id);
+  mix(reinterpret_cast<std::uintptr_t>(flags.values));
+  mix(flags.window.start.rows);
+  mix(flags.window.start.cols);
+  mix(std::hash<double>()(flags.alpha.real() + flags.power));
+  return hash;
+}
+
+}  // namespace
 
 Axes axes_of(const Shape& batch) {
   Axes axes = 0;
@@ -36,11 +51,13 @@ Values Program::record(const Operation& operation, const Values& inputs, const F
                        Each<Node> results) {
   Axes varies = 0;
   for (const Value& x : inputs) varies |= x ? x.node().varies : 0;
-  for (const Step& step : steps) {
+  const std::uint64_t hash = hash_of(operation, inputs, flags);
+  for (auto [alike, end] = steps_by_hash_.equal_range(hash); alike != end; ++alike) {
+    const Step& step = steps[alike->second];
     if (step.operation != &operation || step.inputs != inputs || step.flags != flags) continue;
     const Node had = step.results[0].node();
     const Node& wanted = results[0];
-    if (had.rows == wanted.rows && had.cols == wanted.cols &&
+    if (had.dtype == wanted.dtype && had.rows == wanted.rows && had.cols == wanted.cols &&
         had.varies == (wanted.varies & varies)) {
       return step.results;
     }
@@ -52,14 +69,16 @@ Values Program::record(const Operation& operation, const Values& inputs, const F
     results[i].step = static_cast<int>(steps.size());
     step.results[i] = add(results[i]);
   }
+  steps_by_hash_.emplace(hash, static_cast<int>(steps.size()));
   steps.push_back(step);
   return step.results;
 }
 
-void Program::finish(const Values& results) {
-  outputs = results;
+void Program::finish(std::span<const Value> results) {
+  steps_by_hash_ = {};
+  outputs.assign(results.begin(), results.end());
   std::vector<char> needed(nodes.size());
-  const auto need = [&](const Values& values) {
+  const auto need = [&](std::span<const Value> values) {
     for (const Value& x : values) {
       if (x) needed[x.id] = 1;
     }

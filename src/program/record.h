@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "program/flags.h"
@@ -84,13 +86,16 @@ struct Program {
   Values record(const Operation& operation, const Values& inputs, const Flags& flags,
                 Each<Node> results);
   /// Drops the steps, and the slots, that these do not need.
-  void finish(const Values& results);
+  void finish(std::span<const Value> results);
 
   Axes batch;
   std::vector<Node> nodes;
   std::vector<Step> steps;
-  Values outputs = {};
+  std::vector<Value> outputs;
   Values gates = {};  ///< the cotangents that `muted` looks at
+
+ private:
+  std::unordered_multimap<std::uint64_t, int> steps_by_hash_;
 };
 
 }  // namespace lanewise

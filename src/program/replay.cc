@@ -1,5 +1,7 @@
 #include "program/replay.h"
 
+#include <numeric>
+
 #include "program/algebra.h"
 
 namespace lanewise {
@@ -20,10 +22,6 @@ Shape shape_of(const Node& node, const Shape& box) {
   return only(node.varies, box).followed_by({node.rows, node.cols});
 }
 
-View writable(const ConstView& x) {
-  return {const_cast<void*>(x.data()), x.dtype(), x.shape(), x.strides(), x.device()};  // NOLINT
-}
-
 /// Where and for how long a node lives.
 struct Place {
   Phase ready = Phase::before;  ///< from when on it can be read
@@ -40,7 +38,8 @@ struct Place {
 
 class Replay {
  public:
-  Replay(const Call& call, const Program& program, const Each<View>& outputs, const Status& status)
+  Replay(const Call& call, const Program& program, std::span<const View> outputs,
+         const Status& status)
       : call_(call),
         program_(program),
         outputs_(outputs),
@@ -48,16 +47,16 @@ class Replay {
         places_(program.nodes.size()) {
     phases_.reserve(program.steps.size());
     for (const Step& step : program.steps) plan(step);
-    for (int i = 0; i < kEach; ++i) place_output(i);
+    for (int i = 0; i < std::ssize(outputs); ++i) place_output(i);
     if (status.info) call.run(CopyTask{.to = status.info});
     for (const Step& step : program.steps) reuse_memory(step);
   }
 
   /// An outer slab has whole shared matrices and whole sums, and the inner slabs visit its items.
-  void run(const Shape& batch, std::span<const ConstView> arguments) {
-    const Index inner_limit = call_.slab_limit(bytes_for_each_item());
+  void run(const Shape& batch, std::span<const ConstView> arguments, Index fewest) {
+    const Index inner_limit = std::max(fewest, call_.slab_limit(bytes_for_each_item()));
     const Shape rest = only(~common_, batch);
-    for_each_slab(only(common_, batch), call_.slab_limit(shared_bytes(rest)),
+    for_each_slab(only(common_, batch), std::max(fewest, call_.slab_limit(shared_bytes(rest))),
                   [&](const Slab& outer) {
                     Shape box = outer.shape();
                     broadcast_into(box, rest);
@@ -72,7 +71,9 @@ class Replay {
 
  private:
   [[nodiscard]] int owner_of(const Value& x) const {
-    return places_[x.id].owner < 0 ? x.id : places_[x.id].owner;
+    int id = x.id;
+    while (places_[id].owner >= 0) id = places_[id].owner;
+    return id;
   }
 
   void plan(const Step& step) {
@@ -134,20 +135,17 @@ class Replay {
 
   /// The most that is held at once, and room for a step's own temporary.
   [[nodiscard]] Index bytes_for_each_item() const {
-    Index most = 0;
-    for (int step = 0; std::cmp_less(step, phases_.size()); ++step) {
-      Index held = 0;
-      Index largest = 0;
-      for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
-        const int made = program_.nodes[id].step;
-        const bool lives = made == step || (made < step && step <= places_[id].last_read);
-        if (!lives || !places_[id].is_local()) continue;
-        held += bytes_of(id);
-        largest = std::max(largest, bytes_of(id));
-      }
-      most = std::max(most, held + largest);
+    std::vector<Index> change(phases_.size() + 2);  // in what is held, as each step starts
+    Index largest = 0;
+    for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
+      const int made = program_.nodes[id].step;
+      if (made < 0 || !places_[id].is_local()) continue;
+      change[made] += bytes_of(id);
+      change[std::max(made, places_[id].last_read) + 1] -= bytes_of(id);
+      largest = std::max(largest, bytes_of(id));
     }
-    return most;
+    std::partial_sum(change.begin(), change.end(), change.begin());
+    return std::ranges::max(change) + largest;
   }
 
   [[nodiscard]] Index shared_bytes(const Shape& box) const {
@@ -212,7 +210,7 @@ class Replay {
       const Value& x = step.results[i];
       Place& place = places_[x.id];
       if (operation.view != nullptr) {
-        place.view = operation.view(job.inputs[0], i, x.node());
+        place.view = operation.view(job.inputs[0], i, x.node(), step.flags);
         continue;
       }
       if (place.owner >= 0) {
@@ -224,8 +222,12 @@ class Replay {
       job.accumulates = place.is_sum && accumulates_;
     }
     if (operation.view == nullptr) report(operation, job, slab.of(outer.of(status_.info)));
-    for (Place& place : places_) {
-      if (place.memory && place.is_local() && place.last_read <= index) place.memory = {};
+    for (const Values& values : {step.inputs, step.results}) {
+      for (const Value& x : values) {
+        if (!x) continue;
+        Place& place = places_[owner_of(x)];
+        if (place.is_local() && place.last_read <= index) place.memory = {};
+      }
     }
   }
 
@@ -233,7 +235,7 @@ class Replay {
     for (int index = 0; std::cmp_less(index, phases_.size()); ++index) {
       if (phases_[index] == phase) run(index, outer, slab);
     }
-    for (int i = 0; i < kEach; ++i) {
+    for (int i = 0; i < std::ssize(outputs_); ++i) {
       const Value& x = program_.outputs[i];
       if (!x || places_[x.id].output == i || places_[x.id].ready != phase) continue;
       call_.run(CopyTask{read(x, slab), slab.of(outer.of(outputs_[i]))});
@@ -242,7 +244,7 @@ class Replay {
 
   const Call& call_;
   const Program& program_;
-  const Each<View>& outputs_;
+  std::span<const View> outputs_;
   const Status& status_;
   std::vector<Place> places_;  // by node
   std::vector<Phase> phases_;  // by step
@@ -253,8 +255,9 @@ class Replay {
 }  // namespace
 
 void replay(const Call& call, const Program& program, const Shape& batch,
-            std::span<const ConstView> arguments, const Each<View>& outputs, const Status& status) {
-  Replay(call, program, outputs, status).run(batch, arguments);
+            std::span<const ConstView> arguments, std::span<const View> outputs,
+            const Status& status, Index fewest_in_slab) {
+  Replay(call, program, outputs, status).run(batch, arguments, fewest_in_slab);
 }
 
 void replay_body(const Call& call, const Operation& operation, const Job& job) {

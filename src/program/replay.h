@@ -8,7 +8,8 @@ namespace lanewise {
 /// `arguments` are by slot, and `batch` is not empty. Outputs overlap nothing; one that the
 /// program lacks gets zeros. `status` hears of the first step that fails in each item.
 void replay(const Call& call, const Program& program, const Shape& batch,
-            std::span<const ConstView> arguments, const Each<View>& outputs, const Status& status);
+            std::span<const ConstView> arguments, std::span<const View> outputs,
+            const Status& status, Index fewest_in_slab = 1);
 
 void replay_body(const Call& call, const Operation& operation, const Job& job);
 

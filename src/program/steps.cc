@@ -1,6 +1,6 @@
 // The steps of algebra.h: how each runs, and its derivative.
-#include "program/algebra.h"
 #include "program/contract.h"
+#include "program/entries.h"
 
 namespace lanewise {
 
@@ -26,7 +26,7 @@ constinit const Operation steps::product{
     },
 };
 
-// Only transposes record one with a scale or a gate.
+// Only transposes record one with a scale or a gate, and those of a fused function have no gate.
 constinit const Operation steps::combine{
     .name = "combine",
     .run =
@@ -36,7 +36,12 @@ constinit const Operation steps::combine{
           call.run(CombineTask{first, u, second, v, scale, gate, job.results[0]});
         },
     .rule = [](const Point& at, const Values& d) -> Values {
-      return {lanewise::combine({d[0], at.flags.weights[0]}, {d[1], at.flags.weights[1]})};
+      const auto weighted = [&](const Values& x) {
+        return lanewise::combine({x[0], at.flags.weights[0]}, {x[1], at.flags.weights[1]});
+      };
+      if (!at.inputs[2]) return {weighted(d)};
+      return {lanewise::multiply(weighted(d), at.inputs[2]) +
+              lanewise::multiply(weighted(at.inputs), d[2])};
     },
     .transpose = [](const Step& step, const Values& g) -> Values {
       return {masked(g[0], step.flags.weights[0]), masked(g[0], step.flags.weights[1])};
@@ -85,7 +90,7 @@ constinit const Operation steps::sum{
 constinit const Operation steps::spread{
     .name = "spread",
     .view =
-        [](const ConstView& x, int, const Node& node) {
+        [](const ConstView& x, int, const Node& node, const Flags&) {
           return x.broadcast_to(x.batch_shape().followed_by({node.rows, node.cols}));
         },
     .linear = 1,
@@ -97,7 +102,7 @@ constinit const Operation steps::spread{
 constinit const Operation steps::split{
     .name = "split",
     .view =
-        [](const ConstView& x, int part, const Node& node) {
+        [](const ConstView& x, int part, const Node& node, const Flags&) {
           return x.sliced(-2, part == 0 ? 0 : x.rows() - node.rows, node.rows);
         },
     .linear = 1,
@@ -126,7 +131,7 @@ constinit const Operation steps::join{
 
 constinit const Operation steps::real{
     .name = "real",
-    .view = [](const ConstView& z, int, const Node&) { return real_parts(z); },
+    .view = [](const ConstView& z, int, const Node&, const Flags&) { return real_parts(z); },
     .linear = 1,
     .transpose = [](const Step& step, const Values& g) -> Values {
       return {as_type(g[0], step.inputs[0].dtype())};
@@ -137,11 +142,13 @@ constinit const Operation steps::as_complex{
     .name = "as_complex",
     .run =
         [](const Call& call, const Job& job) {
-          call.run(CopyTask{.to = job.results[0]});
           call.run(CopyTask{job.inputs[0], real_parts(job.results[0])});
+          call.run(CopyTask{job.inputs[1], imaginary_parts(job.results[0])});
         },
-    .linear = 1,
-    .transpose = [](const Step&, const Values& g) -> Values { return {lanewise::real(g[0])}; },
+    .linear = 3,
+    .transpose = [](const Step& step, const Values& g) -> Values {
+      return {lanewise::real(g[0]), step.inputs[1] ? lanewise::imag(g[0]) : Value()};
+    },
 };
 
 }  // namespace lanewise

@@ -35,7 +35,12 @@ def pytest_configure(config):
     if not config.getoption("patch"):
         return
     routes.ROUTES[:] = [
-        x._replace(ours=functools.partial(counted, x), fewest_matrices=1, fewest_entries=0, longest_side=10**6)
+        x._replace(
+            ours=functools.partial(counted, x),
+            fewest_matrices=1,
+            fewest_entries=0,
+            longest_side=10**6,
+        )
         for x in routes.ROUTES
     ]
     lw.patch("torch")

@@ -28,6 +28,7 @@ FORWARD_CELLS = {
         "shapes",
         "programs",
         "switched",
+        "fused",
     )
     for grid in SUITES[suite].grids
     for _, cell in grid.cells(None)
@@ -118,6 +119,17 @@ def test_the_check_fails_a_wrong_gradient_of_factors(name):
     check(cell, operands, [*factors, gradient])
     with pytest.raises(WrongResultError):
         check(cell, operands, [*factors, 1.01 * gradient])
+
+
+def test_the_check_fails_a_wrong_gradient_of_a_fused_program():
+    cell = Cell("material update with an SVD", "float64", 3, 3, "backward")
+    trial = torch.prepare(ours.forms(cell)[0], cell.make_operands(), cell.mode)
+    operands, (*others, gradient) = (
+        [*map(torch.to_numpy, x)] for x in (trial.operands, trial.call())
+    )
+    check(cell, operands, [*others, gradient])
+    with pytest.raises(WrongResultError):
+        check(cell, operands, [*others, 1.01 * gradient])
 
 
 def test_a_wrong_result_gets_no_time(monkeypatch):

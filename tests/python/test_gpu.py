@@ -143,3 +143,13 @@ def test_cupy_with_negative_strides_on_its_own_stream(cupy):
     with cupy.cuda.Stream(non_blocking=True):
         v = cupy.asarray([[1.0, 2.0], [3.0, 4.0]])[::-1, ::-1]
         assert lw.matmul(v, v).tolist() == [[22, 15], [10, 7]]
+
+
+def test_a_fused_function_replays_on_the_gpu(transfer):
+    upload, download = transfer
+    shift = np.arange(300.0).reshape(3, 100)
+    fused = lw.fuse(lambda a, x: np.sin(lw.solve(a, x[::-1])) @ shift, ndim=(2, 1))
+    a, x = np.array([2 * np.eye(3), np.zeros((3, 3))]), np.arange(3.0)
+    found, expected = fused(upload(a), upload(x), return_info=True), fused(a, x, return_info=True)
+    for y, right in zip(found, expected, strict=True):
+        np.testing.assert_allclose(download(y), right, 1e-14)

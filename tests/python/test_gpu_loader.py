@@ -14,7 +14,9 @@ def folder(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("runtime", "compiler"), [("CUDA", "nvcc"), ("HIP", "hipcc")])
 def test_a_build_without_the_back_end_says_how_to_rebuild(folder, runtime, compiler):
-    with pytest.raises(RuntimeError, match=rf"without {runtime}.*{compiler}.*LANEWISE_{runtime}=ON"):
+    with pytest.raises(
+        RuntimeError, match=rf"without {runtime}.*{compiler}.*LANEWISE_{runtime}=ON"
+    ):
         _gpu.load.__wrapped__(runtime.lower())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from lanewise._adapters.numpy import FLOATING, distinct, numeric
 from lanewise._declarations import OPERATIONS
+from lanewise._routine import Routine, Traces, argument_type
 from lanewise._types import Array, Arrays, Flags, dtype_name
 
 _SCALARS = (bool, int, float, complex)
@@ -65,6 +66,28 @@ class Converter:
             else:
                 given[key] = x if x.dtype == dtype else self.cast(x, dtype)
         return tuple(given.values())
+
+    def fused_routine(self, traces: Traces, operands: Arrays) -> tuple[Routine, Arrays]:
+        """With the arguments in one precision. Integers and Python's numbers widen nothing."""
+        like = next(x for x in operands if isinstance(x, self.array_type))
+        arrays = [
+            self._array(traces.name, *pair, like)
+            for pair in zip(traces.names, operands, strict=True)
+        ]
+        if all(x is given for x, given in zip(arrays, operands, strict=True)) and (
+            known := traces.known(operands)
+        ):
+            return known, operands
+        pairs = zip(arrays, operands, strict=True)
+        floating = [x for x, given in pairs if x.dtype in self._floating and not _is_scalar(given)]
+        common = dtype_name(self.promote(floating or [like]))
+        for i, (x, given) in enumerate(zip(arrays, operands, strict=True)):
+            dtype = self.dtype(argument_type(dtype_name(x.dtype), common))
+            if isinstance(given, (list, tuple, *_SCALARS)):  # so as to round only once
+                arrays[i] = self.constant(given, like, dtype)
+            elif x.dtype != dtype:
+                arrays[i] = self.cast(x, dtype)
+        return traces.routine(tuple(arrays)), tuple(arrays)
 
     def _are_uniform(self, function: str, operands: Arrays) -> bool:
         first = operands[0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanewise import _core, _gpu
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped
+from lanewise._routine import Traces
 from lanewise._types import Array, Arrays, Flags
 
 
@@ -28,17 +29,28 @@ def _to_dlpack(x: Array) -> Any:
     return x.__dlpack__(stream=-1)  # the call runs on CuPy's own stream, so nothing need wait
 
 
-def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+def _device_of(operands: Arrays) -> Any:
     _gpu.load("hip" if cupy.cuda.runtime.is_hip else "cuda")
+    return next(x for x in operands if isinstance(x, cupy.ndarray)).device
+
+
+def _queue() -> tuple[Any, ...]:
+    """Whether a call must be silent, and how it reaches CuPy's memory and stream."""
+    stream = cupy.cuda.get_current_stream()
+    # The default stream cannot capture, and asking it is an error while another does.
+    return stream.ptr != 0 and stream.is_capturing(), _to_dlpack, cupy.empty, stream.ptr
+
+
+def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
     flags = plain_flags(name, flags)
-    with next(x for x in operands if isinstance(x, cupy.ndarray)).device:
+    with _device_of(operands):
         operands = _CONVERTER.unify(name, operands, flags)
         if out is not None:
             _CONVERTER.check_out(name, out, operands[0])
-        stream = cupy.cuda.get_current_stream()
-        # The default stream cannot capture, and asking it is an error while another does.
-        silent = stream.ptr != 0 and stream.is_capturing()
-        results = _core.run_dlpack(
-            name, operands, flags, out, return_info, silent, _to_dlpack, cupy.empty, stream.ptr
-        )
-    return unwrapped(results)
+        return unwrapped(_core.run_dlpack(name, operands, flags, out, return_info, *_queue()))
+
+
+def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+    with _device_of(operands):
+        routine, arrays = _CONVERTER.fused_routine(traces, operands)
+        return routine.finished(routine.core.run(arrays, return_info, *_queue()))

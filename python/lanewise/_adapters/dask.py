@@ -1,9 +1,9 @@
-"""Dask arrays: a lazy call on each chunk. Matrices are made whole, but for a product's long axes."""
+"""Dask arrays: a lazy call on each chunk. Matrices are made whole, but a product's long axes."""
 
 import functools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import dask
@@ -16,6 +16,7 @@ from lanewise._adapters.convert import Converter, StandIns, described, plain_fla
 from lanewise._adapters.layout import Lifted, batch_rank, lift
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
+from lanewise._routine import Traces
 from lanewise._types import Array, Arrays, Flags
 
 _versions.require("dask[array]", dask.__version__)
@@ -35,6 +36,7 @@ class _Converter(Converter):
         return "cpu"
 
 
+Run = Callable[[Arrays], Arrays]
 _CONVERTER = _Converter()
 #: A product's axis keeps its chunks if it is longer than this.
 _LONGEST_MERGED = 256
@@ -66,19 +68,65 @@ def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
             _product(name, call, [core.strip(".") for core in cores], result_cores[0].strip(".")),
         )
 
-    for x in call.operands:
-        if x is not None and math.isnan(math.prod(x.shape[rank:])):
-            raise ValueError(
-                f"{name}: a matrix axis has unknown chunk sizes; call compute_chunk_sizes() first"
-            )
+    return _by_chunk(name, _runner(name, call.flags, return_info), call.operands, rank, results)
+
+
+def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+    for x, rank in zip(operands, traces.ranks, strict=True):
+        if isinstance(x, da.Array):
+            _require_known(traces.name, x.shape[x.ndim - rank :])
+    routine, arrays = _CONVERTER.fused_routine(traces, operands)
+    arrays = routine.aligned(arrays)
+    sizes = _stand_ins(arrays)
+    results = routine.result_types(described(arrays, sizes), return_info)
+    rank = routine.batch_rank(arrays)
+    if 0 in results[0][0][:rank]:
+        return routine.finished(
+            tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
+        )
+    run = functools.partial(_run_fused, traces, return_info)
+    truths = [*routine.truths, False]
+    results = [(shape, "bool" if truths[i] else dtype) for i, (shape, dtype) in enumerate(results)]
+    return _by_chunk(traces.name, run, arrays, rank, results)
+
+
+# Dask already runs a chunk on every core, so these take one thread.
+
+
+def _run_fused(traces: Traces, return_info: bool, blocks: Arrays) -> Arrays:
+    return numpy.call_fused(traces, blocks, return_info, threads=1)
+
+
+def _run_operation(name: str, flags: Flags, return_info: bool, blocks: Arrays) -> Arrays:
+    found = numpy.call(name, blocks, flags | {"threads": 1}, None, return_info)
+    return found if isinstance(found, tuple) else (found,)
+
+
+def _runner(name: str, flags: Flags, return_info: bool = False) -> Run:
+    return functools.partial(_run_operation, name, flags, return_info)
+
+
+def _require_known(name: str, lengths: Sequence[float]) -> None:
+    if math.isnan(math.prod(lengths)):
+        raise ValueError(
+            f"{name}: a matrix axis has unknown chunk sizes; call compute_chunk_sizes() first"
+        )
+
+
+def _by_chunk(
+    name: str, run: Run, operands: Arrays, rank: int, results: Sequence[tuple[Any, str]]
+) -> Arrays:
+    """Runs on whole items, in the chunks of the `rank` batch axes."""
+    for x in operands:
+        _require_known(name, () if x is None else x.shape[rank:])
     batch = _labels(rank)
     labelled = [
         (x, None)
         if x is None
         else (_merged(x, range(rank, x.ndim)), (*batch, *(f"{i} {j}" for j in range(rank, x.ndim))))
-        for i, x in enumerate(call.operands)
+        for i, x in enumerate(operands)
     ]
-    parts = _blockwise(name, call.flags, return_info, labelled, batch, rank, np.dtype(object))
+    parts = _blockwise(name, run, labelled, batch, rank, np.dtype(object))
     return tuple(
         parts.map_blocks(
             operator.getitem,
@@ -101,17 +149,21 @@ def _product(name: str, call: Lifted, cores: list[str], result: str) -> Array:
         else _merged(x, [i for i in range(rank, x.ndim) if x.shape[i] <= _LONGEST_MERGED])
         for x in call.operands
     )
-    labelled = [
+    labelled: list[tuple[Array, Any]] = [
         (x, None if x is None else (*batch, *core))
         for x, core in zip((a, b, add), cores, strict=True)
     ]
     is_summed = any(x.numblocks[axes.index("k")] > 1 for x, axes in labelled[:2] if axes)
     if not is_summed:
-        parts = _blockwise(name, call.flags, False, labelled, (*batch, *result), rank, dtype)
+        parts = _blockwise(
+            name, _runner(name, call.flags), labelled, (*batch, *result), rank, dtype
+        )
         return parts.map_blocks(operator.getitem, 0, meta=parts._meta)
     wide = np.promote_types(dtype, np.float32)  # so that a half type is rounded once
     labelled = [*((x.astype(wide), axes) for x, axes in labelled[:2]), (None, None)]
-    parts = _blockwise(name, call.flags, False, labelled, (*batch, *result, "k"), rank, wide)
+    parts = _blockwise(
+        name, _runner(name, call.flags), labelled, (*batch, *result, "k"), rank, wide
+    )
     chunks = (*parts.chunks[:-1], (1,) * parts.numblocks[-1])
     total = parts.map_blocks(_as_term, chunks=chunks, meta=parts._meta).sum(-1)
     return (total if add is None else total + add.astype(wide)).astype(dtype)
@@ -131,8 +183,7 @@ def _merged(x: Array, axes: Iterable[int]) -> Array:
 
 def _blockwise(
     name: str,
-    flags: Flags,
-    return_info: bool,
+    run: Run,
     labelled: Sequence[tuple[Array, Any]],
     axes: tuple[Any, ...],
     rank: int,
@@ -155,7 +206,7 @@ def _blockwise(
     # These ride along, to tell each chunk where in the batch it lies.
     pairs += [(da.from_array(np.cumsum([0, *chunks[i][:-1]]), chunks=1), (i,)) for i in axes[:rank]]
     return da.blockwise(
-        functools.partial(_run_chunk, name, flags, return_info),
+        functools.partial(_run_chunk, run, len(labelled)),
         axes,
         *(item for pair in pairs for item in pair),
         align_arrays=False,
@@ -166,11 +217,9 @@ def _blockwise(
     )
 
 
-def _run_chunk(name: str, flags: Flags, return_info: bool, *blocks: Any) -> Arrays:
-    count = len(OPERATIONS[name].inputs)
+def _run_chunk(run: Run, count: int, *blocks: Any) -> Arrays:
     try:
-        # Dask already runs a chunk on every core.
-        found = numpy.call(name, blocks[:count], flags | {"threads": 1}, None, return_info)
+        return run(blocks[:count])
     except LinAlgError as error:
         index = [start.item() + i for start, i in zip(blocks[count:], error.index, strict=True)]
         is_known = not math.isnan(sum(index))
@@ -180,4 +229,3 @@ def _run_chunk(name: str, flags: Flags, return_info: bool, *blocks: Any) -> Arra
         raise LinAlgError(
             text.replace("failed)", "failed in its chunk)"), whole, error.info
         ) from None
-    return found if isinstance(found, tuple) else (found,)

@@ -8,7 +8,8 @@ import numpy.typing as npt
 from lanewise import _core
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
-from lanewise._types import Array, Flags
+from lanewise._routine import Routine, Traces, argument_type
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 FLOATING = ("float32", "float64", "complex64", "complex128", "float16", "bfloat16")
 
@@ -43,6 +44,27 @@ def call(
         raise
     out[...] = staged
     return out if results is staged else (out, *results[1:])
+
+
+def call_fused(traces: Traces, operands: Arrays, return_info: bool, threads: int = 0) -> Arrays:
+    routine, arrays = fused_routine(traces, operands)
+    found = routine.core.run(arrays, return_info, False, None, np.empty, threads=threads)
+    return routine.finished(found)
+
+
+def fused_routine(traces: Traces, operands: Arrays) -> tuple[Routine, Arrays]:
+    if all(type(x) is np.ndarray and _is_addressable(x) for x in operands) and (
+        known := traces.known(operands)
+    ):
+        return known, operands
+    numbers = [numeric(traces.name, *pair) for pair in zip(traces.names, operands, strict=True)]
+    floating = [x for x in numbers if isinstance(x, np.ndarray) and x.dtype.kind not in "biu"]
+    common = dtype_name(_promote(traces.name, floating))
+    arrays = tuple(
+        _addressable(x, np.dtype(argument_type(x.dtype.name, common)))
+        for x in map(np.asarray, numbers)
+    )
+    return traces.routine(arrays), arrays
 
 
 def _array(function: str, argument: str, value: Any) -> npt.NDArray[Any]:

@@ -33,7 +33,7 @@ class Blank(NamedTuple):
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, index: Any) -> "Blank":  # type: ignore[override]
+    def __getitem__(self, index: Any) -> "Blank":
         return Blank(np.broadcast_to(0, self.shape)[index].shape, self.dtype)
 
 

@@ -18,7 +18,7 @@ from lanewise._types import Array
 from lanewise.compat import _derived
 from lanewise.compat._fallback import is_upper, names_of, own_attribute, require, stands_for
 
-__all__ = names_of(np.linalg)
+__all__ = names_of(np.linalg)  # noqa: PLE0605
 
 _stands_for = functools.partial(stands_for, on_failure=lambda error: error)
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))

@@ -19,7 +19,7 @@ from lanewise.compat._fallback import (
     stands_for,
 )
 
-__all__ = names_of(linalg)
+__all__ = names_of(linalg)  # noqa: PLE0605
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ import lanewise as lw
 from lanewise._types import Array, Assume, Trans
 from lanewise.compat._fallback import names_of, own_attribute, require, stands_for
 
-__all__ = names_of(linalg)
+__all__ = names_of(linalg)  # noqa: PLE0605
 
 _TRANS: dict[Any, Trans] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 _ASSUMED: dict[Any, Assume] = {

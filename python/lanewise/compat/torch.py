@@ -21,7 +21,7 @@ from lanewise.compat._fallback import (
     stands_for,
 )
 
-__all__ = [*names_of(linalg), "cholesky_solve", "logdet", "lu_unpack"]
+__all__ = [*names_of(linalg), "cholesky_solve", "logdet", "lu_unpack"]  # noqa: PLE0604
 
 #: Any other subclass may have its own idea of each function, as a DTensor has.
 _TYPES = (Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)

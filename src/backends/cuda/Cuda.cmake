@@ -52,7 +52,10 @@ set(flags --expt-relaxed-constexpr -fmad=false -Xcompiler=-O1)
 set(LANEWISE_CUDA_STRICT_FLAGS -Werror=all-warnings
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error CACHE INTERNAL "")
 if(LANEWISE_WERROR)
-  list(APPEND flags ${LANEWISE_CUDA_STRICT_FLAGS})
+  # But for the sine of a huge angle, whose reduction in CUDA's library has such an array.
+  set(strict_sources ${kernel_sources})
+  list(FILTER strict_sources EXCLUDE REGEX "/ops/map\\.cu$")
+  set_source_files_properties(${strict_sources} PROPERTIES COMPILE_OPTIONS "${LANEWISE_CUDA_STRICT_FLAGS}")
 endif()
 target_compile_options(lanewise_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
 

@@ -27,7 +27,7 @@ def test_hints(array):
         ValueError, match="solve: trans must be a string: 'N', 'T' or 'C', got True"
     ):
         lw.solve(a, a, trans=True)
-    with pytest.raises(TypeError, match="solve_triangular: .* write upper=False for lower=True"):
+    with pytest.raises(TypeError, match=r"solve_triangular: .* write upper=False for lower=True"):
         lw.solve_triangular(a, a, lower=True)
 
 

@@ -94,7 +94,7 @@ def test_a_recorded_first_order_gradient_refuses_to_be_differentiated():
         lambda: graph(A, a).sum().backward(),
         lambda: dual(lambda g, _: graph(A, g)),
     ):
-        with pytest.raises(NotImplementedError, match="inv_vjp: .* create_graph=True"):
+        with pytest.raises(NotImplementedError, match=r"inv_vjp: .* create_graph=True"):
             use()
 
 

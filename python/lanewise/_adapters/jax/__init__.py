@@ -12,8 +12,9 @@ _versions.require("jax", jax.__version__)
 
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped
-from lanewise._adapters.jax import derivatives  # noqa: F401 - registers them
-from lanewise._adapters.jax.primitive import FrozenFlags, bind, stand_ins
+from lanewise._adapters.jax import derivatives, fused  # noqa: F401 - registers them
+from lanewise._adapters.jax.primitive import FrozenFlags, bind, require_constant, stand_ins
+from lanewise._routine import Routine, Traces
 from lanewise._types import Array, Arrays, Flags
 
 
@@ -50,3 +51,17 @@ def _call(name: str, flags: FrozenFlags, return_info: bool, *operands: Array) ->
     lifted = layout.lift(name, operands, dict(flags), stand_ins(operands))
     results = bind(name, lifted.operands, lifted.flags, return_info)
     return unwrapped(lifted.restore(jnp, results))
+
+
+def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+    for x, rank in zip(operands, traces.ranks, strict=True):
+        if isinstance(x, jax.Array):
+            require_constant(traces.name, x.shape, x.ndim - rank)
+    routine, arrays = _CONVERTER.fused_routine(traces, operands)
+    results: Arrays = _call_fused(routine, return_info, *arrays)
+    return results
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
+def _call_fused(routine: Routine, return_info: bool, *operands: Array) -> Arrays:
+    return routine.finished(fused.bind(routine, routine.aligned(operands), return_info))

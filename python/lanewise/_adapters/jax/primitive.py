@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +38,10 @@ class Request:
     batch_rank: int
     return_info: bool = False
 
+    @property
+    def sums(self) -> bool:
+        return "needs" in dict(self.flags)
+
     def attributes(self) -> dict[str, Any]:
         """As bindings/xla.cc reads them."""
         absent = _derivatives.as_mask([not present for present in self.given])
@@ -49,7 +53,18 @@ class Request:
         }
 
 
-def kernel_primitive(name: str, request_of: Callable[..., Request]) -> Primitive:
+class Lowerable(Protocol):
+    @property
+    def batch_rank(self) -> int: ...
+
+    @property
+    def sums(self) -> bool:
+        """Whether a result of length 1 on a batch axis is a sum along it."""
+
+    def attributes(self) -> dict[str, Any]: ...
+
+
+def kernel_primitive(name: str, request_of: Callable[..., Lowerable]) -> Primitive:
     """A primitive that runs the request which `request_of` makes of its parameters."""
     primitive = Primitive(name)
     primitive.multiple_results = True
@@ -59,12 +74,13 @@ def kernel_primitive(name: str, request_of: Callable[..., Request]) -> Primitive
         request = request_of(**parameters)
         attributes = request.attributes()
         if not (request.batch_rank and sharding.is_partitioned(context)):
-            return jax.ffi.ffi_lowering(TARGET)(context, *operands, **attributes)
+            rule: Callable[..., Any] = jax.ffi.ffi_lowering(TARGET)
+            return rule(context, *operands, **attributes)
         function = sharding.partitioned(
             lambda results, *xs: jax.ffi.ffi_call(TARGET, results)(*xs, **attributes),
             context,
             request.batch_rank,
-            sums="needs" in attributes,
+            sums=request.sums,
         )
         return mlir.lower_fun(function, multiple_results=True)(context, *operands)
 
@@ -88,11 +104,11 @@ def bind(name: str, operands: Arrays, flags: Flags, return_info: bool = False) -
     request = Request(
         name, tuple(flags.items()), given, layout.batch_rank(name, operands), return_info
     )
-    arrays = _varying_alike([x for x in operands if x is not None])
+    arrays = varying_alike([x for x in operands if x is not None])
     return tuple(operation_p.bind(*arrays, request=request))
 
 
-def _varying_alike(arrays: list[Array]) -> list[Array]:
+def varying_alike(arrays: list[Array]) -> list[Array]:
     """Under `shard_map`, this is what sums the gradient of an operand that devices share."""
     each = [jax.typeof(x).manual_axis_type.varying for x in arrays]
     union = frozenset().union(*each)
@@ -104,25 +120,34 @@ def _varying_alike(arrays: list[Array]) -> list[Array]:
 
 @operation_p.def_abstract_eval  # type: ignore[untyped-decorator]
 def _abstract_eval(*avals: Any, request: Request) -> list[Any]:
-    """Results are sharded as the operands' batch axes are, and their matrices are whole."""
     operands = _derivatives.scatter(avals, request.given)
-    like = next((x for x in avals if not x.sharding.mesh.empty), avals[0])
-    batch = [
-        next((x.sharding.spec[axis] for x in avals if x.sharding.spec[axis]), None)
-        for axis in range(request.batch_rank)
-    ]
     for x in avals:
-        if any(map(jax.export.is_symbolic_dim, x.shape[request.batch_rank :])):
-            raise ValueError(
-                f"{request.name}: only batch axes may be symbolic, got shape {x.shape}"
-            )
-    results = []
+        require_constant(request.name, x.shape, request.batch_rank)
     sizes = stand_ins(operands)
     specs = _core.infer(
         request.name, described(operands, sizes), dict(request.flags), request.return_info
     )
-    for numbers, dtype in specs:
-        shape = sizes.restore(numbers)
+    return result_avals(
+        avals, request.batch_rank, [(sizes.restore(x), dtype) for x, dtype in specs]
+    )
+
+
+def require_constant(name: str, shape: Sequence[Any], batch_rank: int) -> None:
+    if any(map(jax.export.is_symbolic_dim, shape[batch_rank:])):
+        raise ValueError(f"{name}: only batch axes may be symbolic, got shape {shape}")
+
+
+def result_avals(
+    avals: Sequence[Any], batch_rank: int, specs: Sequence[tuple[Any, str]]
+) -> list[Any]:
+    """Results are sharded as the operands' batch axes are, and their matrices are whole."""
+    like = next((x for x in avals if not x.sharding.mesh.empty), avals[0])
+    batch = [
+        next((x.sharding.spec[axis] for x in avals if x.sharding.spec[axis]), None)
+        for axis in range(batch_rank)
+    ]
+    results = []
+    for shape, dtype in specs:
         spec = [None if size == 1 else axes for size, axes in zip(shape, batch, strict=False)]
         placed = like.sharding.update(spec=PartitionSpec(*spec))
         results.append(

@@ -16,6 +16,7 @@ from lanewise._adapters.paddle import graph
 from lanewise._declarations import OPERATIONS
 from lanewise._derivatives.algebra import Algebra
 from lanewise._derivatives.plan import Plan, plan_for
+from lanewise._routine import Routine, Traces
 from lanewise._types import Array, Arrays, Flags, Function, dtype_name
 
 
@@ -80,13 +81,55 @@ def _untraced(function: Function) -> Function:
     return cast(Function, untraced)
 
 
-@_untraced
-def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+def _require_dynamic(name: str) -> None:
     if not paddle.in_dynamic_mode():
         raise TypeError(
             f"{name}: lanewise cannot be part of Paddle's static graph; give to_static "
             "full_graph=False, or call lanewise.compat.paddle, which leaves such calls to Paddle"
         )
+
+
+@_untraced
+def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+    _require_dynamic(traces.name)
+    routine, arrays = _CONVERTER.fused_routine(traces, operands)
+    return routine.finished(_apply_fused(routine, arrays, return_info))
+
+
+def _apply_fused(routine: Routine, operands: Arrays, return_info: bool = False) -> Arrays:
+    found = list(routine.core.run(operands, return_info, *_queue(routine.name, operands, False)))
+    if not (_is_tracked(operands) and any(routine.floating)):
+        return tuple(found)
+    needs = _needs(operands)
+    places = [i for i, is_floating in enumerate(routine.floating) if is_floating]
+    versions = [(x, x.inplace_version) for x in operands]
+
+    def pull_back(gradients: Arrays, differentiable: bool) -> Arrays:
+        _require_unchanged(routine.name, versions)
+        seeds = dict(zip(places, gradients, strict=True))
+        seeded = tuple(seeds.get(i) is not None for i in range(len(routine.floating)))
+        given = (*operands, *(g for g in gradients if g is not None))
+        with paddle.set_grad_enabled(differentiable):
+            return _apply_fused(routine.gradients(needs, seeded), given)
+
+    results = tuple(found[i] for i in places)
+    for i, x in zip(
+        places,
+        graph.attach([*itertools.compress(operands, needs)], results, pull_back),
+        strict=True,
+    ):
+        found[i] = x
+    return tuple(found)
+
+
+def _require_unchanged(name: str, versions: list[tuple[Array, int]]) -> None:
+    if any(x.inplace_version != version for x, version in versions):
+        raise RuntimeError(f"{name}: a tensor that its gradient needs was changed in place")
+
+
+@_untraced
+def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+    _require_dynamic(name)
     flags = plain_flags(name, flags)
     operands = _CONVERTER.unify(name, operands, flags)
     if out is not None:
@@ -147,6 +190,13 @@ def _run(
 ) -> Arrays:
     if out is None and (found := _SHORTCUT.run(name, operands, flags, return_info, silent)):
         return found
+    return _core.run_dlpack(
+        name, operands, flags, out, return_info, *_queue(name, operands, silent)
+    )
+
+
+def _queue(name: str, operands: Arrays, silent: bool) -> tuple[Any, ...]:
+    """Whether a call must be silent, and how it reaches Paddle's memory and stream."""
     place = next(x for x in operands if x is not None).place
     stream = 0
     if place.is_gpu_place():
@@ -159,10 +209,7 @@ def _run(
     def empty(shape: tuple[int, ...], dtype: Any) -> Array:
         return paddle.empty(shape, dtype, device=place)
 
-    to_dlpack = paddle.utils.dlpack.to_dlpack
-    return _core.run_dlpack(
-        name, operands, flags, out, return_info, silent, to_dlpack, empty, stream
-    )
+    return silent, paddle.utils.dlpack.to_dlpack, empty, stream
 
 
 def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent: bool) -> Arrays:
@@ -190,11 +237,7 @@ class _Tape:
     def pull_back(self, gradients: Arrays, differentiable: bool) -> Arrays:
         """The gradient of each input that needs one."""
         plan = self.plan
-        for x, version in self.versions:
-            if x.inplace_version != version:
-                raise RuntimeError(
-                    f"{plan.name}: a tensor that its gradient needs was changed in place"
-                )
+        _require_unchanged(plan.name, self.versions)
         if plan.row and not differentiable:
             return _run(plan.row, (*self.arrays, *gradients), plan.row_flags, False, True)
         at = plan.point(self.arrays, kept=False)  # as the results are untracked

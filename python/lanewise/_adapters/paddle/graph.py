@@ -6,9 +6,9 @@ A PyLayer would be simpler, but the first `backward` frees it whatever `retain_g
     input -> link -> sum of links -> sine -> port -> result
 
 A link is a view of an input and a result is a view of its port, but each holds other data by then.
-A port's hook takes the result's gradient and passes on a mark. A link's hook trades what arrives for
-the input's gradient. Marks sum to a mask of the results that had one, and the sine makes that sum
-differentiable exactly if `create_graph` is set, which a hook could not otherwise tell.
+A port's hook takes the result's gradient and passes on a mark. A link's hook trades what arrives
+for the input's gradient. Marks sum to a mask of the results that had one, and the sine makes that
+sum differentiable exactly if `create_graph` is set, which a hook could not otherwise tell.
 Paddle runs no hook on an empty tensor, so one of those is joined by a plain sum or expansion.
 """
 
@@ -17,15 +17,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import paddle
-from paddle import _C_ops as ops
-from paddle.base import core
 
 from lanewise._types import Array, Arrays
+
+# The stubs of these two are incomplete, and some are wrong.
+ops: Any = paddle._C_ops
+core: Any = paddle.base.core
 
 PullBack = Callable[[Arrays, bool], Arrays]
 _REAL = (paddle.float32, paddle.float64)
 #: By rank, the transposition that only makes a view.
 _IN_ORDER = [[*range(rank)] for rank in range(16)]
+#: The bits that a float32 holds.
+_MOST_MARKS = 24
 _NO_AMP = core.AmpLevel.O0
 
 
@@ -34,6 +38,10 @@ def attach(inputs: Sequence[Array], results: Arrays, pull_back: PullBack) -> lis
     if core._get_amp_attrs()._amp_level != _NO_AMP:
         with paddle.amp.auto_cast(enable=False):
             return attach(inputs, results, pull_back)
+    if len(results) > _MOST_MARKS:
+        raise ValueError(
+            f"lanewise: Paddle can differentiate a call of at most {_MOST_MARKS} results"
+        )
     place = inputs[0].place
     device = place.gpu_device_id() if place.is_gpu_place() else None
     junction = _Junction(len(results), pull_back)

@@ -12,10 +12,11 @@ _versions.require("torch", torch.__version__)
 
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
-from lanewise._adapters.torch import autograd, kernels, operators  # noqa: F401 - registers them
+from lanewise._adapters.torch import autograd, fused, kernels, operators  # noqa: F401 - registers them
 from lanewise._declarations import OPERATIONS
 from lanewise._dispatch import call as _dispatch
 from lanewise._errors import LinAlgError
+from lanewise._routine import Traces
 from lanewise._types import Array, Arrays, Flags
 
 
@@ -60,6 +61,29 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
     return run(name, operands, flags, out, return_info, False)
 
 
+def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+    if torch.compiler.is_compiling():
+        from lanewise._adapters.torch import compiled
+
+        return compiled.call_fused(traces.number, operands, return_info)
+    if any(isinstance(x, torch.fx.Proxy) for x in operands):
+        raise TypeError(
+            f"{traces.name}: its items need shapes, which symbolic_trace lacks; use make_fx"
+        )
+    return run_fused(traces, operands, return_info, False)
+
+
+def run_fused(traces: Traces, operands: Arrays, return_info: bool, in_graph: bool) -> Arrays:
+    for name, x in zip(traces.names, operands, strict=True):
+        if isinstance(x, torch.Tensor):
+            _check_layout(traces.name, name, x)
+    routine, arrays = _CONVERTER.fused_routine(traces, operands)
+    call = fused.Call(routine, return_info, silent=in_graph)
+    if kernels.are_plain(arrays) and not (in_graph or autograd.is_tracked(arrays)):
+        return routine.finished(call.run(arrays))
+    return routine.finished(call.apply(routine.aligned(arrays)))
+
+
 def _literal(x: Any) -> Any:
     return torch.as_tensor(x) if isinstance(x, np.ndarray) else x
 
@@ -99,9 +123,14 @@ def run(
 
 def _check_dense(name: str, operands: Arrays) -> None:
     for declared, x in zip(OPERATIONS[name].inputs, operands, strict=True):
-        if x is not None and (x.layout != torch.strided or x.is_nested):
-            kind = "a nested tensor" if x.is_nested else x.layout
-            raise TypeError(f"{name}: {declared.name} must be dense, got {kind}")
+        if x is not None:
+            _check_layout(name, declared.name, x)
+
+
+def _check_layout(function: str, argument: str, x: Array) -> None:
+    if x.layout != torch.strided or x.is_nested:
+        kind = "a nested tensor" if x.is_nested else x.layout
+        raise TypeError(f"{function}: {argument} must be dense, got {kind}")
 
 
 def _autocast(name: str, operands: Arrays) -> Arrays:

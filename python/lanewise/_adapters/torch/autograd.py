@@ -66,7 +66,7 @@ def apply(request: Request, operands: Arrays) -> Arrays:
     """A differentiable call, in the layout that the rules take."""
     if is_transformed() and "needs" in request.flags:
         raise _Gradient.refusal(request.name)
-    if is_transformed() and not _is_functionalized():
+    if is_transformed() and not is_functionalized():
         results: Arrays = _Transformable.apply(request, *operands)
         return results
     if is_transformed() or torch._C._is_tracing():  # neither can record a Function
@@ -108,7 +108,7 @@ def _apply_saving(request: Request, operands: Arrays) -> Arrays:
     return found[:count] + found[-1:] * request.return_info if saves else found
 
 
-def _is_functionalized() -> bool:
+def is_functionalized() -> bool:
     functorch = torch._C._functorch
     return functorch.peek_interpreter_stack().key() == functorch.TransformType.Functionalize
 
@@ -123,7 +123,7 @@ def _has_tangent(x: Array) -> bool:
     )
 
 
-def _primal(x: Array) -> Array:
+def primal_of(x: Array) -> Array:
     return x if x is None or _is_grad_batch(x) else forward_ad.unpack_dual(x, level=0).primal
 
 
@@ -203,7 +203,7 @@ class _Function(torch.autograd.Function):
         # PyTorch turns forward mode off in here, which would drop the tangents of any outer `jvp`.
         # With it on again, this level's own tangents must be taken off instead.
         with forward_ad._set_fwd_grad_enabled(True):
-            primals = [*map(_primal, ctx.saved_tensors)]
+            primals = [*map(primal_of, ctx.saved_tensors)]
             at = ctx.tape[0].point(primals)
             found = _derivatives.jvp(_ALGEBRA, at, tangents)
             # Copied, since the tangent of a result must not be a view of another tensor.
@@ -225,7 +225,7 @@ class _Direct(_Function):
         return outputs
 
 
-_apply_directly = super(torch.autograd.Function, _Direct).apply  # type: ignore[misc]
+_apply_directly = super(torch.autograd.Function, _Direct).apply
 
 
 class _Transformable(_Function):

@@ -5,16 +5,30 @@ from typing import Any
 import numpy as np
 import torch
 
-from lanewise._adapters.torch import run
+from lanewise._adapters.torch import run, run_fused
+from lanewise._routine import Traces
 from lanewise._types import Array, Arrays, Flags
 
 
-def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+def _as_tensors(operands: Arrays) -> Arrays:
     device = [x.device for x in operands if isinstance(x, torch.Tensor)][0]  # noqa: RUF015
-    operands = tuple(
+    return tuple(
         [torch.as_tensor(x, device=device) if isinstance(x, np.ndarray) else x for x in operands]
     )
-    return _call_in_graph(name, operands, flags, out, return_info)
+
+
+def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:
+    return _call_in_graph(name, _as_tensors(operands), flags, out, return_info)
+
+
+def call_fused(number: int, operands: Arrays, return_info: bool) -> Arrays:
+    results: Arrays = _fused_in_graph(number, _as_tensors(operands), return_info)
+    return results
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _fused_in_graph(number: int, operands: Arrays, return_info: bool) -> Arrays:
+    return run_fused(Traces.by_number[int(number)], tuple(operands), return_info, True)
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,7 +19,7 @@ _to_dlpack = torch._C._to_dlpack
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 # Exported programs hold the operators' schemas, so these are fixed.
 MOST_OPERANDS, MOST_RESULTS = 8, 4
-_OPENMP = _core.find_openmp(torch._C.__file__)
+OPENMP = _core.find_openmp(torch._C.__file__)
 
 
 def in_forward_mode() -> bool:
@@ -67,29 +68,15 @@ class Request:
             return self._run(operands, out)
 
     def _run(self, operands: Arrays, out: Array | None) -> Arrays:
-        conjugated = 0
-        for i, x in enumerate(operands):
-            if x is None:
-                continue
-            if not is_addressable(x):
-                x = _addressable_copy(x.detach())
-                operands = (*operands[:i], x, *operands[i + 1 :])
-            conjugated |= x.is_conj() << i
-            device = x.device
-
-        def empty(shape: tuple[int, ...], dtype: str) -> Array:
-            return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
-
+        operands = addressable(operands)
+        conjugated = sum(x.is_conj() << i for i, x in enumerate(operands) if x is not None)
         head = self.name, operands, self.flags, out, self.return_info
-        if device.type == "cpu":
-            return _core.run_dlpack(*head, self.silent, _to_dlpack, empty, 0, conjugated, _OPENMP)
-        if device.type != "cuda":
-            raise ValueError(f"{self.name}: tensors must be on a CPU or a GPU, got {device}")
-        _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
-        with torch.cuda.device(device):
-            silent = self.silent or torch.cuda.is_current_stream_capturing()
-            stream = torch.cuda.current_stream().cuda_stream
-            return _core.run_dlpack(*head, silent, _to_dlpack, empty, stream, conjugated)
+        return on_device(
+            self.name,
+            next(x for x in operands if x is not None).device,
+            self.silent,
+            lambda how: _core.run_dlpack(*head, *how, conjugated, OPENMP),
+        )
 
     def dispatch(self, operands: Arrays) -> Arrays:
         """For any tensors. Unless they are plain, they have the layout that the rules take."""
@@ -112,6 +99,30 @@ class Request:
         flags, return_info, silent = json.loads(text)
         flags = {key: complex(*x) if isinstance(x, list) else x for key, x in flags.items()}
         return cls(name, flags, return_info, silent), padded[: operand_count(name)]
+
+
+def on_device(
+    name: str, device: Any, silent: bool, run: Callable[[tuple[bool, Any, Any, int]], Arrays]
+) -> Arrays:
+    """Calls `run((silent, to_dlpack, empty, stream))` with the device current."""
+
+    def empty(shape: tuple[int, ...], dtype: str) -> Array:
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+
+    if device.type == "cpu":
+        return run((silent, _to_dlpack, empty, 0))
+    if device.type != "cuda":
+        raise ValueError(f"{name}: tensors must be on a CPU or a GPU, got {device}")
+    _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
+    with torch.cuda.device(device):
+        silent = silent or torch.cuda.is_current_stream_capturing()
+        return run((silent, _to_dlpack, empty, torch.cuda.current_stream().cuda_stream))
+
+
+def addressable(operands: Arrays) -> Arrays:
+    return tuple(
+        [x if x is None or is_addressable(x) else _addressable_copy(x.detach()) for x in operands]
+    )
 
 
 def operator_for(count: int) -> Any:

@@ -36,7 +36,7 @@ def _differentiated(operator: Any, *arguments: Any) -> Any:
 
 
 def _transformed(operator: Any, *arguments: Any) -> Any:
-    interpreter = retrieve_current_functorch_interpreter()
+    interpreter: Any = retrieve_current_functorch_interpreter()
     if interpreter.key() != torch._C._functorch.TransformType.Functionalize:
         return unwrapped(autograd.apply(*Request.from_operator(*arguments)))
     api: Any = torch._subclasses.functional_tensor.FunctorchFunctionalizeAPI(interpreter)

@@ -57,14 +57,17 @@ HWY_INLINE bool for_each_line(const Strided<Element>& run, Tile<T> tile,
   return true;
 }
 
-template <class T, class Element, class Visit>
+template <int kUnrolledCols = 0, class T, class Element, class Visit>
 HWY_INLINE void for_each_entry(const Strided<Element>& run, Tile<T> tile, Visit visit) {
   const Strided<Element> local = run;  // stores of vectors may alias anything behind a reference
-  for (Index i = 0; i < local.rows; ++i) {
-    for (Index j = 0; j < local.cols; ++j) {
-      visit(i * local.row_stride + j * local.col_stride, tile(i, j));
+  const auto each = [&](auto cols) LANEWISE_LAMBDA {
+    for (Index i = 0; i < local.rows; ++i) {
+      repeat(cols, [&](int j) LANEWISE_LAMBDA {
+        visit(i * local.row_stride + j * local.col_stride, tile(i, j));
+      });
     }
-  }
+  };
+  if (!with_fixed<1, kUnrolledCols>(local.cols, each)) each(static_cast<int>(local.cols));
 }
 
 /// Whether the run holds dense matrices too small for a block, and the tile is full and unpadded.
@@ -82,6 +85,12 @@ HWY_INLINE bool is_one_line(const Strided<Element>& run, Group group, Tile<T> ti
          run.rows * run.cols >= kBlockEntries<T> && run.batch_stride != 0;
 }
 
+/// Whether each entry of a full tile's matrices lies side by side, as in a fused function.
+template <class T, class Element>
+HWY_INLINE bool is_in_lanes(const Strided<Element>& run, Group group) {
+  return run.batch_stride == 1 && group.count == kLanes<T>;
+}
+
 template <class T>
 HWY_NOINLINE void load_as_stored(const Strided<const T>& from, Group group, Tile<T> tile,
                                  std::optional<Triangle> only) {
@@ -93,11 +102,6 @@ HWY_NOINLINE void load_as_stored(const Strided<const T>& from, Group group, Tile
     });
   }
   if constexpr (kLanes<T> > 1) {
-    if (from.batch_stride == 1 && group.count == kLanes<T>) {
-      return for_each_entry(from, tile, [&](Index offset, Pack<T>& pack) LANEWISE_LAMBDA {
-        load_dense<1>(first + offset, &pack);
-      });
-    }
     if (is_tiny_and_dense(from, group, tile)) {
       with_fixed<2, kBlockEntries<T> - 1>(from.batch_stride, [&](auto size) LANEWISE_LAMBDA {
         load_dense<size>(first, tile.data);
@@ -125,11 +129,6 @@ HWY_NOINLINE void store_anyhow(Tile<T> tile, const Strided<T>& to, Group group) 
     });
   }
   if constexpr (kLanes<T> > 1) {
-    if (to.batch_stride == 1 && group.count == kLanes<T>) {
-      return for_each_entry(to, tile, [&](Index offset, Pack<T>& pack) LANEWISE_LAMBDA {
-        store_dense<1>(&pack, first + offset);
-      });
-    }
     if (is_tiny_and_dense(to, group, tile)) {
       with_fixed<2, kBlockEntries<T> - 1>(
           to.batch_stride, [&](auto size) LANEWISE_LAMBDA { store_dense<size>(tile.data, first); });
@@ -151,7 +150,12 @@ HWY_NOINLINE void store_anyhow(Tile<T> tile, const Strided<T>& to, Group group) 
 template <class T>
 void load_tile(const Strided<const T>& from, Group group, Tile<T> tile,
                std::optional<Triangle> only) {
-  if (is_one_line(from, group, tile) && (!only || from.rows <= kWholeTriangle<T>)) {
+  if (is_in_lanes<T>(from, group)) {
+    const T* const first = from.data + group.first;
+    for_each_entry<4>(from, tile, [first](Index offset, Pack<T>& pack) LANEWISE_LAMBDA {
+      load_dense<1>(first + offset, &pack);
+    });
+  } else if (is_one_line(from, group, tile) && (!only || from.rows <= kWholeTriangle<T>)) {
     if constexpr (kLanes<T> > 1) {
       const auto address = [first = from.from(group.first).data, step = from.batch_stride](int lane)
                                LANEWISE_LAMBDA { return first + lane * step; };
@@ -167,6 +171,12 @@ void load_tile(const Strided<const T>& from, Group group, Tile<T> tile,
 
 template <class T>
 void store_tile(Tile<T> tile, const Strided<T>& to, Group group) {
+  if (is_in_lanes<T>(to, group)) {
+    T* const first = to.data + group.first;
+    return for_each_entry<4>(to, tile, [first](Index offset, Pack<T>& pack) LANEWISE_LAMBDA {
+      store_dense<1>(&pack, first + offset);
+    });
+  }
   if (!is_one_line(to, group, tile)) return store_anyhow(tile, to, group);
   if constexpr (kLanes<T> > 1) {
     const auto address = [first = to.from(group.first).data, step = to.batch_stride](int lane)

@@ -1,4 +1,5 @@
 // Entrywise products, and the merging of `info`.
+#include "backends/cpu/ops/map/map.h"
 #include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,6 +19,10 @@ void multiply_chunk(const MultiplyTask& task, const Chunk& chunk) {
 }
 
 void multiply(const MultiplyTask& task, const Context& context) {
+  constexpr double kLeastForVectors = 64;
+  if (!is_complex(task.to.dtype()) && area(task.to) >= kLeastForVectors) {
+    return run_map({EntryFunction::multiply, task.x, task.y, {}, task.to}, context);
+  }
   const Cost cost{.dtype = task.to.dtype(), .elements = 3 * area(task.to)};
   with_compute_type(cost.dtype,
                     [&]<class T>(T) { run_chunks(multiply_chunk<T>, task, cost, context); });

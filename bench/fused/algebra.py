@@ -1,0 +1,23 @@
+"""The calls in which the libraries differ."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Call = Callable[..., Any]
+
+
+def _product(a: Any, b: Any, add: Any = None) -> Any:
+    return a @ b if add is None else a @ b + add
+
+
+class Algebra(NamedTuple):
+    #: A NumPy array in the type of the second argument.
+    constant: Call
+    inv: Call
+    det: Call
+    svd: Call
+    cholesky: Call
+    solve_lower: Call
+    solve_definite: Call
+    #: a b, plus the keyword `add`.
+    product: Call = _product
