@@ -58,11 +58,13 @@ def summary(results: Results) -> str:
 
 
 def losses(results: Results) -> str:
-    """The cells in which another library is faster."""
+    """The cells in which another library is faster; under the patch, by more than a tenth."""
     rows = [
         row
         for row in results.rows
-        if row.speedup and row.speedup < 1 and not row.fastest_peer.startswith("lanewise")
+        if row.speedup
+        and row.speedup < (0.9 if SUITES[row.suite].is_level else 1)
+        and not row.fastest_peer.startswith("lanewise")
     ]
     return "### Where a peer is faster\n\n" + (cells(rows) if rows else "In no cell of this run.")
 

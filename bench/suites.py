@@ -71,6 +71,8 @@ class Grid:
 class Suite(NamedTuple):
     title: str
     grids: Sequence[Grid]
+    #: Whether most cells should come out level with the peer, so that half of those lose by a hair.
+    is_level: bool = False
 
 
 def _backward(subject: str) -> list[Grid]:
@@ -227,14 +229,17 @@ SUITES = {
     "patch-numpy": Suite(
         "NumPy under the patch, against NumPy",
         [Grid(_PATCHED, _ANY_BATCH, subject="patched NumPy", peers=())],
+        is_level=True,
     ),
     "patch-torch": Suite(
         "PyTorch under the patch, against PyTorch",
         [Grid(_PATCHED_IN_TORCH, _ANY_BATCH, subject="patched PyTorch", peers=())],
+        is_level=True,
     ),
     "patch-backward": Suite(
         "The same, forward and backward",
         [Grid((*MAIN, "eigh", "svd"), _ANY_BATCH, REAL, "backward", "patched PyTorch", ())],
+        is_level=True,
     ),
     "few": Suite("Small batches", [Grid(MAIN, _FEW)]),
     "torch": Suite("Forward and backward from PyTorch", _backward("lanewise in PyTorch")),

@@ -73,7 +73,8 @@ PyObject* call_with_tuple(PyObject* function, std::span<PyObject* const> positio
 
 PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t count,
                 PyObject* names) {
-  const Detour detour = detours.at(function);  // a copy, since another thread may end it meanwhile
+  // A copy, since another thread may end it meanwhile.
+  const Detour detour = detours.at(function);  // NOLINT(performance-unnecessary-copy-*)
   const std::span positional(arguments, static_cast<std::size_t>(PyVectorcall_NARGS(count)));
   try {
     if (!is_on_detour && detour.gate.admits(positional)) {

@@ -9,7 +9,7 @@ namespace lanewise::bindings {
 namespace {
 
 template <class... Handles>
-nb::object invoke(nb::handle function, Handles... arguments) {
+nb::object invoke(nb::handle function, const Handles&... arguments) {
   const std::array<PyObject*, sizeof...(arguments)> all{arguments.ptr()...};
   PyObject* result = PyObject_Vectorcall(function.ptr(), all.data(), all.size(), nullptr);
   if (result == nullptr) throw nb::python_error();
@@ -17,7 +17,7 @@ nb::object invoke(nb::handle function, Handles... arguments) {
 }
 
 template <class... Handles>
-bool holds(nb::handle predicate, Handles... arguments) {
+bool holds(nb::handle predicate, const Handles&... arguments) {
   const nb::object answer = invoke(predicate, arguments...);
   return !answer.is(Py_False) && PyObject_IsTrue(answer.ptr()) != 0;
 }
@@ -152,7 +152,7 @@ nb::object call(std::string_view name, const nb::tuple& operands, const nb::dict
   const int wants_info = PyObject_IsTrue(return_info.ptr());
   if (wants_info < 0) throw nb::python_error();
   for (const Shortcut* shortcut : opened) {
-    if (!out.is_none() || operands.size() == 0 || !shortcut->takes(operands[0])) continue;
+    if (!out.is_none() || operands.empty() || !shortcut->takes(operands[0])) continue;
     return shortcut->call(name, operands, flags, wants_info != 0);
   }
   return run_plain_numpy(name, operands, flags, out, wants_info != 0);

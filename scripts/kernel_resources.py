@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 ENTRY = re.compile(
     r"Compiling entry function '(\w+)' for '(\w+)'.*?"
-    r"(\d+) bytes stack frame, (\d+) bytes spill stores.*?Used (\d+) registers",
+    r"(\d+) bytes stack frame.*?Used (\d+) registers",
     re.DOTALL,
 )
 TIERS = {"ThreadTier": "thread", "RowTier": "rows", "BlockTier": "block"}
@@ -41,17 +41,17 @@ def main() -> None:
     mangled = [entry[0] for entry in entries]
     names = subprocess.check_output(["c++filt", *mangled], text=True, input="").splitlines()
     registers: dict[str, dict[str, list[int]]] = collections.defaultdict(dict)
-    spilled: collections.Counter[str] = collections.Counter()
-    for name, (_, architecture, stack, spills, used) in zip(names, entries, strict=True):
+    stacks: collections.Counter[str] = collections.Counter()
+    for name, (_, architecture, stack, used) in zip(names, entries, strict=True):
         registers[kind_of(name)].setdefault(architecture, []).append(int(used))
-        spilled[kind_of(name)] += int(stack) + int(spills)
+        stacks[kind_of(name)] += int(stack)  # which holds any spills
     rows = []
     for kind, each in sorted(registers.items()):
         row: dict[str, object] = {"kernels": kind}
         for architecture, counts in sorted(each.items()):
             row[f"{architecture} registers"] = span(counts)
             row[f"{architecture} occupancy, %"] = span([round(100 * occupancy(n)) for n in counts])
-        rows.append(row | {"bytes spilled": spilled[kind]})
+        rows.append(row | {"bytes of stack": stacks[kind]})
     print(tabulate(rows, headers="keys", tablefmt="github"))
 
 

@@ -66,18 +66,14 @@ class Item {
 
 // Entry by entry, with broadcasting. Truth is 1 or 0, and whatever is not 0 is true.
 
-#define LANEWISE_FOR_EACH_UNARY_ITEM_FUNCTION(X)                             \
-  X(abs)                                                                     \
-  X(sign)                                                                    \
-  X(real)                                                                    \
-  X(imag) X(sqrt) X(exp) X(log) X(sin) X(cos) X(tan) X(sinh) X(cosh) X(tanh) \
-      LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X)
-#define LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X)                                    \
-  X(floor)                                                                               \
-  X(rint)                                                                                \
-  X(cbrt)                                                                                \
-  X(expm1) X(log2) X(log10) X(log1p) X(arcsin) X(arccos) X(arctan) X(arcsinh) X(arccosh) \
-      X(arctanh)
+// clang-format off
+#define LANEWISE_FOR_EACH_UNARY_ITEM_FUNCTION(X) \
+  X(abs) X(sign) X(real) X(imag) X(sqrt) X(exp) X(log) X(sin) X(cos) X(tan) X(sinh) X(cosh) \
+  X(tanh) LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X)
+#define LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X) \
+  X(floor) X(rint) X(cbrt) X(expm1) X(log2) X(log10) X(log1p) X(arcsin) X(arccos) X(arctan) \
+  X(arcsinh) X(arccosh) X(arctanh)
+// clang-format on
 #define LANEWISE_FOR_EACH_REAL_BINARY_ITEM_FUNCTION(X) \
   X(remainder) X(arctan2) X(hypot) X(copysign) X(minimum) X(maximum)
 

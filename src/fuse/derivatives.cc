@@ -11,11 +11,12 @@ std::vector<bool> influences(const Program& program, const Routine::Mask& output
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] && program.outputs[i]) found[program.outputs[i].id] = true;
   }
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    if (std::ranges::none_of(step->results, [&](const Value& x) { return x && found[x.id]; }))
+  for (Index place = std::ssize(program.steps) - 1; place >= 0; --place) {
+    const auto& step = program.steps[place];
+    if (std::ranges::none_of(step.results, [&](const Value& x) { return x && found[x.id]; }))
       continue;
     for (int i = 0; i < kEach; ++i) {
-      if (step->inputs[i] && follows_input(*step, i)) found[step->inputs[i].id] = true;
+      if (step.inputs[i] && follows_input(step, i)) found[step.inputs[i].id] = true;
     }
   }
   return found;

@@ -61,7 +61,7 @@ std::string Routine::explain(const Backend* backend) const {
     }
     if (hazard != hazards.end() && hazard->step == i)
       text += message("; can fail, as step ", ++hazard - hazards.begin());
-    text += "\n";
+    text += '\n';
   }
   return message(text, "  return ", names.of(program.outputs), "\nIt runs ", path(backend), ".");
 }

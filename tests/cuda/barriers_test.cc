@@ -1,5 +1,6 @@
 // The check for races would notice a missing barrier, and the kernels have few to spare.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "device_fixture.h"
 #include "emulation/emulation.h"
@@ -35,8 +36,11 @@ TEST_P(RemovedBarrier, IsCaught) {
   const std::size_t barriers = emulation::log().barriers.size();
   ASSERT_GE(barriers, spare + 2);
 
-  // Removing one may also send an index out of bounds, which ends the process too.
+  // Removing one may also send an index out of bounds, or keep a loop from ending. Those end the
+  // process too.
   const auto die_unless_right = [&](std::size_t barrier) {
+    constexpr rlimit kProcessorSeconds{5, 5};
+    setrlimit(RLIMIT_CPU, &kProcessorSeconds);
     controls().removed_barrier = barrier;
     for (const Order order : kOrders) {
       controls().order = order;
@@ -60,9 +64,9 @@ INSTANTIATE_TEST_SUITE_P(, RemovedBarrier,
                          testing::Values(Workload{"lu_factor", 27, 1, 1}, Workload{"inv", 27, 1, 1},
                                          Workload{"cholesky", 27, 1}, Workload{"solve", 27, 1, 1},
                                          Workload{"lu_factor", 70, 1, 3},
-                                         Workload{"cholesky", 70, 1}, Workload{"eigh", 12, 12},
-                                         Workload{"svd", 12, 12}, Workload{"qr", 40, 40},
-                                         Workload{"expm", 12, 12}, Workload{"solve", 70, 40, 3},
+                                         Workload{"cholesky", 70, 1}, Workload{"eigh", 12, 12, 5},
+                                         Workload{"svd", 12, 12, 6}, Workload{"qr", 40, 40, 5},
+                                         Workload{"expm", 12, 12, 3}, Workload{"solve", 70, 40, 3},
                                          Workload{"matmul", 40, 40}),
                          [](const auto& info) {
                            return info.param.operation + ("_" + std::to_string(info.param.n));

@@ -6,9 +6,11 @@ import pytest
 import lanewise as lw
 from table import DTYPES, FULL_DTYPES, ROWS, TABLE, assert_close
 
-SETTINGS = {
+NOT_OPERATIONS = {
+    "Fused",
     "LinAlgError",
     "available_backends",
+    "fuse",
     "get_backend",
     "get_num_threads",
     "set_backend",
@@ -23,7 +25,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
 
 
 def test_every_operation_has_a_row():
-    assert set(lw.__all__) - SETTINGS == set(TABLE)
+    assert set(lw.__all__) - NOT_OPERATIONS == set(TABLE)
 
 
 def test_each_public_name_is_documented():

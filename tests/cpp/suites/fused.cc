@@ -20,7 +20,7 @@ class FusedFunction : public TargetTest {
 
   /// The same entries on every back end, which every type holds exactly. Squares are nonsingular.
   static Array sample(const Backend& on, const Shape& shape, Index zero_matrix = -1) {
-    const Array host(dtype(), shape);
+    Array host(dtype(), shape);
     const Index n = shape[-1];
     for (Index k = 0; k < host.size(); ++k) {
       const bool is_diagonal = shape.size() == 3 && k / n % n == k % n;

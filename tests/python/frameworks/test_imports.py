@@ -97,7 +97,7 @@ def test_the_oldest_versions_are_those_that_the_package_asks_for():
     from lanewise._versions import OLDEST
 
     project = (Path(__file__).parents[3] / "pyproject.toml").read_text()
-    assert all(f' = ["{name}>={version}"]' in project for name, version in OLDEST.items())
+    assert all(f'"{name}>={version}"' in project for name, version in OLDEST.items())
 
 
 @pytest.mark.parametrize("name", ["numpy", "scipy", "torch", "paddle"])

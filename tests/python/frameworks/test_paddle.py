@@ -120,10 +120,10 @@ def second_gpu(monkeypatch):
             self.get_device_id = lambda: index
 
     def stream(index):
-        return SimpleNamespace(raw_stream=100 + index)
+        return SimpleNamespace(cuda_stream=100 + index)
 
     monkeypatch.setattr(paddle, "CUDAPlace", CUDAPlace)
-    monkeypatch.setattr(paddle.device, "Stream", SimpleNamespace)
+    monkeypatch.setitem(paddle.device.current_stream.__globals__, "Stream", SimpleNamespace)
     monkeypatch.setattr(paddle.device.core, "_get_current_stream", stream, raising=False)
     return SimpleNamespace(gpu_device_id=lambda: 1)
 

@@ -74,10 +74,10 @@ def kernel_primitive(name: str, request_of: Callable[..., Lowerable]) -> Primiti
         request = request_of(**parameters)
         attributes = request.attributes()
         if not (request.batch_rank and sharding.is_partitioned(context)):
-            rule: Callable[..., Any] = jax.ffi.ffi_lowering(TARGET)
-            return rule(context, *operands, **attributes)
+            return jax.ffi.ffi_lowering(TARGET)(context, *operands, **attributes)
+        call: Any = jax.ffi.ffi_call
         function = sharding.partitioned(
-            lambda results, *xs: jax.ffi.ffi_call(TARGET, results)(*xs, **attributes),
+            lambda results, *xs: call(TARGET, results)(*xs, **attributes),
             context,
             request.batch_rank,
             sums=request.sums,

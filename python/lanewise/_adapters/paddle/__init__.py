@@ -177,7 +177,7 @@ def _stream_on(place: Any) -> int:
         current: Any = paddle.device.current_stream(paddle.CUDAPlace(place.gpu_device_id()))
     except (TypeError, ValueError) as error:  # which a drop-in would take for a refusal, and hide
         raise RuntimeError(f"lanewise cannot find Paddle's stream on {place}: {error}") from error
-    return int(current.stream_base.raw_stream)
+    return int(current.stream_base.cuda_stream)
 
 
 def _run(

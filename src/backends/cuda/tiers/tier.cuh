@@ -15,9 +15,6 @@ class InTile {
  public:
   using TileKind = OddTiles;
 
-  __device__ InTile(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> pivots)
-      : team_(team), a_(a), pivots_(pivots) {}
-
   /// The `info` of factors, found here or given.
   [[nodiscard]] __device__ int check(System system) const {
     if (system.unit_diagonal) return 0;
@@ -57,7 +54,12 @@ class InTile {
     });
   }
 
- protected:
+ private:
+  friend Tier;
+
+  __device__ InTile(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> pivots)
+      : team_(team), a_(a), pivots_(pivots) {}
+
   Team& team_;
   Matrix<T, Offset> a_;
   Matrix<int, Offset> pivots_;
