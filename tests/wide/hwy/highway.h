@@ -121,6 +121,7 @@ WIDE_1(Sqrt, T, std::sqrt(a))
 WIDE_1(Not, bool, !a)
 WIDE_1(IsNaN, bool, std::isnan(a))
 WIDE_1(IsFinite, bool, std::isfinite(a))
+WIDE_1(IsInf, bool, std::isinf(a))
 WIDE_2(Add, T, a + b)
 WIDE_2(Sub, T, a - b)
 WIDE_2(Mul, T, a* b)
@@ -137,6 +138,7 @@ WIDE_2(Or, bool, a || b)
 WIDE_2(Eq, bool, a == b)
 WIDE_2(Lt, bool, a < b)
 WIDE_2(Gt, bool, a > b)
+WIDE_2(Le, bool, a <= b)
 WIDE_2(Ge, bool, a >= b)
 WIDE_2(AndNot, bool, !a && b)
 WIDE_3(MulAdd, T, std::fma(a, b, c))
@@ -218,6 +220,10 @@ bool AllFalse(D, const Mask<D>& mask) {
 template <class D>
 bool AllTrue(D d, const Mask<D>& mask) {
   return AllFalse(d, Not(mask));
+}
+template <class D>
+std::size_t CountTrue(D, const Mask<D>& mask) {
+  return std::ranges::count(mask.at, true);
 }
 
 template <class D>
