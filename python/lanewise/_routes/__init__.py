@@ -17,9 +17,14 @@ class Route(NamedTuple):
     longest_side: int
 
 
+def bare(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A drop-in function without its own way back, and any other as it is."""
+    return getattr(function, "__wrapped__", function)
+
+
 def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """A drop-in function, without its own way back. The framework deals with every failure."""
+    """The framework deals with every failure."""
     try:
-        return getattr(function, "__wrapped__", function)(*args, **kwargs)
+        return bare(function)(*args, **kwargs)
     except (LinAlgError, TypeError, ValueError):
         return NotImplemented

@@ -9,7 +9,7 @@ from torch import Tensor, linalg
 
 import lanewise as lw
 from lanewise._adapters.torch.kernels import INTERCEPTORS, SHORTCUT
-from lanewise._routes import Route, attempt
+from lanewise._routes import Route, attempt, bare
 from lanewise._types import Array
 from lanewise.compat import torch as ours
 from lanewise.compat._fallback import require
@@ -35,10 +35,6 @@ def _is_tracked(*tensors: Tensor) -> bool:
     return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
 
 
-def _bare(function: Any) -> Any:
-    return function.__wrapped__
-
-
 # These are narrower than the drop-in's, which may differ from PyTorch in small ways.
 
 
@@ -56,7 +52,7 @@ def _checked(function: Callable[..., Any]) -> Callable[..., Any]:
     """For an `_ex` function. PyTorch's results for a matrix that fails are not all NaN."""
 
     def checked(*args: Any, check_errors: bool = False, **kwargs: Any) -> Any:
-        return _bare(function)(*args, check_errors=True, **kwargs)
+        return bare(function)(*args, check_errors=True, **kwargs)
 
     return checked
 
@@ -104,7 +100,7 @@ def _real_if_tracked(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def guarded(A: Tensor, *args: Any, **kwargs: Any) -> Any:
         require(not (A.is_complex() and _is_tracked(A)))
-        return getattr(function, "__wrapped__", function)(A, *args, **kwargs)
+        return bare(function)(A, *args, **kwargs)
 
     return guarded
 
@@ -113,7 +109,7 @@ def _distinct_if_tracked(function: Callable[..., Any], values: int | None) -> Ca
     """Where values are equal, PyTorch's gradient may be arbitrary but finite, and ours NaN."""
 
     def guarded(A: Tensor, *args: Any, **kwargs: Any) -> Any:
-        results = getattr(function, "__wrapped__", function)(A, *args, **kwargs)
+        results = bare(function)(A, *args, **kwargs)
         w = results if values is None else results[values]
         require(not w.requires_grad or bool(w.detach().diff().all()))
         return results
@@ -123,7 +119,7 @@ def _distinct_if_tracked(function: Callable[..., Any], values: int | None) -> Ca
 
 def _svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Any:
     require(compute_uv)
-    u, s, vh = _bare(ours.svd)(input, full_matrices=not some)
+    u, s, vh = bare(ours.svd)(input, full_matrices=not some)
     return _types.svd((u, s, vh.mH))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 from torch.autograd import forward_ad
 
 from lanewise import _derivatives
@@ -111,6 +112,15 @@ def _apply_saving(request: Request, operands: Arrays) -> Arrays:
 def is_functionalized() -> bool:
     functorch = torch._C._functorch
     return functorch.peek_interpreter_stack().key() == functorch.TransformType.Functionalize
+
+
+def below_functionalize(operator: Any, *arguments: Any) -> Any:
+    """Passes a call on to the next transform, since our operators change no operand."""
+    interpreter: Any = retrieve_current_functorch_interpreter()
+    api: Any = torch._subclasses.functional_tensor.FunctorchFunctionalizeAPI(interpreter)
+    inner = api.unwrap_tensors(arguments)
+    with api.redispatch_to_next():
+        return api.wrap_tensors(operator(*inner))
 
 
 def _is_grad_batch(x: Array) -> bool:

@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any
 
 import torch
-from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 from torch.autograd import forward_ad
 
 from lanewise._adapters.torch import autograd, kernels
@@ -138,11 +137,7 @@ def _differentiated(key: str, return_info: bool, silent: bool, operands: list[Ar
 def _transformed(key: str, return_info: bool, silent: bool, operands: list[Array]) -> Any:
     if not autograd.is_functionalized():
         return [*_call_named(key, return_info, silent).apply(tuple(operands))]
-    interpreter: Any = retrieve_current_functorch_interpreter()
-    api: Any = torch._subclasses.functional_tensor.FunctorchFunctionalizeAPI(interpreter)
-    inner = api.unwrap_tensors(operands)
-    with api.redispatch_to_next():
-        return api.wrap_tensors(_OPERATOR(key, return_info, silent, inner))
+    return autograd.below_functionalize(_OPERATOR, key, return_info, silent, operands)
 
 
 def _fake(key: str, return_info: bool, silent: bool, operands: list[Array]) -> list[Array]:

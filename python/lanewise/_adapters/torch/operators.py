@@ -8,7 +8,6 @@ import itertools
 from typing import Any
 
 import torch
-from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 
 from lanewise import _core
 from lanewise._adapters.convert import unwrapped
@@ -36,13 +35,9 @@ def _differentiated(operator: Any, *arguments: Any) -> Any:
 
 
 def _transformed(operator: Any, *arguments: Any) -> Any:
-    interpreter: Any = retrieve_current_functorch_interpreter()
-    if interpreter.key() != torch._C._functorch.TransformType.Functionalize:
+    if not autograd.is_functionalized():
         return unwrapped(autograd.apply(*Request.from_operator(*arguments)))
-    api: Any = torch._subclasses.functional_tensor.FunctorchFunctionalizeAPI(interpreter)
-    inner = api.unwrap_tensors(arguments)
-    with api.redispatch_to_next():
-        return api.wrap_tensors(operator(*inner))
+    return autograd.below_functionalize(operator, *arguments)
 
 
 def _fake(*arguments: Any) -> Any:
