@@ -22,6 +22,14 @@ constinit const Operation ops::cholesky_solve{
     },
     .linear = 2,
     .transpose = transpose_solver,
+    .backward =
+        [](const Call& call, const Pullback& x, const Flags& flags) {
+          const bool upper = is_upper(flags);
+          return try_factored_backward(
+              call,
+              {.form = SolveTask::Form::cholesky, .a = upper ? x.inputs[0].adjoint() : x.inputs[0]},
+              x, upper ? x.gradients[0].transposed() : x.gradients[0], flags);
+        },
 };
 
 Shape cholesky_solve_shape(const Shape& factor, const Shape& b,

@@ -28,6 +28,12 @@ constinit const Operation ops::lu_solve{
     },
     .linear = 4,
     .transpose = transpose_solver,
+    .backward =
+        [](const Call& call, const Pullback& x, const Flags& flags) {
+          return try_factored_backward(
+              call, {.form = SolveTask::Form::lu, .a = x.inputs[0], .pivots = x.inputs[1]}, x,
+              x.gradients[0], flags);
+        },
 };
 
 Shape lu_solve_shape(const Shape& lu, const Shape& pivots, const Shape& b,

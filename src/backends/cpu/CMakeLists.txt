@@ -92,6 +92,9 @@ foreach(name IN LISTS targets)
   target_compile_options(lanewise_${name} PRIVATE
     ${arithmetic_options} ${options_${name}} -fvisibility=hidden -Wno-psabi)
   lanewise_precompile(lanewise_${name} <hwy/highway.h>)
+  # The larger files would spend a tenth of their time collecting the compiler's garbage.
+  target_compile_options(lanewise_${name} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT name STREQUAL "portable")
     # Highway silences these in the intrinsics, by pragmas that a precompiled header forgets.
     target_compile_options(lanewise_${name} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)

@@ -70,4 +70,9 @@ inline void fill_with_identity(const Call& call, const View& stack) {
   call.run(CopyTask{.to = stack, .diagonal = CopyTask::Diagonal::one});
 }
 
+/// Whether some matrix of a stack serves several of another's.
+inline bool is_shared(const ConstView& stack, const ConstView& among) {
+  return element_count(distinct_matrices(stack).batch_shape()) < element_count(among.batch_shape());
+}
+
 }  // namespace lanewise

@@ -1,5 +1,7 @@
 #include "ops/common/system.h"
 
+#include "lanewise/backward_tasks.h"
+
 namespace lanewise {
 namespace {
 
@@ -96,11 +98,9 @@ void run_solver(const Call& call, SolveTask task, const ConstView& b, const Job&
   if (task.x.rows() == 0) return;
   if (task.x.cols() == 0) return report_only(call, task);
   if (task.form == Form::general || task.form == Form::positive_definite) {
-    const ConstView distinct = distinct_matrices(task.a);
-    const bool is_shared =
-        element_count(distinct.batch_shape()) < element_count(task.x.batch_shape());
-    if (is_shared || job.results[1]) {
-      return solve_factored(call, task, distinct, {job.results[1], job.results[2]});
+    if (is_shared(task.a, task.x) || job.results[1]) {
+      return solve_factored(call, task, distinct_matrices(task.a),
+                            {job.results[1], job.results[2]});
     }
   }
   call.run(task);
@@ -117,9 +117,7 @@ bool try_solver_backward(const Call& call, SolveTask system, const Pullback& sta
   const ConstView& x = stacks.results[0];
   const View& ga = stacks.gradients[0];
   if (!system.a || !x || !ga) return false;
-  if (element_count(distinct_matrices(system.a).batch_shape()) < element_count(x.batch_shape())) {
-    return false;
-  }
+  if (is_shared(system.a, x)) return false;
   const bool flipped = solves_transpose(flags) && !system.transposed;
   if (!call.try_run(SolveVjpTask{
           system.form, system.a, system.pivots, as_columns(x, flags),
@@ -128,6 +126,25 @@ bool try_solver_backward(const Call& call, SolveTask system, const Pullback& sta
     return false;
   }
   if (flags.trans == Trans::adjoint && is_complex(ga.dtype())) {
+    call.run(CombineTask{.first = ConstView(ga).conjugated(), .to = ga});
+  }
+  return true;
+}
+
+bool try_factored_backward(const Call& call, SolveTask system, const Pullback& stacks,
+                           const View& ga, const Flags& flags) {
+  const int last = system.form == Form::lu ? 2 : 1;
+  const ConstView& b = stacks.inputs[last];
+  const ConstView& g = stacks.cotangents[0];
+  if (!system.a || !b || !ga || is_shared(system.a, g)) return false;
+  if (system.form == Form::lu && !system.pivots) return false;
+  orient(system, flags);
+  if (!call.try_run(FactoredVjpTask{
+          system.form, system.a, system.pivots, as_columns(b, flags), as_columns(g, flags), ga,
+          as_columns(stacks.gradients[last], flags), system.transposed})) {
+    return false;
+  }
+  if (system.a.is_conjugated() != stacks.inputs[0].is_conjugated()) {
     call.run(CombineTask{.first = ConstView(ga).conjugated(), .to = ga});
   }
   return true;

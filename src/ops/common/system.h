@@ -35,6 +35,11 @@ void run_solver(const Call& call, SolveTask task, const ConstView& b, const Job&
 bool try_solver_backward(const Call& call, SolveTask system, const Pullback& stacks,
                          const Flags& flags);
 
+/// The same for a solver that is given factors. `ga` is their gradient, transposed if `system.a`
+/// is.
+bool try_factored_backward(const Call& call, SolveTask system, const Pullback& stacks,
+                           const View& ga, const Flags& flags);
+
 /// db - op(da) x, or db - x op(da): the right-hand side whose solution is dx.
 Value residual(const Value& da, const Value& x, const Value& db, const Flags& flags);
 

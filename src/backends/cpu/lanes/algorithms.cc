@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "backends/cpu/lanes/elimination.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
@@ -85,10 +87,29 @@ HWY_NOINLINE void swap_rows(Tile<T> a, int m, int cols, const Ints<T>* rows, int
   }
 }
 
+/// The same for one column, entry by entry: there each blend would wait for the store before it.
+template <class T>
+HWY_INLINE void swap_entries(Tile<T> x, int n, const Ints<T>* rows, bool undo) {
+  for (int step = 0; step < n; ++step) {
+    const int k = undo ? n - 1 - step : step;
+    const Spilled<IntTag<T>> others(rows[k]);
+    repeat(Fixed<kLanes<T>>(), [&](int lane) LANEWISE_LAMBDA {
+      Pack<T>& other = x(others[lane], 0);
+      const T held = get_lane(other, lane);
+      set_lane(other, lane, get_lane(x(k, 0), lane));
+      set_lane(x(k, 0), lane, held);
+    });
+  }
+}
+
 /// Unblocked LU of columns [first, end), with no swaps outside them but those in `rhs`.
 template <class T>
 HWY_NOINLINE void factor_panel(Tile<T> a, int m, int first, int end, Pivots<T>& pivots,
                                LuOptions<T> options) {
+  if (m - first <= kSteppedRows<T>) {
+    return eliminate_few_rows(a.from(first, first), m - first, end - first, 0, first,
+                              pivots.at + first, options);
+  }
   if (options.rhs != nullptr) options.rhs += first;
   eliminate(a.from(first, first), m - first, end - first, pivots.at + first, options);
   for (int k = first; k < std::min(m, end); ++k)
@@ -118,15 +139,13 @@ void permute_rows(const Ints<T>* rows, int n, Tile<T> x, int cols, bool undo) {
   const auto unrolled = [&](auto order)
                             LANEWISE_LAMBDA { permute_rows(rows, order, x, cols, undo); };
   if (try_unrolled<T>(n, unrolled)) return;
+  if (cols == 1) return swap_entries(x, n, rows, undo);
   swap_rows(x, n, cols, rows, undo ? n - 1 : 0, n, undo ? -1 : 1);
 }
 
 template <class T>
-void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, LuOptions<T> options) {
-  const auto unrolled = [&](auto order) LANEWISE_LAMBDA {
-    factor_lu(Tile<T>{a.data, order}, order, order, pivots, options);
-  };
-  if (m == n && a.stride == n && try_unrolled<T>(n, unrolled)) return;
+void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, const LuOptions<T>& options) {
+  if (m <= kSteppedRows<T>) return eliminate_few_rows(a, m, n, 0, 0, pivots.at, options);
   // Blocks of columns are right-looking, so that a solve never swaps those behind it. The panels of
   // a block are left-looking, so that each takes its updates in one pass, in registers.
   const int steps = std::min(m, n);

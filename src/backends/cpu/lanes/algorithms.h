@@ -3,7 +3,7 @@
 // For a fixed size these unroll into the caller. For an `int` they are calls into algorithms.cc.
 #pragma once
 
-#include "backends/cpu/lanes/elimination.h"
+#include "backends/cpu/lanes/steps.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -78,15 +78,18 @@ HWY_INLINE void permute_rows(const Ints<T>* rows, Fixed<kOrder> n, Tile<T> x, in
   }
 }
 
+/// The largest order for which the commonest calls, which are all LU, have a kernel of their own.
+template <class T>
+inline constexpr int kUnrolledLu = kIsComplex<T> || kLanes<T> == 1 ? kUnrolledOrder<T> : 6;
+
 /// Factors m x n in place.
 template <class T>
-void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, LuOptions<T> options = {});
+void factor_lu(Tile<T> a, int m, int n, Pivots<T>& pivots, const LuOptions<T>& options = {});
 
-template <class T, int kOrder, class Size>
-HWY_INLINE void factor_lu(Tile<T> a, Fixed<kOrder> m, Fixed<kOrder> n, Pivots<T, Size>& pivots,
-                          LuOptions<T> options = {}) {
-  if (kOrder <= kUnrolledOrder<T>) options.ahead = nullptr;
-  eliminate(a, m, n, pivots.at, options);
+template <class T, int kOrder>
+HWY_INLINE void factor_lu(Tile<T> a, Fixed<kOrder> /*m*/, Fixed<kOrder> n,
+                          Pivots<T, Fixed<kOrder>>& pivots, LuOptions<T> options = {}) {
+  eliminate_few_rows(a, n, pivots.at, options);
 }
 
 /// Column k of left-looking Cholesky.
@@ -143,21 +146,6 @@ struct Reciprocals {
     repeat(n, [&](int k) LANEWISE_LAMBDA { at[k] = reciprocal_of(a(k, k)); });
   }
 };
-
-/// x = pᵀ: the right-hand side that turns the two substitutions into an inverse.
-template <class T, class Size>
-HWY_INLINE void set_permutation(const Pivots<T, Size>& pivots, Size n, Tile<T> x) {
-  using Real = RealOf<T>;
-  Pack<Real> order[kBound<Size>];
-  repeat(n, [&](int i) LANEWISE_LAMBDA { order[i] = splat(static_cast<Real>(i)); });
-  permute_rows(pivots.at, n, Tile<Real>{order, 1}, 1, false);
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    Vec<T> distance = order[i].re;
-    for (int j = 0; j < n; ++j, distance = hn::Sub(distance, reals<T>(1))) {
-      x(i, j) = from_real<T>(hn::IfThenElseZero(hn::Eq(distance, reals<T>(0)), reals<T>(1)));
-    }
-  });
-}
 
 template <class T, class Size>
 HWY_INLINE void set_identity(Size n, Tile<T> x) {

@@ -1,4 +1,4 @@
-// Unblocked LU of a tile, each lane with its own pivots.
+// Unblocked LU of a tile with many rows, each lane with its own pivots.
 //
 // A step is one pass over the rows below the pivot, and neither the search nor the row swap has a
 // pass of its own. As each row is updated it is ranked for the next step, and kept in registers if
@@ -6,19 +6,10 @@
 // the winner's old place as the next step goes by.
 #pragma once
 
-#include "backends/cpu/lanes/tile.h"
-#include "backends/cpu/simd/microkernel.h"
+#include "backends/cpu/lanes/steps.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
-
-template <class T>
-struct LuOptions {
-  bool pivoting = true;
-  bool lower = true;       ///< false may leave garbage in place of l, and saves swapping its rows
-  Pack<T>* rhs = nullptr;  ///< a column that becomes l⁻¹ pᵀ rhs
-  Prefetcher* ahead = nullptr;
-};
 
 /// The columns in one pass. Each holds three packs in registers.
 template <class T>
@@ -44,13 +35,12 @@ class Elimination {
         better_(better) {}
 
   /// Finds the first pivot row.
-  template <class Size>
-  HWY_INLINE void begin(Size n) {
+  HWY_INLINE void begin() {
     Ints<T> index = ints<T>(0);
     PivotSearch<T> search(a_(0, 0), index, options_.pivoting);
     for (int i = 1; i < m_; ++i) better_[i] = search.see(a_(i, 0), index = next(index));
     row_ = search.row();
-    for_last_columns(n, [&](Tile<T> c, Pack<T>* displaced, auto width) LANEWISE_LAMBDA {
+    for_last_columns(n_, [&](Tile<T> c, Pack<T>* displaced, auto width) LANEWISE_LAMBDA {
       Registers<T, 1, width> best;
       best.load(c);
       best.store(Tile<T>{displaced, 0});
@@ -62,13 +52,12 @@ class Elimination {
     });
   }
 
-  /// Returns the row that each lane swapped with row k, which has `after` columns after column k.
-  template <class Step, class Size>
-  HWY_INLINE Ints<T> step(Step k, Size after) {
+  /// Returns the row that each lane swapped with row k.
+  HWY_INLINE Ints<T> step(int k) {
     if (options_.ahead != nullptr) options_.ahead->step();
     const Ints<T> row = row_;
     if (k + 1 == m_) return row;
-    for_last_columns(lead(k, after), [&](Tile<T> c, Pack<T>* displaced, auto cols) LANEWISE_LAMBDA {
+    for_last_columns(lead(k), [&](Tile<T> c, Pack<T>* displaced, auto cols) LANEWISE_LAMBDA {
       pass<cols>(
           k, c, displaced, [&](int i) LANEWISE_LAMBDA { return Multiplier{a_(i, k), chosen_[i]}; },
           [](Pack<T>) LANEWISE_LAMBDA {},
@@ -87,8 +76,8 @@ class Elimination {
   HWY_INLINE static Ints<T> next(Ints<T> index) { return hn::Add(index, ints<T>(1)); }
 
   /// Calls body(columns, their displaced entries, width) on the last `count` columns, and on `rhs`.
-  template <class Size, class Body>
-  HWY_INLINE void for_last_columns(Size count, Body body) {
+  template <class Body>
+  HWY_INLINE void for_last_columns(int count, Body body) {
     for_blocks<kPassCols<T>>(count, [&, first = n_ - count](int j, auto width) LANEWISE_LAMBDA {
       body(a_.from(0, first + j), displaced_ + first + j, width);
     });
@@ -106,18 +95,12 @@ class Elimination {
 
   /// The first pass of a step, which also makes the multipliers and finds the next pivot. Returns
   /// how many of the columns after column k it leaves.
-  template <class Size>
-  HWY_INLINE auto lead(int k, Size after) {
-    if constexpr (kIsFixed<Size>) {
-      constexpr int kWidth = std::min(Size::value, kPassCols<T>);
-      if constexpr (kWidth > 0) lead_pass<kWidth>(k);  // a fixed matrix is square
-      return Fixed<Size::value - kWidth>();
-    } else {
-      const int width = std::min(after, kLeadCols<T>);
-      const auto body = [&](auto cols) LANEWISE_LAMBDA { lead_pass<cols>(k); };
-      if (!with_fixed<1, kLeadCols<T>>(width, body)) lead_last(k);
-      return after - width;
-    }
+  HWY_INLINE int lead(int k) {
+    const int after = n_ - k - 1;
+    const int width = std::min(after, kLeadCols<T>);
+    const auto body = [&](auto cols) LANEWISE_LAMBDA { lead_pass<cols>(k); };
+    if (!with_fixed<1, kLeadCols<T>>(width, body)) lead_last(k);
+    return after - width;
   }
 
   template <int kWidth>
@@ -171,8 +154,7 @@ class Elimination {
   }
 
   /// Makes step k's swap in the columns of l before it.
-  template <class Step>
-  HWY_INLINE void swap_behind(Step k) {
+  HWY_INLINE void swap_behind(int k) {
     for_blocks<kPassCols<T>>(k, [&](int first, auto width) LANEWISE_LAMBDA {
       const Tile<T> c = a_.from(0, first);
       Registers<T, 1, width> top;
@@ -200,21 +182,15 @@ class Elimination {
 };
 
 /// Factors m x n in place. Step k swapped rows k and rows[k].
-template <class T, class Size>
-HWY_INLINE void eliminate(Tile<T> a, Size m, Size n, Ints<T>* rows, LuOptions<T> options) {
+template <class T>
+HWY_INLINE void eliminate(Tile<T> a, int m, int n, Ints<T>* rows, LuOptions<T> options) {
   // Outside the class, since an array with a variable index would keep all its members in memory.
-  Pack<T> displaced[kBound<Size> + 1];
-  Mask<T> chosen[kBound<Size>];
-  Mask<T> better[kBound<Size>];
+  Pack<T> displaced[cutoffs::kLanes + 1];
+  Mask<T> chosen[cutoffs::kLanes];
+  Mask<T> better[cutoffs::kLanes];
   Elimination<T> elimination(a, m, n, options, displaced, chosen, better);
-  elimination.begin(n);
-  if constexpr (kIsFixed<Size>) {
-    [&]<int... kStep>(std::integer_sequence<int, kStep...>) LANEWISE_LAMBDA {
-      ((rows[kStep] = elimination.step(Fixed<kStep>(), Fixed<Size::value - kStep - 1>())), ...);
-    }(n);
-  } else {
-    for (int k = 0; k < std::min(m, n); ++k) rows[k] = elimination.step(k, n - k - 1);
-  }
+  elimination.begin();
+  for (int k = 0; k < std::min(m, n); ++k) rows[k] = elimination.step(k);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

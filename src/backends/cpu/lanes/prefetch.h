@@ -25,10 +25,12 @@ HWY_INLINE void prefetch_beyond(const Strided<T>& run, Group group) {
 /// Fetches the next group's input and this group's output, a part at each of `steps` steps.
 class Prefetcher {
  public:
-  Prefetcher() = default;
   template <class T>
   HWY_INLINE Prefetcher(const Strided<const T>& input, const Strided<T>& output, Index steps)
-      : input_(Stream::of(input, steps)), output_(Stream::of(output, steps)) {}
+      : lines_(divide_up(std::max(dense_bytes(input), dense_bytes(output)) * kLanes<T>,
+                         steps * kCacheLine)),
+        input_(Stream::of(input, steps * lines_)),
+        output_(output ? Stream::of(output, steps * lines_) : input_) {}
 
   HWY_INLINE void aim(Group group) {
     input_.aim(group.first + group.count);
@@ -36,26 +38,30 @@ class Prefetcher {
   }
 
   HWY_INLINE void step() {
-    input_.step();
-    output_.step();
+    Index input = input_.next;
+    Index output = output_.next;
+    for (Index line = lines_; line > 0; --line, input += input_.pace, output += output_.pace) {
+      prefetch(input);
+      prefetch(output);
+    }
+    input_.next = input;
+    output_.next = output;
   }
 
  private:
   struct Stream {
-    Index base = 0, matrix_bytes = 0, step_bytes = 0, next = 0;
+    Index base = 0, matrix_bytes = 0, pace = 0, next = 0;
 
     template <class T>
-    HWY_INLINE static Stream of(const Strided<T>& run, Index steps) {
+    HWY_INLINE static Stream of(const Strided<T>& run, Index fetches) {
       const Index bytes = dense_bytes(run);
       return {reinterpret_cast<Index>(run.data), bytes,
-              round_up(bytes * kLanes<std::remove_const_t<T>> / steps, kCacheLine)};
+              bytes == 0 ? 0 : divide_up(bytes * kLanes<std::remove_const_t<T>>, fetches)};
     }
     HWY_INLINE void aim(Index matrix) { next = base + matrix * matrix_bytes; }
-    HWY_INLINE void step() {
-      for (const Index end = next + step_bytes; next < end; next += kCacheLine) prefetch(next);
-    }
   };
 
+  Index lines_;  ///< of each stream, at each step
   Stream input_, output_;
 };
 

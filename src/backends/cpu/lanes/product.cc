@@ -57,7 +57,7 @@ HWY_NOINLINE void multiply_tiles(const Product<T>& product, M m, N n, K k) {
   const Tile<T> c = result.tile();
   const Index blocks = divide_up(m, kTileRows<T>) * divide_up(n, kTileCols<T>);
   Prefetcher ahead[] = {{product.a, results, blocks}, {product.b, {}, blocks}};
-  for_each_group<T>(product.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{product.count}) {
     const Grid<T> a = left.load(group);
     const Grid<T> b = right.load(group);
     if (addends) result.load(addends, group);
@@ -86,7 +86,7 @@ HWY_NOINLINE void multiply_tiles(const Product<T>& product, M m, N n, K k) {
       });
     }
     result.store(results, group);
-  });
+  }
 }
 
 }  // namespace

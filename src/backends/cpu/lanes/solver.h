@@ -1,6 +1,8 @@
 // The matrix of a linear system, in any of its forms, made ready for substitution.
 #pragma once
 
+#include "backends/cpu/lanes/inverse.h"
+#include "backends/cpu/lanes/panels.h"
 #include "backends/cpu/lanes/pivots.h"
 #include "backends/cpu/lanes/status.h"
 
@@ -13,10 +15,14 @@ class LaneSolver {
   using Form = SolveTask::Form;
 
  public:
-  HWY_INLINE LaneSolver(Size n, Form form, bool transposed, bool unit_diagonal)
+  /// A factorisation prefetches `a` and `results`.
+  HWY_INLINE LaneSolver(Size n, const Strided<const T>& a, const Strided<T>& results, Form form,
+                        bool transposed = false, bool unit_diagonal = false)
       : matrix_(n, n,
                 form == Form::general || form == Form::positive_definite ? Fetching::by_prefetcher
                                                                          : Fetching::by_tile),
+        panels_(form == Form::general ? a : Strided<const T>{}),
+        ahead_(a, results, n),
         n_(n),
         form_(form),
         transposed_(transposed),
@@ -26,11 +32,6 @@ class LaneSolver {
 
   [[nodiscard]] HWY_INLINE Tile<T> tile() { return matrix_.tile(); }
   [[nodiscard]] HWY_INLINE const Pivots<T, Size>& pivots() const { return pivots_; }
-
-  /// Lets a factorisation prefetch these.
-  HWY_INLINE void expect(const Strided<const T>& a, const Strided<T>& results) {
-    ahead_ = Prefetcher(a, results, n_);
-  }
 
   HWY_INLINE void load(const Strided<const T>& a, Group group) {
     const Triangle triangle = form_ == Form::upper ? Triangle::upper : Triangle::lower;
@@ -46,13 +47,15 @@ class LaneSolver {
     }
     if (form_ == Form::general) factor_lu(tile(), n_, n_, pivots_, {.ahead = &ahead_});
     if (form_ == Form::cholesky) mirror(tile());
-    if (transposed_) transpose_in_place(tile(), n_);
-    return unit_lower_ && unit_upper_ ? ints<T>(0) : first_zero_pivot(tile(), n_);
+    return finish();
   }
 
   /// `load` and `factor`, and for Form::lu the pivots too.
   HWY_INLINE Ints<T> prepare(const Strided<const T>& a, const Strided<const std::int32_t>& pivots,
                              Group group) {
+    ahead_.aim(group);
+    if (panels_.try_factor(a, group, tile(), pivots_, LuOptions<T>{.ahead = &ahead_}))
+      return finish();
     load(a, group);
     const Ints<T> info = factor();
     if (form_ != Form::lu) return info;
@@ -69,15 +72,18 @@ class LaneSolver {
 
   /// x = a⁻¹, for a matrix that is not transposed.
   HWY_INLINE void invert(Tile<T> x) {
-    if (pivoted_) {
-      set_permutation(pivots_, n_, x);
-    } else {
-      set_identity(n_, x);
-    }
+    if (pivoted_) return invert_lu(tile(), n_, pivots_, x);
+    set_identity(n_, x);
     substitute_both(x, n_);
   }
 
  private:
+  /// Turns the factors as the system needs them, and returns `info`.
+  HWY_INLINE Ints<T> finish() {
+    if (transposed_) transpose_in_place(tile(), n_);
+    return unit_lower_ && unit_upper_ ? ints<T>(0) : first_zero_pivot(tile(), n_);
+  }
+
   /// Puts lᴴ above l. A complex diagonal is conjugated when its turn comes.
   HWY_INLINE void mirror(Tile<T> tile) {
     repeat(n_, [&](int i) LANEWISE_LAMBDA {
@@ -106,6 +112,7 @@ class LaneSolver {
 
   LaneMatrix<T, Size, Size> matrix_;
   Pivots<T, Size> pivots_;
+  Panels<T, Size> panels_;
   Prefetcher ahead_;
   Size n_;
   Form form_;

@@ -14,7 +14,7 @@ HWY_NOINLINE void in_lanes(const CholeskyTask& task, const Chunk& chunk, Size n)
   LaneMatrix<T, Size, Size> matrix(n, n, Fetching::by_prefetcher);
   Prefetcher ahead(a, l, n);
   const Tile<T> tile = matrix.tile();
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     ahead.aim(group);
     matrix.load(a, group, Triangle::lower);
     factor_cholesky(tile, n, &ahead);
@@ -23,7 +23,7 @@ HWY_NOINLINE void in_lanes(const CholeskyTask& task, const Chunk& chunk, Size n)
     });
     matrix.store(l, group);
     report_lanes(reporter, group, first_failed_minor(tile, n), l);
-  });
+  }
 }
 
 template <class T>
@@ -88,7 +88,7 @@ HWY_NOINLINE void backward(const CholeskyVjpTask& task, const Chunk& chunk, Size
   const auto ga = chunk.of<T>(task.ga);
   LaneMatrix<T, Size, Size> factor(n, n);
   LaneMatrix<T, Size, Size> gradient(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     factor.load(l, group, Triangle::lower);
     gradient.load(g, group, Triangle::lower);
     const Mask<T> masked = zero_lanes(gradient.tile(), n, n, true);
@@ -98,7 +98,7 @@ HWY_NOINLINE void backward(const CholeskyVjpTask& task, const Chunk& chunk, Size
     });
     gradient.store(ga, group);
     fill_lanes(masked, group, ga, T{0});
-  });
+  }
 }
 
 void compute(const CholeskyVjpTask& task, const Chunk& chunk) {

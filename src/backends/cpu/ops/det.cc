@@ -57,16 +57,19 @@ HWY_NOINLINE void in_lanes(const DetTask& task, const Chunk& chunk, Size n) {
   const Reporter reporter(task.status, chunk);
   const bool general = task.assume == Assume::general;
   LaneMatrix<T, Size, Size> matrix(n, n, Fetching::by_prefetcher);
+  Panels<T, Size> panels(general ? a : Strided<const T>{});
   Prefetcher ahead(a, {}, n);
   const Tile<T> tile = matrix.tile();
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     ScaledProduct<T> product;
     Ints<T> info = ints<T>(0);
     ahead.aim(group);
-    matrix.load(a, group, general ? std::nullopt : std::optional(Triangle::lower));
+    Pivots<T, Size> pivots;
+    const LuOptions<T> options{.lower = false, .ahead = &ahead};
+    const bool factored = panels.try_factor(a, group, tile, pivots, options);
+    if (!factored) matrix.load(a, group, general ? std::nullopt : std::optional(Triangle::lower));
     if (general) {
-      Pivots<T, Size> pivots;
-      factor_lu(tile, n, n, pivots, {.lower = false, .ahead = &ahead});
+      if (!factored) factor_lu(tile, n, n, pivots, options);
       product = product_of_pivots(tile, n, pivots);
     } else {
       factor_cholesky(tile, n, &ahead);
@@ -86,7 +89,7 @@ HWY_NOINLINE void in_lanes(const DetTask& task, const Chunk& chunk, Size n) {
     }
     report_lanes(reporter, group, info, value);
     if (!general && log_abs) report_lanes(reporter, group, info, log_abs);
-  });
+  }
 }
 
 template <class T>
@@ -238,11 +241,10 @@ HWY_NOINLINE void in_lanes(const CofactorTask& task, const Chunk& chunk, Size n)
   const auto a = chunk.of<T>(task.a);
   const auto scales = chunk.of<T>(task.scale);
   const auto c = chunk.of<T>(task.c);
-  LaneSolver<T, Size> solver(n, SolveTask::Form::general, false, false);
-  solver.expect(a, c);
+  LaneSolver<T, Size> solver(n, a, c, SolveTask::Form::general);
   LaneMatrix<T, Size, Size> result(n, n, Fetching::by_prefetcher);
   LaneMatrix<T, Fixed<1>, Fixed<1>> scale({}, {});
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     solver.prepare(a, {}, group);
     ScaledProduct<T> product = product_of_pivots(solver.tile(), n, solver.pivots());
     const Mask<T> out_of_range = product.out_of_range();
@@ -257,7 +259,7 @@ HWY_NOINLINE void in_lanes(const CofactorTask& task, const Chunk& chunk, Size n)
       n > kCheapInWiderType ? blocked<T>(task, chunk.only(matrix))
                             : redo_in_wider_type(task, chunk, matrix);
     });
-  });
+  }
 }
 
 void compute(const CofactorTask& task, const Chunk& chunk) {

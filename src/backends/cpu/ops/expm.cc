@@ -79,11 +79,11 @@ HWY_NOINLINE void compute_tiles(const ExpmTask& task, const Chunk& chunk, Size n
   const auto x = chunk.of<T>(task.exponential);
   InLanes<T, Size> matrices(n);
   const Exponential<T, InLanes<T, Size>> exponential(matrices);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     matrices.matrix().load(a, group);
     exponential.compute();
     matrices.matrix().store(x, group);
-  });
+  }
 }
 
 void in_lanes(const ExpmTask& task, const Chunk& chunk) {

@@ -1,5 +1,6 @@
 // LU and its derivative.
 #include "backends/cpu/blocked/factor.h"
+#include "backends/cpu/lanes/panels.h"
 #include "backends/cpu/lanes/pivots.h"
 #include "backends/cpu/lanes/vjp.h"
 
@@ -16,19 +17,30 @@ HWY_NOINLINE void in_lanes(const LuTask& task, const Chunk& chunk, Size m, Size 
   const bool pivoting = task.pivot;
   LaneMatrix<T, Size, Size> matrix(m, n, Fetching::by_prefetcher);
   Prefetcher ahead(a, lu, steps);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
-    Pivots<T, Size> pivots;
-    ahead.aim(group);
+  [[maybe_unused]] Panels<T, Size> panels(pivoting && lu.col_stride == 1 ? a : Strided<const T>{});
+  const auto factor = [&](Group group, Pivots<T, Size>& pivots) LANEWISE_LAMBDA {
+    if constexpr (kHasPanels<T, Size>) {
+      if (panels.lu) {
+        panels.lu->factor(a, group, pivots, {.ahead = &ahead});
+        if (reporter.wants_info()) panels.lu->fill(matrix.tile(), false);
+        return panels.lu->store(lu, group);
+      }
+    }
     matrix.load(a, group);
     factor_lu(matrix.tile(), m, n, pivots, {.pivoting = pivoting, .ahead = &ahead});
     matrix.store(lu, group);
+  };
+  for (const Group group : Groups<T>{chunk.count}) {
+    Pivots<T, Size> pivots;
+    ahead.aim(group);
+    factor(group, pivots);
     store_pivots(pivots, steps, pivots_out, group);
     if (!pivoting) {
       report_lanes(reporter, group, first_zero_pivot(matrix.tile(), steps), lu);
     } else if (reporter.wants_info()) {
       note_lanes<T>(reporter, group, first_zero_pivot(matrix.tile(), steps));
     }
-  });
+  }
 }
 
 template <class T>
@@ -56,12 +68,10 @@ HWY_NOINLINE void blocked(const LuTask& task, const Chunk& chunk) {
 void compute(const LuTask& task, const Chunk& chunk) {
   const auto m = static_cast<int>(task.a.rows());
   const auto n = static_cast<int>(task.a.cols());
-  with_type_and_order(task.a.dtype(), m == n ? n : 0, [&]<class T, class Size>(T, Size order) {
-    if constexpr (kIsFixed<Size>) {
-      in_lanes<T>(task, chunk, order, order, order);
-    } else {
-      fits_lanes(task.a) ? in_lanes<T>(task, chunk, m, n, std::min(m, n)) : blocked<T>(task, chunk);
-    }
+  with_compute_type(task.a.dtype(), [&]<class T>(T) {
+    const auto unrolled = [&](auto order) { in_lanes<T>(task, chunk, order, order, order); };
+    if (m == n && with_fixed<2, kUnrolledLu<T>>(n, unrolled)) return;
+    fits_lanes(task.a) ? in_lanes<T>(task, chunk, m, n, std::min(m, n)) : blocked<T>(task, chunk);
   });
 }
 
@@ -149,7 +159,7 @@ HWY_NOINLINE void backward(const LuVjpTask& task, const Chunk& chunk, Size n) {
     gradient.store(ga, group);
     return bad;
   };
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     factors.load(lu, group);
     gradient.load(g, group);
     const Mask<T> masked = zero_lanes(gradient.tile(), n, n);
@@ -163,7 +173,7 @@ HWY_NOINLINE void backward(const LuVjpTask& task, const Chunk& chunk, Size n) {
     });
     fill_lanes(hn::Or(greater<T>(info, ints<T>(0)), store(group)), group, ga, not_a_number<T>());
     fill_lanes(masked, group, ga, T{0});
-  });
+  }
 }
 
 void compute(const LuVjpTask& task, const Chunk& chunk) {

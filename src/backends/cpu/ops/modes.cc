@@ -18,7 +18,7 @@ void compute(T /*type*/, const SignTask& task, const Chunk& chunk) {
   const int n = static_cast<int>(from.rows);
   LaneMatrix<T> column(n, 1, Fetching::by_prefetcher);
   const Tile<T> x = column.tile();
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     for (Index j = 0; j < from.cols; ++j) {
       column.load(from.block(0, j, n, 1), group);
       Vec<T> largest = reals<T>(0);
@@ -31,7 +31,7 @@ void compute(T /*type*/, const SignTask& task, const Chunk& chunk) {
       for (int i = 0; i < n; ++i) x(i, 0) = scale(x(i, 0), inverse);
       column.store(to.block(0, j, n, 1), group);
     }
-  });
+  }
 }
 
 template <class T>

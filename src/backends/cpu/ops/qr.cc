@@ -20,7 +20,7 @@ HWY_NOINLINE void factor_tiles(const QrTask& task, const Chunk& chunk, Size m, S
   const Size k = std::min(m, n);
   LaneMatrix<T, Size, Size> matrix(m, n), orthonormal(m, vectors);
   const Scratch<Pack<Real>> units(n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     const Tile<T> tile = matrix.tile();
     const Grid<T> columns = matrix.grid().transposed();
     matrix.load(a, group);
@@ -50,7 +50,7 @@ HWY_NOINLINE void factor_tiles(const QrTask& task, const Chunk& chunk, Size m, S
     matrix.store(r, group);
     fill_lanes(hn::Not(finite), group, r, not_a_number<T>());
     fill_lanes(hn::Not(finite), group, q, not_a_number<T>());
-  });
+  }
 }
 
 /// Calls body(T{}, m, n), with the order fixed for a real square up to kTimes the usual bound.
@@ -143,7 +143,7 @@ HWY_NOINLINE void backward(const QrVjpTask& task, const Chunk& chunk, Size m, Si
   const auto given_gq = chunk.of<T>(task.gq), given_gr = chunk.of<T>(task.gr);
   const auto ga = chunk.of<T>(task.ga);
   LaneMatrix<T, Size, Size> tall(m, n), qh(n, m), solved(n, m), r(n, n), gr(n, n), middle(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     const Tile<T> h = middle.tile();
     const Pack<T> zero = splat(T{0});
     tall.load(given_q, group);
@@ -176,7 +176,7 @@ HWY_NOINLINE void backward(const QrVjpTask& task, const Chunk& chunk, Size m, Si
     tall.store(ga, group);
     fill_lanes(greater<T>(first_zero_pivot(r.tile(), n), ints<T>(0)), group, ga, not_a_number<T>());
     fill_lanes(masked, group, ga, T{0});
-  });
+  }
 }
 
 bool run_backward(const QrVjpTask& task, const Context& context) {

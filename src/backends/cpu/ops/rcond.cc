@@ -39,10 +39,9 @@ template <class T, class Size>
 HWY_NOINLINE void in_lanes(const RcondTask& task, const Chunk& chunk, Size n) {
   const auto a = chunk.of<T>(task.a);
   const auto out = chunk.of<RealOf<T>>(task.rcond);
-  LaneSolver<T, Size> solver(n, SolveTask::Form::general, false, false);
-  solver.expect(a, {});
+  LaneSolver<T, Size> solver(n, a, {}, SolveTask::Form::general);
   LaneMatrix<T, Size, Size> inverse(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     solver.load(a, group);
     normalise(solver.tile(), n);
     const Vec<T> norm = norm1(solver.tile(), n);
@@ -54,7 +53,7 @@ HWY_NOINLINE void in_lanes(const RcondTask& task, const Chunk& chunk, Size n) {
         hn::IfThenElseZero(hn::IsFinite(condition), hn::Div(reals<T>(1), condition));
     const Vec<T> nan = reals<T>(not_a_number<RealOf<T>>());
     store_scalars(Pack<RealOf<T>>{hn::IfThenElse(hn::IsFinite(norm), rcond, nan)}, out, group);
-  });
+  }
 }
 
 /// The same for one matrix. Returns the 1-norm, which is not finite if an entry is not.

@@ -22,18 +22,21 @@ HWY_NOINLINE void solve_general_vector(const SolveTask& task, const Chunk& chunk
   const Reporter reporter(task.status, chunk);
   LaneMatrix<T, Size, Size> matrix(n, n, Fetching::by_prefetcher);
   LaneMatrix<T, Size, Fixed<1>> vector(n, {});
+  Panels<T, Size> panels(a);
   Prefetcher ahead(a, {}, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     Pivots<T, Size> pivots;
     ahead.aim(group);
-    matrix.load(a, group);
     vector.load(b, group);
-    factor_lu(matrix.tile(), n, n, pivots,
-              {.lower = false, .rhs = vector.tile().data, .ahead = &ahead});
+    const LuOptions<T> options{.lower = false, .rhs = vector.tile().data, .ahead = &ahead};
+    if (!panels.try_factor(a, group, matrix.tile(), pivots, options)) {
+      matrix.load(a, group);
+      factor_lu(matrix.tile(), n, n, pivots, options);
+    }
     substitute(matrix.tile(), n, Triangle::upper, {}, vector.tile(), 1);
     vector.store(x, group);
     report_lanes(reporter, group, first_zero_pivot(matrix.tile(), n), x);
-  });
+  }
 }
 
 template <class T, class Size, class Cols>
@@ -44,48 +47,50 @@ HWY_NOINLINE void solve_any(const SolveTask& task, const Chunk& chunk, Size n, C
   const auto x = chunk.of<T>(task.x);
   const Reporter reporter(task.status, chunk);
   const bool shared = a.batch_stride == 0 && pivots.batch_stride == 0;
-  LaneSolver<T, Size> solver(n, task.form, task.transposed, task.unit_diagonal);
-  solver.expect(a, x);
+  LaneSolver<T, Size> solver(n, a, x, task.form, task.transposed, task.unit_diagonal);
   LaneMatrix<T, Size, Cols> sides(n, cols);
   Ints<T> info = ints<T>(0);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     if (group.first == 0 || !shared) info = solver.prepare(a, pivots, group);
     sides.load(b, group);
     solver.solve(sides.tile(), cols);
     sides.store(x, group);
     report_lanes(reporter, group, info, x);
-  });
+  }
 }
 
-template <class T, class Size>
+template <class T, Form kForm, class Size>
 HWY_NOINLINE void invert_in_lanes(const SolveTask& task, const Chunk& chunk, Size n) {
   const auto a = chunk.of<T>(task.a);
   const auto x = chunk.of<T>(task.x);
   const Reporter reporter(task.status, chunk);
-  // Spelled out, so that the compiler drops the other forms.
-  const Form form = task.form == Form::general ? Form::general : Form::positive_definite;
-  LaneSolver<T, Size> solver(n, form, false, false);
-  solver.expect(a, x);
+  LaneSolver<T, Size> solver(n, a, x, kForm);
   LaneMatrix<T, Size, Size> inverse(n, n, Fetching::by_prefetcher);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     const Ints<T> info = solver.prepare(a, {}, group);
     solver.invert(inverse.tile());
     inverse.store(x, group);
     report_lanes(reporter, group, info, x);
-  });
+  }
 }
 
-template <class T, class Size>
-void in_lanes(const SolveTask& task, const Chunk& chunk, Size n) {
+template <class T>
+void in_lanes(const SolveTask& task, const Chunk& chunk) {
+  const auto n = static_cast<int>(task.x.rows());
   const auto cols = static_cast<int>(task.x.cols());
-  if (!task.b) return invert_in_lanes<T>(task, chunk, n);
-  if (cols == 1 && task.form == Form::general && !task.transposed) {
-    return solve_general_vector<T>(task, chunk, n);
+  if (task.form == Form::general && (!task.b || (cols == 1 && !task.transposed))) {
+    return with_order<kUnrolledLu<T>>(n, [&](auto order) {
+      task.b ? solve_general_vector<T>(task, chunk, order)
+             : invert_in_lanes<T, Form::general>(task, chunk, order);
+    });
   }
-  if constexpr (kIsFixed<Size>) {
-    if (cols == 1) return solve_any<T>(task, chunk, n, Fixed<1>());
-  }
-  solve_any<T>(task, chunk, n, cols);
+  with_order<kUnrolledOrder<T>>(n, [&]<class Size>(Size order) {
+    if (!task.b) return invert_in_lanes<T, Form::positive_definite>(task, chunk, order);
+    if constexpr (kIsFixed<Size>) {
+      if (cols == 1) return solve_any<T>(task, chunk, order, Fixed<1>());
+    }
+    solve_any<T>(task, chunk, order, cols);
+  });
 }
 
 // One matrix at a time.
@@ -240,8 +245,8 @@ HWY_NOINLINE void blocked(const SolveTask& task, const Chunk& chunk) {
 }
 
 void compute(const SolveTask& task, const Chunk& chunk) {
-  with_type_and_order(task.x.dtype(), task.x.rows(), [&]<class T>(T, auto n) {
-    fits_lanes(task.x) ? in_lanes<T>(task, chunk, n) : blocked<T>(task, chunk);
+  with_compute_type(task.x.dtype(), [&]<class T>(T) {
+    fits_lanes(task.x) ? in_lanes<T>(task, chunk) : blocked<T>(task, chunk);
   });
 }
 
@@ -255,10 +260,12 @@ void run(const SolveTask& task, const Context& context) {
 }  // namespace
 
 void add_solve_backward(KernelTable& table);
+void add_factored_backward(KernelTable& table);
 
 void add_solve(KernelTable& table) {
   table.add(run);
   add_solve_backward(table);
+  add_factored_backward(table);
 }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

@@ -171,10 +171,10 @@ void store_items(const ItemRun& run, std::byte* entries, Index bytes) {
     if (is_full && to.is_dense() && with_fixed<1, kBlockEntries<R> - 1>(size, store_tiny)) return;
   }
   const Scratch<Pack<R>> own(size);
-  for_each_group<R>(run.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<R>{run.count}) {
     for (int e = 0; e < size; ++e) own[e] = packs[e * groups + group.first / kLanes<R>];
     store_tile<R>({own.data(), to.cols}, to, group);
-  });
+  }
 }
 
 template <class R>

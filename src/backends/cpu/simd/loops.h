@@ -75,12 +75,17 @@ inline constexpr int kUnrolledOrder = HWY_TARGET == HWY_SCALAR ? 0
                                       : kIsComplex<T>          ? cutoffs::kUnrolledComplex
                                                                : cutoffs::kUnrolled;
 
+/// Calls body(n), with n fixed from 2 to kMost.
+template <int kMost, class Body>
+void with_order(Index n, Body body) {
+  if (!with_fixed<2, kMost>(n, body)) body(static_cast<int>(n));
+}
+
 /// Calls body(T{}, n) with the compute type, and with n fixed where that is worth the code.
 template <class Body>
 void with_type_and_order(DType dtype, Index n, Body body) {
   with_compute_type(dtype, [&]<class T>(T) {
-    const auto call = [&](auto order) { body(T{}, order); };
-    if (!with_fixed<2, kUnrolledOrder<T>>(n, call)) call(static_cast<int>(n));
+    with_order<kUnrolledOrder<T>>(n, [&](auto order) { body(T{}, order); });
   });
 }
 

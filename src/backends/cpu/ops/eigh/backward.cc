@@ -47,7 +47,7 @@ HWY_NOINLINE void backward_chunk(const EighVjpTask& task, const Chunk& chunk, Si
   LaneMatrix<T, Size, Size> adjoint(n, n);
   LaneMatrix<T, Size, Size> g(n, n);
   LaneMatrix<T, Size, Size> m(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     w.load(given_w, group);
     v.load(given_v, group);
     if (given_gw) gw.load(given_gw, group);
@@ -73,7 +73,7 @@ HWY_NOINLINE void backward_chunk(const EighVjpTask& task, const Chunk& chunk, Si
     take_hermitian_part(m.tile(), n);
     m.store(ga, group);
     fill_lanes(masked, group, ga, T{0});
-  });
+  }
 }
 
 void compute(const EighVjpTask& task, const Chunk& chunk) {

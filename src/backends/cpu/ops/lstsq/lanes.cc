@@ -160,7 +160,9 @@ template <class T>
 Doubtful fit_in_lanes(const LstsqOperands<T>& operands, Index count) {
   Doubtful doubtful;
   Fitter<T> fitter(operands);
-  for_each_group<T>(count, [&](Group group) LANEWISE_LAMBDA { fitter.fit(group, doubtful); });
+  for (const Group group : Groups<T>{count}) {
+    fitter.fit(group, doubtful);
+  }
   return doubtful;
 }
 

@@ -37,7 +37,8 @@ HWY_INLINE void keep_triangle(Tile<T> a, Size n, bool lower, bool unit_diagonal)
 template <class T, class Size>
 class TriangularAdjoint {
  public:
-  HWY_INLINE TriangularAdjoint(Size n, Form form, bool /*transposed*/, bool unit_diagonal)
+  HWY_INLINE TriangularAdjoint(Size n, const Strided<const T>& /*a*/, const Strided<T>& /*results*/,
+                               Form form, bool /*transposed*/, bool unit_diagonal)
       : matrix_(n, n), n_(n), lower_(form == Form::lower), unit_(unit_diagonal) {}
 
   /// `a` is the conjugate of the matrix.
@@ -81,12 +82,11 @@ HWY_NOINLINE void solve_vjp_chunk(const SolveVjpTask& task, const Chunk& chunk, 
   const auto g = chunk.of<T>(task.g);
   const auto ga = chunk.of<T>(task.ga);
   const auto gb = chunk.of<T>(task.gb);
-  Solver solver(n, task.form, !hermitian && !transposed, unit_diagonal);
-  if constexpr (!kTriangular) solver.expect(a, ga);
+  Solver solver(n, a, ga, task.form, !hermitian && !transposed, unit_diagonal);
   LaneMatrix<T, Size, Cols> y(n, cols);
   LaneMatrix<T, Cols, Size> rows(cols, n);
   LaneMatrix<T, Size, Size> product(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     const Mask<T> failed = hn::Not(equal<T>(solver.prepare(a, pivots, group), ints<T>(0)));
     y.load(g, group);
     const Mask<T> masked = zero_lanes(y.tile(), n, cols);
@@ -108,7 +108,7 @@ HWY_NOINLINE void solve_vjp_chunk(const SolveVjpTask& task, const Chunk& chunk, 
       if (transposed) transpose_in_place(product.tile(), n);
     }
     product.store(ga, group);
-  });
+  }
 }
 
 template <class T, class Size, class Cols>
@@ -129,7 +129,7 @@ HWY_NOINLINE void inv_vjp_chunk(const InvVjpTask& task, const Chunk& chunk, Size
   LaneMatrix<T, Size, Size> adjoint(n, n);
   LaneMatrix<T, Size, Size> gradient(n, n);
   LaneMatrix<T, Size, Size> half_way(n, n);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA {
+  for (const Group group : Groups<T>{chunk.count}) {
     adjoint.load(y, group);
     transpose_in_place(adjoint.tile(), n);
     gradient.load(g, group);
@@ -141,7 +141,7 @@ HWY_NOINLINE void inv_vjp_chunk(const InvVjpTask& task, const Chunk& chunk, Size
     if (hermitian) take_hermitian_part(gradient.tile(), n);
     gradient.store(ga, group);
     fill_lanes(masked, group, ga, T{0});
-  });
+  }
 }
 
 void compute(const SolveVjpTask& task, const Chunk& chunk) {

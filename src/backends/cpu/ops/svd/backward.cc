@@ -115,7 +115,9 @@ class Backward {
 template <class T>
 HWY_NOINLINE void backward_chunk(const SvdVjpTask& task, const Chunk& chunk) {
   Backward<T> backward(task, chunk);
-  for_each_group<T>(chunk.count, [&](Group group) LANEWISE_LAMBDA { backward.run(group); });
+  for (const Group group : Groups<T>{chunk.count}) {
+    backward.run(group);
+  }
 }
 
 void compute(const SvdVjpTask& task, const Chunk& chunk) {

@@ -250,8 +250,8 @@ template <class T>
 HWY_NOINLINE void solve_chunk(const SvdTask& task, const Chunk& chunk) {
   Solver<T> solver(task, chunk);
   if (solver.shares_lanes()) {
-    return for_each_group<T>(chunk.count,
-                             [&](Group group) LANEWISE_LAMBDA { solver.find_values(group); });
+    for (const Group group : Groups<T>{chunk.count}) solver.find_values(group);
+    return;
   }
   for (Index matrix = 0; matrix < chunk.count; ++matrix) solver.decompose(matrix);
 }
