@@ -37,7 +37,7 @@ inline constexpr Index kManyReflectors = 32;
 /// A team shares a lone eigenproblem or SVD from this order.
 inline constexpr Index kTeamEigh = 320;
 
-/// Products are summed in blocks of this depth.
+/// The updates of a factorisation are summed in blocks of this depth.
 inline constexpr Index kProductDepth = 256;
 /// A large result is cut into tiles about this wide.
 inline constexpr Index kProductTile = 256;
@@ -45,16 +45,15 @@ inline constexpr Index kProductTile = 256;
 inline constexpr Index kRowGrain = 12;
 /// Small products are taken in groups of about this size.
 inline constexpr Index kProductGroupBytes = 16 << 10;
-/// The right factor stays in registers up to this depth.
-inline constexpr int kHeldDepth = 8;
-inline constexpr int kHeldDepthWide = 13;
 /// Products are fetched ahead if each is large enough to gain, and L2 holds two but not all.
 inline constexpr Index kLeastFetchedBytes = 3 << 10;
 inline constexpr Index kMostFetchedBytes = 400 << 10;
 inline constexpr Index kCachedTaskBytes = 1 << 20;
 
-/// Products with no side shorter than this go to BLAS.
+/// Products with no side shorter than this go to BLAS. With a product for each thread, which then
+/// waits for no other, ours are the faster up to the second.
 inline constexpr Index kVendor = 448;
+inline constexpr Index kVendorBatched = 1024;
 /// So does LU to LAPACK, but only with this many threads. With two ours is the faster by half; but
 /// its panels are serial, and about a tenth of its time. This one is an estimate.
 inline constexpr int kVendorLuThreads = 16;

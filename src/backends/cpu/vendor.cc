@@ -102,6 +102,9 @@ bool try_vendor_matmul(const MatmulTask& given, const Team& team) {
   if (given.alpha == 0.0 || (given.add && !same_elements(given.add, given.c))) return false;
   if (is_half(given.a.dtype()) || is_half(given.b.dtype()) || is_half(given.c.dtype()))
     return false;
+  const bool occupies_team =
+      team.threads > 1 && element_count(given.c.batch_shape()) >= team.threads;
+  if (occupies_team && shortest < cutoffs::kVendorBatched) return false;
   if (!may_use_blas(shortest, longest, team)) return false;
 
   const MatmulTask task = given.c.row_stride() == 1 ? given : transposed(given);

@@ -1,8 +1,6 @@
-// Fetches the next group of small products while this one is computed. The kernels go over a group
-// in several passes, which the hardware's prefetchers cannot follow.
+// Fetches the products to come while this one is computed. The kernels go over a product in several
+// passes, which the hardware's prefetchers cannot follow.
 #pragma once
-
-#include <utility>
 
 #include "backends/cpu/chunk.h"
 #include "backends/cpu/cutoffs.h"
@@ -13,32 +11,23 @@ namespace lanewise::cpu::LANEWISE_TARGET {
 
 /// How many products are worth fetching from the chunk's first on, if each works on so many bytes.
 /// Those beyond the chunk count too, since a thread most often takes the next chunk.
-inline Index worth_fetching(const MatmulTask& task, const Chunk& chunk, Index bytes) {
+inline Index worth_fetching(const View& result, const Chunk& chunk, Index bytes) {
   if (bytes < cutoffs::kLeastFetchedBytes || bytes > cutoffs::kMostFetchedBytes) return 0;
-  if (element_count(task.c.batch_shape()) <= cutoffs::kCachedTaskBytes / bytes) return 0;
-  return task.c.shape()[chunk.axis] - chunk.first;
+  if (element_count(result.batch_shape()) <= cutoffs::kCachedTaskBytes / bytes) return 0;
+  return result.shape()[chunk.axis] - chunk.first;
 }
 
-/// Keeps pace with the arithmetic, which is counted in real multiply-adds.
+/// A loop fetches from `address` at each step, and moves it on. An Intel core stalls on a burst of
+/// more misses than it can track, but goes on computing if they come a line at a time.
+struct Trickle {
+  Index address, pace;
+  Trickle* next;  ///< for the loop after
+};
+
+/// Keeps pace with the arithmetic, which is counted in real multiply-adds. The three operands take
+/// turns, so that a loop has only one to fetch.
 class Lookahead {
  public:
-  /// To be called at each step of an inner loop. An Intel core stalls on a burst of more misses
-  /// than it can track, but goes on computing if they come a few at a time.
-  struct Trickle {
-    Index a, a_to_b, a_to_c;
-    Index bytes_per_step, in_hand = 0;
-
-    [[gnu::always_inline]] void operator()() {
-      in_hand -= bytes_per_step;
-      if (in_hand >= 0) return;
-      prefetch<Cache::l1>(a);
-      prefetch<Cache::l1>(a + a_to_b);
-      prefetch<Cache::l1>(a + a_to_c);
-      a += kCacheLine;
-      in_hand += kCacheLine;
-    }
-  };
-
   /// Starts at product number `first` of a run that is shaped like the one being computed.
   template <class T>
   Lookahead(const Product<T>& run, Index first) {
@@ -48,49 +37,43 @@ class Lookahead {
                 Stream::of(run.c.from(first), work)};
   }
 
-  /// Fetches at once the share that goes with this much work.
-  void advance(Index work) {
-    for (Stream& stream : streams_) {
-      stream.due += stream.share(work);
-      stream.fetch_until(stream.due);
+  Lookahead(const Lookahead&) = delete;
+  Lookahead& operator=(const Lookahead&) = delete;
+  ~Lookahead() = default;
+
+  /// Leaves what goes with so much work to loops that have so many steps for each operand, up to a
+  /// line a step. It fetches any excess now.
+  [[gnu::always_inline]] Trickle* spread(Index work, Index steps) {
+    const Index per_step = steps == 0 ? 0 : (Index{1} << kFractionBits) / steps;
+    for (std::size_t i = 0; i < kOperands; ++i) {
+      Stream& stream = streams_[i];
+      Index from = stream.due;
+      stream.due += (work * stream.rate) >> kFractionBits;
+      for (; stream.due - from > steps * kCacheLine; from += kCacheLine) prefetch(from);
+      trickles_[i] = {from, (((stream.due - from) * per_step) >> kFractionBits) + 1,
+                      &trickles_[(i + 1) % kOperands]};
     }
+    return trickles_.data();
   }
 
-  /// Leaves that share to a loop, up to a line of each operand a step, and fetches any excess now.
-  [[gnu::always_inline]] Trickle spread(Index work_per_step, Index steps) {
-    Index fastest = 0;
-    const auto hand_over = [&](Stream& stream) {
-      const Index bytes_per_step = std::min(stream.share(work_per_step), kCacheLine);
-      fastest = std::max(fastest, bytes_per_step);
-      stream.due += stream.share(work_per_step * steps);
-      stream.fetch_until(stream.due - bytes_per_step * steps);
-      return std::exchange(stream.done, std::max(stream.done, stream.due));
-    };
-    auto& [of_a, of_b, of_c] = streams_;
-    const Index a = hand_over(of_a);
-    const Index b = hand_over(of_b);
-    const Index c = hand_over(of_c);
-    return {a, b - a, c - a, fastest};
-  }
+  static constexpr std::size_t kOperands = 3;
 
  private:
+  static constexpr int kFractionBits = 24;
+
   struct Stream {
-    static constexpr int kFractionBits = 24;
-    Index due = 0, done = 0;  ///< addresses
-    Index pace = 0;           ///< bytes a multiply-add, in fixed point
+    Index due = 0;   ///< an address
+    Index rate = 0;  ///< bytes a multiply-add, in fixed point
 
     template <class T>
     static Stream of(const Strided<T>& run, Index work) {
-      const auto start = reinterpret_cast<Index>(run.data);
-      return {start, start, (dense_bytes(run) << kFractionBits) / work};
-    }
-    [[nodiscard]] Index share(Index work) const { return ((work * pace) >> kFractionBits) + 1; }
-    void fetch_until(Index end) {
-      for (; done < end; done += kCacheLine) prefetch(done);
+      return {reinterpret_cast<Index>(run.data),
+              divide_up(dense_bytes(run) << kFractionBits, work)};
     }
   };
 
-  std::array<Stream, 3> streams_;
+  std::array<Stream, kOperands> streams_;
+  std::array<Trickle, kOperands> trickles_{};
 };
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET

@@ -24,18 +24,20 @@ constexpr int kLaneComplexProduct = kWide ? 12 : 8;
 /// From this depth a thin product is worth reading in order, even if its result must be staged; and
 /// a thin complex one leaves the lanes.
 constexpr int kDeepProduct = 16;
-/// A run of products of up to this size each is streamed through one kernel call, if its rows are
-/// no longer than this many vectors.
-constexpr Index kStreamedProductBytes = 8 << 10;
-constexpr Index kStreamedVectors = 3;
 /// A product of so few rows or columns reads its matrix once, so its groups need only fit L2.
 constexpr Index kThin = 2;
 constexpr Index kThinProductBytes = 256 << 10;
-constexpr Index kFewestStreamedRows = 8;
+/// With up to so many rows in c, the rows of b go by only once: so few at a time that the hardware
+/// can follow them all.
+constexpr Index kStreamingRows = 4;
+constexpr Index kStreamedRows = 8;
 /// A dot product is already split among lanes, so it is summed in longer blocks.
-constexpr Index kDotDepth = 8 * cutoffs::kProductDepth;
+constexpr Index kDotDepth = 8 << 10;
+constexpr Index kPackedDotDepth = 2 << 10;
 /// A wide result is computed in bands of about this many rows.
 constexpr Index kProductBand = 72;
+/// The inner axis is summed in blocks of this many bytes, so that a strip of b stays in L1.
+constexpr Index kDepthBytes = 1536;
 /// Rows or columns this many bytes apart are faster to reread from a copy.
 constexpr Index kScatteredBytes = 1 << 10;
 
@@ -43,6 +45,13 @@ template <class T>
 bool is_scattered(const Strided<const T>& x) {
   return std::max(std::abs(x.row_stride), std::abs(x.col_stride)) * Index{sizeof(T)} >=
          kScatteredBytes;
+}
+
+/// Whether a few rows, read side by side, would touch many pages or share the sets of L1.
+template <class T>
+bool crowds_cache(const Strided<const T>& x) {
+  constexpr Index kWayBytes = 4 << 10;
+  return is_scattered(x) && (x.col_stride != 1 || x.row_stride * Index{sizeof(T)} % kWayBytes == 0);
 }
 
 /// Whether the rows of c are too short for vectors, or nearly so while those of a are long.
@@ -61,6 +70,33 @@ void pack_and_dot(Product<T> p) {
   multiply_by_dots(p);
 }
 
+/// One product, as a run of shallow ones that all add to the same sums.
+template <class Real>
+void stream(const Product<Real>& p) {
+  const Packed<Real> packed(p.c.rows, p.c.cols, 1);
+  Strided<Real> sums = packed.run();
+  sums.batch_stride = 0;
+  const auto terms = [&](Index first, Index depth, Index count) {
+    Product<Real> run{p.a.block(0, first, p.c.rows, depth),
+                      p.b.block(first, 0, depth, p.c.cols),
+                      {},
+                      sums,
+                      1,
+                      count};
+    run.a.batch_stride = depth * p.a.col_stride;
+    run.b.batch_stride = depth * p.b.row_stride;
+    if (first > 0) run.add = sums;
+    multiply_by_rows(run, nullptr);
+  };
+  const Index head = (p.a.cols - 1) % kStreamedRows + 1;
+  terms(0, head, 1);
+  terms(head, kStreamedRows, (p.a.cols - head) / kStreamedRows);
+  for (Index i = 0; i < p.c.rows; ++i) {
+    for (Index j = 0; j < p.c.cols; ++j)
+      p.c(i, j) = p.add ? p.alpha * sums(i, j) + p.add(i, j) : p.alpha * sums(i, j);
+  }
+}
+
 /// A few matrices, one block of the inner axis at a time.
 template <class T>
 void multiply_group(Product<T> p, Lookahead* ahead) {
@@ -71,14 +107,10 @@ void multiply_group(Product<T> p, Lookahead* ahead) {
     copy_matrices(p.add, p.c, p.count);
     p.add = p.c;
   }
-  // One or two rows of c stream b, a few rows at once.
   const Index k = p.a.cols;
-  const bool streams = p.c.rows <= kThin && p.c.cols > cutoffs::kLanes && p.b.has_contiguous_rows();
-  const Index row_bytes = std::max<Index>(1, std::abs(p.b.row_stride)) * Index{sizeof(T)};
-  const Index limit = prefers_dots(p) ? kDotDepth
-                      : streams
-                          ? std::max<Index>(kFewestStreamedRows, kThinProductBytes / row_bytes)
-                          : cutoffs::kProductDepth * Index{sizeof(float)} / Index{sizeof(T)};
+  const bool in_place = p.a.has_contiguous_rows() && p.b.has_contiguous_cols();
+  const Index dot_depth = in_place ? kDotDepth : kPackedDotDepth;
+  const Index limit = prefers_dots(p) ? dot_depth : kDepthBytes / Index{sizeof(T)};
   const Index depth = k <= limit ? k : divide_up(k, divide_up(k, limit));
   for (Index first = 0; first < k; first += depth, p.add = p.c) {
     if (first > 0) poll();
@@ -110,12 +142,12 @@ bool prefers_lanes(const Product<T>& p) {
   return !p.b.has_contiguous_rows() && k <= kLaneProduct + 1;
 }
 
-/// Whether `multiply_by_rows` can take the operands as they are, and goes over them only once.
+/// Whether `multiply_by_rows` takes the operands as they are, and each product in one call.
 template <class T>
-bool takes_one_pass(const Product<T>& p) {
-  const bool adds_freely = !p.add || (p.add.has_contiguous_rows() && p.add.data != p.c.data);
-  return !kIsComplex<T> && adds_freely && p.b.has_contiguous_rows() && !is_scattered(p.b) &&
-         p.c.has_contiguous_rows() && !prefers_dots(p) && p.c.cols <= kStreamedVectors * kLanes<T>;
+bool needs_no_packing(const Product<T>& p) {
+  return !kIsComplex<T> && (!p.add || p.add.has_contiguous_rows()) && p.b.has_contiguous_rows() &&
+         !is_scattered(p.b) && p.c.has_contiguous_rows() && !prefers_dots(p) &&
+         std::max(p.c.cols, p.a.cols) <= cutoffs::kLanes;
 }
 
 /// Whether cᵀ = bᵀ aᵀ reads memory in a better order.
@@ -145,6 +177,10 @@ void multiply_block(Product<Real> p, Lookahead* ahead) {
     p.b = b.emplace(p.b, p.count).run();
   }
   if (p.c.cols <= cutoffs::kLanes) return multiply_by_rows(p, ahead);
+  if (p.c.rows <= kStreamingRows && p.a.cols > 2 * kStreamedRows && is_scattered(p.b)) {
+    for (Index matrix = 0; matrix < p.count; ++matrix) stream(p.part(matrix, 1));
+    return;
+  }
   // Bands of a and c leave room in L2 for b.
   const Index m = p.c.rows;
   const Index band = round_up(divide_up(m, divide_up(m, kProductBand)), cutoffs::kRowGrain);
@@ -152,7 +188,7 @@ void multiply_block(Product<Real> p, Lookahead* ahead) {
     const Index height = std::min(band, m - top);
     const auto band_of = [&](auto x) { return x ? x.block(top, 0, height, x.cols) : x; };
     Product<Real> rows{band_of(p.a), p.b, band_of(p.add), band_of(p.c), p.alpha, p.count};
-    if (is_scattered(p.a)) rows.a = a.emplace(rows.a, p.count).run();
+    if (crowds_cache(p.a)) rows.a = a.emplace(rows.a, p.count).run();
     multiply_by_rows(rows, ahead);
   }
 }
@@ -193,10 +229,8 @@ void multiply(Product<T> p, Index horizon, Lookahead* wanted) {
     Lookahead ahead(p, from);
     multiply_group(part, &ahead);
   };
-  if (bytes <= kStreamedProductBytes && takes_one_pass(p)) {
-    // The hardware follows one pass, so fetching pays only in a loop that has issue slots to spare.
-    const bool has_spare_slots = kWide && p.a.cols > cutoffs::kHeldDepthWide;
-    return multiply_fetching(p, 2, has_spare_slots && gains_from_fetching_streams<T>());
+  if (needs_no_packing(p) && p.c.rows <= cutoffs::kLanes) {
+    return multiply_fetching(p, divide_up(cutoffs::kPrefetchDistance, bytes), true);
   }
 
   // Each kernel call runs over a group of matrices, which stays in cache between calls.

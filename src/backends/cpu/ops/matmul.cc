@@ -1,11 +1,10 @@
 // Products: by BLAS if very large, otherwise by gemm/, whole or in tiles.
-#include <optional>
+#include <bit>
 
-#include "backends/cpu/gemm/lookahead.h"
-#include "backends/cpu/simd/copy.h"
-#include "backends/cpu/simd/pack.h"
+#include "backends/cpu/gemm/product.h"
 #include "backends/cpu/simd/schedule.h"
 #include "backends/cpu/vendor.h"
+#include "lanewise/backward_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -22,114 +21,22 @@ constexpr Index kFewRowsTile = 4 * kProductTile;
 constexpr Index kColumnGrain = 16;
 /// Products of up to so many multiply-adds may run in lanes, so their chunks are whole vectors.
 constexpr double kLaneWork = 512;
-/// No more of the inner axis than this is widened from a half type at once.
-constexpr Index kWidenedDepth = 1 << 13;
-
-void compute(const MatmulTask& task, const Chunk& chunk) {
-  with_compute_type(task.c.dtype(), [&]<class T>(T) {
-    T alpha = static_cast<RealOf<T>>(task.alpha.real());
-    if constexpr (kIsComplex<T>) alpha = static_cast<T>(task.alpha);
-    const Product<T> p{
-        chunk.of<T>(task.a), chunk.of<T>(task.b), chunk.of<T>(task.add), chunk.of<T>(task.c), alpha,
-        chunk.count};
-    multiply(p, worth_fetching(task, chunk, p.elements() * Index{sizeof(T)}));
-  });
-}
-
-/// Room for `count` matrices of a run in float32, stored by columns if those of the run are.
-template <class Half>
-class WideCopy {
- public:
-  WideCopy(const Strided<Half>& run, Index count)
-      : run_(run), scratch_(count * run.rows * run.cols), wide_(like(run, scratch_.data())) {}
-
-  [[nodiscard]] const Strided<float>& wide() const { return wide_; }
-
-  [[nodiscard]] Strided<const float> load(Index first, Index count) const {
-    const bool shared = run_.batch_stride == 0;
-    if (!run_) return {};
-    if (first == 0 || !shared) convert_matrices(run_.from(first), wide_, shared ? 1 : count);
-    Strided<const float> loaded = wide_;
-    if (shared) loaded.batch_stride = 0;
-    return loaded;
-  }
-
- private:
-  static Strided<float> like(const Strided<Half>& run, float* data) {
-    if (run.has_contiguous_rows() || run.row_stride != 1) {
-      return Strided<float>::row_major(data, run.rows, run.cols, run.cols);
-    }
-    return Strided<float>::row_major(data, run.cols, run.rows, run.rows).transposed();
-  }
-
-  Strided<Half> run_;
-  Scratch<float> scratch_;
-  Strided<float> wide_;
-};
-
-/// Widens a group of small products at a time, so that the copies stay in L1.
-template <class Half>
-void multiply_halves(const MatmulTask& task, const Chunk& chunk) {
-  const Product<Half> all{chunk.of<Half>(task.a),
-                          chunk.of<Half>(task.b),
-                          chunk.of<Half>(task.add),
-                          chunk.of<Half>(task.c),
-                          {},
-                          chunk.count};
-  const Index bytes = all.elements() * Index{sizeof(float)};
-  const Index fitting = cutoffs::kProductGroupBytes / bytes;
-  const Index group = 2 * fitting >= kLanes<float> ? round_up(fitting, kLanes<float>) : fitting + 1;
-  const Index horizon = worth_fetching(task, chunk, bytes);
-  const WideCopy a(all.a, group);
-  const WideCopy b(all.b, group);
-  const WideCopy add(all.add, group);
-  const WideCopy c(all.c, group);
-  for (Index first = 0; first < chunk.count; first += group) {
-    const Index count = std::min(group, chunk.count - first);
-    const Index next = first + count;
-    std::optional<Lookahead> ahead;
-    if (next < horizon) ahead.emplace(all, next);
-    multiply(Product<float>{a.load(first, count), b.load(first, count), add.load(first, count),
-                            c.wide(), static_cast<float>(task.alpha.real()), count},
-             0, ahead ? &*ahead : nullptr);
-    convert_matrices<float>(c.wide(), all.c.from(first), count);
-  }
-}
-
-bool is_all_one_half_type(const MatmulTask& task) {
-  const DType dtype = task.c.dtype();
-  return is_half(dtype) && task.a.dtype() == dtype && task.b.dtype() == dtype &&
-         (!task.add || task.add.dtype() == dtype);
-}
-
-/// Widens a piece of the inner axis at a time, and rounds each sum once at the end.
-void multiply_deep_halves(const MatmulTask& task, const Chunk& chunk) {
-  const Index k = task.a.cols();
-  const Shape shape{1, task.c.rows(), task.c.cols()};
-  const Scratch<float> scratch(element_count(shape));
-  const View sums = view(scratch.data(), shape);
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    MatmulTask one = task;
-    for_each_operand(one, [&](auto& operand) { operand = chunk.only(matrix).view_of(operand); });
-    const auto add_piece = [&](Index first, Index length, const View& to) {
-      const MatmulTask piece{one.a.sliced(-1, first, length), one.b.sliced(-2, first, length),
-                             first == 0 ? one.add : ConstView(sums), to, task.alpha};
-      run_chunk(compute, piece, {.count = 1});
-    };
-    Index first = 0;
-    for (; first + kWidenedDepth < k; first += kWidenedDepth, poll())
-      add_piece(first, kWidenedDepth, sums);
-    add_piece(first, k - first, one.c);
-  }
-}
+/// A product of fewer tiles than this is also cut along its inner axis, into parts that are at
+/// least so long, and read so many entries.
+constexpr Index kEnoughTiles = 32;
+constexpr Index kShortestInnerPart = 1 << 10;
+constexpr Index kInnerPartEntries = 1 << 17;
 
 /// Cuts a length into nearly equal parts of at most about `limit`, on multiples of `grain`.
 class Parts {
  public:
-  Parts(Index length, Index limit, Index grain)
-      : length_(length), step_(round_up(divide_up(length, divide_up(length, limit)), grain)) {}
+  Parts(Index length, Index limit, Index grain) : length_(length), step_(length) {
+    if (length <= limit) return;
+    step_ = round_up(divide_up(length, divide_up(length, limit)), grain);
+    count_ = divide_up(length, step_);
+  }
 
-  [[nodiscard]] Index count() const { return divide_up(length_, step_); }
+  [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] Index largest() const { return std::min(step_, length_); }
 
   template <class Byte>
@@ -139,51 +46,123 @@ class Parts {
   }
 
  private:
-  Index length_, step_;
+  Index length_, step_, count_ = 1;
 };
+
+/// Runs a task, whole or as tiles of its result.
+class Tiling {
+ public:
+  Tiling(const MatmulTask& task, const Context& context)
+      : rows_(task.c.rows(), 2 * limit(task, task.c.cols()), cutoffs::kRowGrain),
+        cols_(task.c.cols(), task.c.rows() <= kFewRows ? kFewRowsTile : limit(task, task.c.rows()),
+              kColumnGrain),
+        schedule_(task.c, cost(task), context) {}
+
+  [[nodiscard]] Index tiles() const { return rows_.count() * cols_.count(); }
+  [[nodiscard]] Index size() const { return schedule_.size() * tiles(); }
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+
+  /// One of `size()` pieces of a task with this result's shape.
+  void run(const MatmulTask& task, Index item) const {
+    const Index i = item % tiles() / cols_.count();
+    const Index j = item % cols_.count();
+    multiply_chunk({rows_.of(task.a, -2, i), cols_.of(task.b, -1, j),
+                    cols_.of(rows_.of(task.add, -2, i), -1, j),
+                    cols_.of(rows_.of(task.c, -2, i), -1, j), task.alpha},
+                   schedule_[item / tiles()]);
+  }
+
+ private:
+  static Index limit(const MatmulTask& task, Index other) {
+    return std::clamp(kProductTile * kProductTile / std::max(other, task.a.cols()), kProductTile,
+                      kLongestTile);
+  }
+
+  [[nodiscard]] Cost cost(const MatmulTask& task) const {
+    const auto m = static_cast<double>(rows_.largest());
+    const auto n = static_cast<double>(cols_.largest());
+    const auto k = static_cast<double>(task.a.cols());
+    return {task.a.dtype(), m * n * k, (m + n) * k + m * n, m * n * k <= kLaneWork};
+  }
+
+  Parts rows_, cols_;
+  Schedule schedule_;
+};
+
+/// The parts that a long inner axis is cut into, where the result alone could not occupy a team.
+/// The count of threads plays no part, so it changes no bit.
+Index inner_parts(const MatmulTask& task, Index tiles) {
+  const Index k = task.a.cols();
+  if (k < 2 * kShortestInnerPart) return 1;
+  const Index shortest =
+      std::max(kShortestInnerPart, kInnerPartEntries / (task.c.rows() + task.c.cols()));
+  const Index most =
+      std::min(k / shortest, kEnoughTiles / tiles / element_count(task.c.batch_shape()));
+  // Most teams divide a power of two.
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(most)));
+}
+
+/// Each part of the inner axis has a result of its own. Those are added in order, and rounded once.
+void run_in_parts(const MatmulTask& task, const Tiling& tiling, const Parts& parts,
+                  const Team& team) {
+  const DType dtype = compute_type(task.c.dtype());
+  const Index size = task.c.size();
+  const ScratchBytes scratch(parts.count() * size, size_of(dtype));
+  const View sums(scratch.data(), dtype, task.c.shape(), contiguous_strides(task.c.shape()));
+  parallel_for(team, parts.count() * tiling.size(), [&](Index item) {
+    const Index part = item / tiling.size();
+    tiling.run(
+        {parts.of(task.a, -1, part), parts.of(task.b, -2, part), part == 0 ? task.add : ConstView(),
+         sums.restrided(sums.shape(), sums.strides(), part * size), task.alpha},
+        item % tiling.size());
+  });
+  const MatmulTask copy{task.a.sliced(-1, 0, 0), task.b.sliced(-2, 0, 0), sums, task.c};
+  parallel_for({}, 1, [&](Index /*item*/) {  // for its floating-point mode
+    with_compute_type(dtype, [&]<class T>(T) {
+      T* const total = sums.data_as<T>();
+      for (Index part = 1; part < parts.count(); ++part)
+        std::transform(total, total + size, total + part * size, total, std::plus());
+    });
+    for (Index item = 0; item < tiling.size(); ++item) tiling.run(copy, item);
+  });
+}
 
 void run(const MatmulTask& task, const Context& context) {
   const Team team = team_of(context);
   if (try_vendor_matmul(task, team)) return;
-
-  const Index k = task.a.cols();
-  const auto limit = [&](Index other) {
-    return std::clamp(kProductTile * kProductTile / std::max(other, k), kProductTile, kLongestTile);
-  };
-  const Index widest = task.c.rows() <= kFewRows ? kFewRowsTile : limit(task.c.rows());
-  const Parts rows(task.c.rows(), 2 * limit(task.c.cols()), cutoffs::kRowGrain);
-  const Parts cols(task.c.cols(), widest, kColumnGrain);
-  const Index tiles = rows.count() * cols.count();
-  const auto m = static_cast<double>(rows.largest());
-  const auto n = static_cast<double>(cols.largest());
-  const auto depth = static_cast<double>(k);
-  const Cost cost{.dtype = task.a.dtype(),
-                  .multiply_adds = m * n * depth,
-                  .elements = (m + n) * depth + m * n,
-                  .in_lanes = m * n * depth <= kLaneWork};
-  const Schedule schedule(task.c, cost, context);
-  const bool is_deep_half =
-      k > kWidenedDepth && (is_half(task.a.dtype()) || is_half(task.b.dtype()));
-  if (tiles == 1 && !is_deep_half) {
-    return schedule.for_each([&](const Chunk& chunk) {
-      if (!is_all_one_half_type(task)) return run_chunk(compute, task, chunk);
-      with_half_type(task.c.dtype(), [&]<class Half>(Half) { multiply_halves<Half>(task, chunk); });
-    });
+  const Tiling tiling(task, context);
+  if (const Index parts = inner_parts(task, tiling.tiles()); parts > 1) {
+    const Index k = task.a.cols();
+    return run_in_parts(task, tiling, Parts(k, divide_up(k, parts), kColumnGrain), team);
   }
-  parallel_for(team, schedule.size() * tiles, [&](Index item) {
-    const Index i = item % tiles / cols.count();
-    const Index j = item % cols.count();
-    const MatmulTask tile{rows.of(task.a, -2, i), cols.of(task.b, -1, j),
-                          cols.of(rows.of(task.add, -2, i), -1, j),
-                          cols.of(rows.of(task.c, -2, i), -1, j), task.alpha};
-    const Chunk chunk = schedule[item / tiles];
-    is_deep_half ? multiply_deep_halves(tile, chunk) : run_chunk(compute, tile, chunk);
+  if (tiling.tiles() == 1) {
+    return tiling.schedule().for_each([&](const Chunk& chunk) { multiply_chunk(task, chunk); });
+  }
+  parallel_for(team, tiling.size(), [&](Index item) { tiling.run(task, item); });
+}
+
+/// A chunk fits in L2, where its second product finds what the first one read.
+bool run_pair(const MatmulPairTask& pair, const Context& context) {
+  const auto& [first, second] = pair;
+  if (!fits_lanes(first.a) || !fits_lanes(first.b)) return false;
+  const double work = product_work(first.a, first.b);
+  const Cost cost{.dtype = first.a.dtype(),
+                  .multiply_adds = 2 * work,
+                  .elements = 2 * (area(first.a) + area(first.b) + area(first.c)),
+                  .in_lanes = work <= kLaneWork};
+  Schedule(first.c, cost, context).for_each([&](const Chunk& chunk) {
+    multiply_chunk(pair.first, chunk);
+    multiply_chunk(pair.second, chunk);
   });
+  return true;
 }
 
 }  // namespace
 
-void add_matmul(KernelTable& table) { table.add(run); }
+void add_matmul(KernelTable& table) {
+  table.add(run);
+  table.add(run_pair);
+}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

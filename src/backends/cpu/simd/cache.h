@@ -17,16 +17,6 @@ template <Cache kInto = Cache::l2>
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, static_cast<int>(kInto));
 }
 
-/// Whether even one pass over consecutive matrices gains from fetching. On Zen 4 it does in
-/// float64, but loses up to a fifth in float32.
-template <class T>
-bool gains_from_fetching_streams() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_is("intel")) return true;
-#endif
-  return sizeof(T) > sizeof(float);
-}
-
 /// The bytes of each matrix if they lie end to end, and otherwise 0.
 template <class T>
 [[gnu::always_inline]] inline Index dense_bytes(const Strided<T>& run) {

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/copy.h"
 
+#include "backends/cpu/simd/halves.h"
 #include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/transpose.h"
 
@@ -81,43 +82,34 @@ HWY_INLINE void for_each_row(Strided<const From> from, Strided<To> to, Index cou
   }
 }
 
-// Highway 1.0 truncates bfloat16, and float16 too where it has no instruction; these round. The
-// plain loops vectorise.
-HWY_INLINE void convert(const float* from, BFloat16* to, Index length) {
-  for (Index j = 0; j < length; ++j) {
-    const auto word = std::bit_cast<std::uint32_t>(from[j]);
-    const std::uint32_t rounded = (word + 0x7FFFU + ((word >> 16U) & 1U)) >> 16U;
-    to[j].bits = static_cast<std::uint16_t>(std::isnan(from[j]) ? 0x7FC0U : rounded);
-  }
-}
-
-HWY_INLINE void convert(const Float16* from, float* to, Index length) {
-  Index j = 0;
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
-  for (; j + kLanes<float> <= length; j += kLanes<float>) {
-    const auto v = hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + j));
-    hn::StoreU(hn::PromoteTo(Tag<float>(), v), Tag<float>(), to + j);
-  }
-#endif
-  for (; j < length; ++j) to[j] = static_cast<float>(from[j]);
-}
-
-HWY_INLINE void convert(const float* from, Float16* to, Index length) {
-  Index j = 0;
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
-  for (; j + kLanes<float> <= length; j += kLanes<float>) {
-    const auto v = hn::DemoteTo(halves, hn::LoadU(Tag<float>(), from + j));
-    hn::StoreU(v, halves, reinterpret_cast<hwy::float16_t*>(to + j));
-  }
-#endif
-  for (; j < length; ++j) to[j] = Float16(from[j]);
-}
-
 template <class From, class To>
 HWY_INLINE void convert(const From* from, To* to, Index length) {
-  for (Index j = 0; j < length; ++j) to[j] = To(static_cast<float>(from[j]));
+#if LANEWISE_HALF_VECTORS
+  const auto in_vectors = [&]<class D>(D d) LANEWISE_LAMBDA {
+    const auto one = [&](Index j) LANEWISE_LAMBDA {
+      auto x = load_reals(d, from + j);
+      if (std::is_same_v<To, BFloat16>)
+        x = hn::IfThenElse(hn::IsNaN(x), hn::Set(d, not_a_number<float>()), x);
+      store_reals(x, d, to + j);
+    };
+    constexpr Index kWidth = hn::MaxLanes(D());
+    Index j = 0;
+    for (; j + 4 * kWidth < length; j += 4 * kWidth)
+      repeat(Fixed<4>(), [&](int i) LANEWISE_LAMBDA { one(j + i * kWidth); });
+    for (; j + kWidth < length; j += kWidth) one(j);
+    one(length - kWidth);
+  };
+  if (with_widest(Tag<float>(), length, in_vectors)) return;
+#endif
+  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, BFloat16>) {
+    for (Index j = 0; j < length; ++j) {  // with no branch, so that it vectorises
+      const auto word = std::bit_cast<std::uint32_t>(from[j]);
+      const std::uint32_t rounded = (word + 0x7FFFU + ((word >> 16U) & 1U)) >> 16U;
+      to[j].bits = static_cast<std::uint16_t>(std::isnan(from[j]) ? 0x7FC0U : rounded);
+    }
+  } else {
+    for (Index j = 0; j < length; ++j) to[j] = To(static_cast<float>(from[j]));
+  }
 }
 
 }  // namespace
