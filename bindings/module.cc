@@ -34,6 +34,18 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+/// glibc gives large blocks back to the system as they are freed, and to fault their pages in again
+/// can cost five times a kernel. It keeps blocks up to the size of the largest that it has given
+/// back, to a limit of 32 MiB, and twice that in all: see M_MMAP_THRESHOLD in mallopt(3). No hook
+/// reaches the results that XLA allocates, and this does. It touches one page.
+void let_malloc_reuse_results() {
+#ifdef __GLIBC__
+  constexpr std::size_t kNearlyTheLimit = (std::size_t{32} << 20U) - (std::size_t{128} << 10U);
+  void* volatile block = std::malloc(kNearlyTheLimit);
+  std::free(block);
+#endif
+}
+
 void bind_configuration(nb::module_& module) {
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
@@ -54,6 +66,7 @@ void bind_configuration(nb::module_& module) {
 NB_MODULE(_core, module) {
   nanobind::register_exception_translator(lanewise::bindings::translate);
   nanobind::set_leak_warnings(false);  // a Shortcut and its adapter hold each other to the end
+  lanewise::bindings::let_malloc_reuse_results();
   module.attr("version") = LANEWISE_VERSION;
   lanewise::bindings::bind_configuration(module);
   lanewise::bindings::bind_declarations(module);

@@ -55,10 +55,11 @@ void take_gil(PyThreadState* state) {
 }
 
 /// Over in microseconds, so that letting go of the GIL would be much of its cost.
-bool is_brief(const Inputs& inputs, const Outputs& outputs) {
-  constexpr Index kMostElements = 64;
-  const auto is_tiny = [](const auto& x) {
-    return !x || (x.device().kind == DeviceKind::cpu && x.size() > 0 && x.size() <= kMostElements);
+bool is_brief(const Row& row, const Inputs& inputs, const Outputs& outputs) {
+  const Index most_elements = row.operation.is_product ? 1024 : 64;
+  const auto is_tiny = [&](const auto& x) {
+    const Index size = x ? x.size() : 1;
+    return x.device().kind == DeviceKind::cpu && size > 0 && size <= most_elements;
   };
   return std::ranges::all_of(inputs, is_tiny) && std::ranges::all_of(outputs, is_tiny);
 }
@@ -100,7 +101,7 @@ CallFlags read_flags(const Row& row, const nb::dict& flags) {
 void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
                      const CallFlags& flags, Context context) {
   if (flags.threads != 0) context.threads = flags.threads;
-  if (is_brief(inputs, outputs)) return row.run(inputs, outputs, info, flags, context);
+  if (is_brief(row, inputs, outputs)) return row.run(inputs, outputs, info, flags, context);
   without_gil(std::move(context),
               [&](const Context& polled) { row.run(inputs, outputs, info, flags, polled); });
 }

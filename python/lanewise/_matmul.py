@@ -3,6 +3,8 @@
 from lanewise._dispatch import call
 from lanewise._types import Array, Trans
 
+_AS_GIVEN, _UNSCALED = "N", 1
+
 
 def matmul(
     a: Array,
@@ -29,6 +31,9 @@ def matmul(
     array([[11., 13.],
            [13., 17.]])
     """
+    # On a few small matrices, to pass flags costs a fifth of the call.
+    if trans_a is trans_b is _AS_GIVEN and alpha is _UNSCALED:
+        return call("matmul", (a, b, add), {}, out)
     flags = {"trans_a": trans_a, "trans_b": trans_b, "alpha": alpha}
     return call("matmul", (a, b, add), flags, out)
 

@@ -23,7 +23,13 @@ def run_alone(function, *arguments, **environment):
     """Calls a module-level function in a fresh interpreter, which must exit cleanly."""
     path = inspect.getfile(function)
     code = f"import runpy; runpy.run_path({path!r})[{function.__name__!r}](*{arguments!r})"
-    settings = ("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "LANEWISE_BACKEND")
+    # A Dask cluster leaves the last one behind in this process.
+    settings = (
+        "LANEWISE_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "LANEWISE_BACKEND",
+        "MALLOC_TRIM_THRESHOLD_",
+    )
     inherited = {name: value for name, value in os.environ.items() if name not in settings}
     process = subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", code],

@@ -142,6 +142,24 @@ def test_a_million_small_calls_leak_nothing():
     run_alone(make_small_calls, 1_000_000)
 
 
+def count_fresh_pages():
+    a = np.ones((1 << 16, 4, 4))
+
+    def faults():
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        results = [lw.matmul(a, a) for _ in range(3)]
+        assert results[2][-1, 3, 3] == 4
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    print(min(faults() for _ in range(5)))
+
+
+def test_results_reuse_freed_pages_unless_malloc_was_told_otherwise():
+    # With huge pages, 24 MB take as few as 12 faults.
+    assert int(run_alone(count_fresh_pages).stdout) < 6
+    assert int(run_alone(count_fresh_pages, MALLOC_TRIM_THRESHOLD_="0").stdout) >= 12
+
+
 def pass_two_to_the_31(count):
     """Only one large array is alive at a time."""
     scales = (2.0 ** (np.arange(count) % 7)).astype(np.float32)

@@ -21,6 +21,8 @@ from lanewise._types import Array, Arrays, Flags, dtype_name
 #: A record's slots, as src/program/derivative.h numbers them.
 _INPUTS, _RESULTS, _SEEDS = 0, 4, 8
 _HALVES = ("float16", "bfloat16")
+#: Real factors of up to this order take longer to allocate, store and load than to compute.
+_LARGEST_RECOMPUTED = 20
 
 
 class Blank(NamedTuple):
@@ -166,8 +168,12 @@ def as_mask(bits: Sequence[bool]) -> int:
 
 
 def worth_saving(name: str, first: Array, flags: Flags) -> bool:
-    """Whether the flag `save` gives the `_vjp` row anything."""
-    return OPERATIONS[name].saved > 0 and _saves(name, int(first.shape[-1]), tuple(flags.items()))
+    """Whether the flag `save` gives the `_vjp` row anything that is slower to compute again."""
+    if not OPERATIONS[name].saved:
+        return False
+    n = int(first.shape[-1])
+    is_cheap = n <= _LARGEST_RECOMPUTED and "complex" not in dtype_name(first.dtype)
+    return not is_cheap and _saves(name, n, tuple(flags.items()))
 
 
 @functools.cache

@@ -60,7 +60,7 @@ def test_the_second_order_follows_a_gradient_that_depends_on_the_operands(framew
 
 
 @each_framework
-@pytest.mark.parametrize(("assume", "n"), [("general", 17), ("positive_definite", 65)])
+@pytest.mark.parametrize(("assume", "n"), [("general", 21), ("positive_definite", 65)])
 def test_saved_factors_serve_the_first_order_and_do_not_spoil_the_second(framework, assume, n):
     problem = Problem(TABLE["solve"].sample(n=n, assume=assume, batches=((1,), (2,))))
     assert _derivatives.worth_saving("solve", problem.primals[0], problem.sample.flags)
