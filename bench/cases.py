@@ -65,6 +65,7 @@ class Case:
             "lu_then_solves": (2 * cube / 3 + 2 * sweep * (len(self.operands) - 1), 0),
             "cholesky": (cube / 3, 7 * cube / 3),
             "cholesky_solve": (2 * sweep, 4 * sweep),
+            "lu_solve": (2 * sweep, 4 * sweep),
             "solve_positive_definite": (cube / 3 + 2 * sweep, 0),
             "det": (2 * cube / 3, 0),
             "eigh": (14 * cube / 3, 6 * cube),
@@ -99,6 +100,8 @@ SQUARE: dict[str, Callable[[int], Case]] = {
     "solve, positive definite": lambda n: _system(
         "solve_positive_definite", Operand(n, n, "positive_definite"), 1
     ),
+    "lu_solve": lambda n: _system("lu_solve", Operand(n, n, "positive_definite"), 1),
+    "cholesky_solve": lambda n: _system("cholesky_solve", Operand(n, n, "lower"), 1),
     "det": lambda n: Case("det", (Operand(n, n),)),
     "eigh": lambda n: Case("eigh", (Operand(n, n, "hermitian"),)),
     "eigvalsh": lambda n: Case("eigvalsh", (Operand(n, n, "hermitian"),)),
@@ -130,6 +133,20 @@ SHAPES: dict[str, Case] = {
     "chemistry: 14x14 LU, 4 solves": Case(
         "lu_then_solves", (Operand(14, 14), *[Operand(14, 1)] * 4)
     ),
+}
+#: Single products with one or two long sides.
+THIN_SHAPES: dict[str, Case] = {
+    f"{m:,} x {k:,} @ {k:,} x {n:,}": _product(Operand(m, k), Operand(k, n))
+    for m, k, n in [
+        (1, 600_000, 1),
+        (3, 300_000, 3),
+        (8, 100_000, 1),
+        (1, 100_000, 8),
+        (16, 60_000, 16),
+        (64, 16_000, 64),
+        (100_000, 8, 8),
+        (1, 2_000, 2_000),
+    ]
 }
 COMPLEX_SHAPES: dict[str, Case] = {
     "beamforming: 6x16 @ (6x16)ᴴ, overlapping": _product(
@@ -165,6 +182,7 @@ FUSED_PROGRAMS = {program.TITLE: Case(key, program.OPERANDS) for key, program in
 _FIXED = (
     FUSED_PROGRAMS
     | SHAPES
+    | THIN_SHAPES
     | COMPLEX_SHAPES
     | DIFFERENTIATED_SHAPES
     | _WHOLE_PROGRAMS

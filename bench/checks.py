@@ -61,6 +61,11 @@ def _unit_lower(a: NDArray) -> NDArray:
     return np.tril(a, -1) + np.eye(len(a))
 
 
+def _from_factors(lu: NDArray) -> NDArray:
+    """If every step swapped with the last row."""
+    return np.roll(_unit_lower(lu) @ np.triu(lu), -1, axis=0)
+
+
 def _mismatch(a: NDArray, b: NDArray, product: NDArray) -> float:
     """‖a b - product‖ / (‖a‖ ‖b‖), seen through a random vector so that it costs only n²."""
     probe = np.random.default_rng(0).choice([-1.0, 1.0], b.shape[1])
@@ -97,7 +102,8 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
     match case.operation:
         case "matmul":
             a, b = _op(a, case.trans_a), _op(b, case.trans_b)
-            return _mismatch(a, b, x) * math.sqrt(len(b))
+            # The error of a plain sum grows with its length, and some peers use one on long rows.
+            return _mismatch(a, b, x) * math.sqrt(min(len(b), 4096))
         case "inv":
             return min(_mismatch(a, x, np.eye(len(a))), _mismatch(x, a, np.eye(len(a))))
         case "lu_factor":
@@ -111,6 +117,8 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
             return _mismatch(x, x.conj().T, a)
         case "cholesky_solve":
             return _mismatch(np.tril(a) @ np.tril(a).T, x, b)
+        case "lu_solve":
+            return _mismatch(_from_factors(a), x, b)
         case "solve_unit_triangular":
             return _mismatch(_unit_lower(a), x, b)
         case "det":
@@ -223,6 +231,7 @@ def _gradient_error(
         "solve_triangular": np.linalg.solve,
         "solve_unit_triangular": lambda a, b: np.linalg.solve(_unit_lower(a), b),
         "cholesky_solve": lambda factor, b: np.linalg.solve(factor @ factor.T, b),
+        "lu_solve": lambda lu, b: np.linalg.solve(_from_factors(lu), b),
         "lu_factor": lambda a: scipy.linalg.lu_factor(a)[0],
     }
     rng, step = np.random.default_rng(0), 1e-30

@@ -12,6 +12,7 @@ from bench.cases import (
     SHAPES,
     SQUARE,
     SWITCHED_PROGRAMS,
+    THIN_SHAPES,
     Cell,
     Mode,
 )
@@ -119,6 +120,7 @@ _PASSES: dict[str, Mode] = {"4, forward": "forward", "4, with backward": "backwa
 SUITES = {
     "forward": Suite("Forward operations", [Grid(MAIN, [SMALL, MEDIUM, LARGE])]),
     "single": Suite("One large matrix", [Grid(MAIN, [HUGE])]),
+    "thin": Suite("Long, thin products", [Grid([*THIN_SHAPES])]),
     "cholesky": Suite(
         "Cholesky and determinants",
         [Grid(("cholesky", "solve, positive definite", "det"), [SMALL, MEDIUM])],
@@ -244,6 +246,20 @@ SUITES = {
     "few": Suite("Small batches", [Grid(MAIN, _FEW)]),
     "torch": Suite("Forward and backward from PyTorch", _backward("lanewise in PyTorch")),
     "jax": Suite("Forward and backward from jitted JAX", _backward("lanewise in JAX")),
+    "factored": Suite(
+        "Solves from factors, forward and backward, against lanewise's `solve`",
+        [
+            Grid(
+                ("lu_solve", "cholesky_solve"),
+                _SPREAD,
+                REAL,
+                "backward",
+                "lanewise in PyTorch",
+                ["lanewise in PyTorch"],
+                lambda cell: cell._replace(name="solve"),
+            )
+        ],
+    ),
     "training": Suite(
         "Forward and backward inside a PyTorch training loop, against PyTorch",
         [

@@ -21,6 +21,12 @@ def _lu_then_solves(a: Any, *sides: Any) -> tuple[Any, ...]:
     return tuple(lw.lu_solve(lu, pivots, b) for b in sides)
 
 
+@functools.lru_cache(maxsize=1)
+def _last_rows(library: str, shape: tuple[int, ...]) -> Any:
+    """Pivots by which every step swaps with the last row."""
+    return importlib.import_module(library).asarray(np.full(shape, shape[-1], np.int32))
+
+
 def _switched(run: Form, *operands: Any) -> Any:
     name = type(operands[0]).__module__
     return run(*map(importlib.import_module, (name, f"lanewise.compat.{name}")), *operands)
@@ -67,6 +73,7 @@ def forms(cell: Cell) -> list[Form]:
         "lu_then_solves": _lu_then_solves,
         "cholesky": lw.cholesky,
         "cholesky_solve": lw.cholesky_solve,
+        "lu_solve": lambda lu, b: lw.lu_solve(lu, _last_rows(type(b).__module__, b.shape[:-1]), b),
         "det": lw.det,
         "eigh": lambda a: lw.eigh(a)[::-1],
         "eigvalsh": lw.eigvalsh,

@@ -21,6 +21,7 @@ FORWARD_CELLS = {
         "forward",
         "cholesky",
         "columns",
+        "factored",
         "eigh",
         "svd",
         "qr",
@@ -32,7 +33,7 @@ FORWARD_CELLS = {
     )
     for grid in SUITES[suite].grids
     for _, cell in grid.cells(None)
-    if cell.dtype != "float64" and (cell.name not in SQUARE or cell.n == 5)
+    if cell.dtype != "float64" and (cell.name not in SQUARE or cell.n in (3, 5))
 }
 
 
