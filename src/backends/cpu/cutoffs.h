@@ -51,7 +51,7 @@ inline constexpr Index kMostFetchedBytes = 400 << 10;
 inline constexpr Index kCachedTaskBytes = 1 << 20;
 
 /// Products with no side shorter than this go to BLAS. With a product for each thread, which then
-/// waits for no other, ours are the faster up to the second.
+/// waits for no other, they stay with our kernels up to the second, which is an estimate.
 inline constexpr Index kVendor = 448;
 inline constexpr Index kVendorBatched = 1024;
 /// So does LU to LAPACK, but only with this many threads. With two ours is the faster by half; but

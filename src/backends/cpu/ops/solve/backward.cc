@@ -1,4 +1,5 @@
 // The derivatives of solves and inverses, with a matrix in each lane.
+#include "backends/cpu/ops/solve/backward.h"
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"
 
@@ -7,11 +8,6 @@ namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
 using Form = SolveTask::Form;
-
-/// The largest orders at which these kernels beat the rule: for a solve with one right-hand side,
-/// and where most of the work is products of matrices.
-constexpr Index kLargestForVector = 64;
-constexpr Index kLargestForProducts = 32;
 
 template <class T, class Rows, class Cols, class Change>
 HWY_INLINE void change_each(Tile<T> a, Rows rows, Cols cols, Change change) {
@@ -163,10 +159,8 @@ void compute(const InvVjpTask& task, const Chunk& chunk) {
 }
 
 bool run_solve_backward(const SolveVjpTask& task, const Context& context) {
-  if (task.x.cols() > kLargestForProducts) return false;
-  const Index largest = task.x.cols() == 1 ? kLargestForVector : kLargestForProducts;
   const double work = lu_work(task.a) + 2 * product_work(task.a, task.x);  // a⁻ᴴ g, then gb xᴴ
-  return try_backward(compute, task, largest, work, context);
+  return try_backward(compute, task, largest_order_for(task.x), work, context);
 }
 
 bool run_inv_backward(const InvVjpTask& task, const Context& context) {

@@ -4,15 +4,12 @@
 // w = lower⁻ᴴ z. The gradient of b is w, that of lower -w yᴴ, and that of upper -z xᴴ.
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"
+#include "backends/cpu/ops/solve/backward.h"
 #include "lanewise/backward_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
-
-/// The largest order, and count of right-hand sides, at which this beats the rule.
-constexpr Index kLargestForVector = 64;
-constexpr Index kLargestForProducts = 32;
 
 template <class T, class Size, class Cols>
 class Backward {
@@ -161,9 +158,8 @@ void compute(const FactoredVjpTask& task, const Chunk& chunk) {
 }
 
 bool run(const FactoredVjpTask& task, const Context& context) {
-  if (task.g.cols() > kLargestForProducts) return false;
-  const Index largest = task.g.cols() == 1 ? kLargestForVector : kLargestForProducts;
-  return try_backward(compute, task, largest, 3 * product_work(task.a, task.g), context);
+  return try_backward(compute, task, largest_order_for(task.g), 3 * product_work(task.a, task.g),
+                      context);
 }
 
 }  // namespace
