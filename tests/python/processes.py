@@ -1,5 +1,6 @@
 """For tests that need an interpreter of their own: to fork, be interrupted, exit or be measured."""
 
+import ctypes
 import inspect
 import math
 import os
@@ -46,6 +47,20 @@ def run_alone(function, *arguments, **environment):
 def memory_bytes(field):
     """A figure of this process from /proc, such as VmRSS."""
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def heap_bytes():
+    """What malloc has handed out and not got back. Resident memory is too coarse for a small leak:
+    the system may add a huge page, or a library's pages, at any time."""
+
+    class Totals(ctypes.Structure):  # see mallinfo2(3)
+        _fields_ = [("fields", ctypes.c_size_t * 10)]
+
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Totals
+    fields = mallinfo2().fields
+    mapped, in_arenas = fields[4], fields[7]
+    return mapped + in_arenas
 
 
 def peak_growth(call):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from processes import memory_bytes, peak_growth, run_alone
+from processes import heap_bytes, memory_bytes, peak_growth, run_alone
 from table import ROWS, TABLE, assert_close
 
 MB = 2**20
@@ -128,14 +128,14 @@ def make_small_calls(count):
         for _ in range(rounds):
             one_round()
         held = [singular, out, out.dtype, *samples[0].operands.values()]
-        return memory_bytes("VmRSS"), sys.getallocatedblocks(), [*map(sys.getrefcount, held)]
+        return heap_bytes(), sys.getallocatedblocks(), [*map(sys.getrefcount, held)]
 
     rounds = count // (len(samples) + 4)
-    resident, blocks, references = footprint(2000)
-    resident_after, blocks_after, references_after = footprint(rounds)
+    heap, blocks, references = footprint(2000)
+    heap_after, blocks_after, references_after = footprint(rounds)
     assert references_after == references
     assert blocks_after - blocks < rounds / 10
-    assert resident_after - resident < 8 * rounds  # a quarter of the smallest block for each
+    assert heap_after - heap < 8 * rounds, heap_after - heap  # a quarter of the smallest block each
 
 
 def test_a_million_small_calls_leak_nothing():
