@@ -37,7 +37,7 @@ class DefaultFloatMode {
 
  private:
 #if defined(__x86_64__)
-  static constexpr unsigned short kDefaultX87 = 0x37F;  // the mode of `long double`
+  static constexpr unsigned short kDefaultX87 = 0x37F;  // some C libraries compute on that unit
   unsigned saved_;
   unsigned short saved_x87_ = 0;
 #else

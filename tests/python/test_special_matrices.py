@@ -107,3 +107,14 @@ def test_a_pivot_that_only_underflows_is_not_taken_for_zero(n):
     a[5:, 5:] = np.eye(n - 5)
     assert lw.det(a) == -(2.0**-900)
     assert cofactors(a)[2, 2] == -(2.0**-1000)
+
+
+@each_backend
+@pytest.mark.parametrize("n", [3, 20, 70])
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_a_last_pivot_beyond_every_floating_type_keeps_the_determinant(n, unit):
+    # The 1 in the corner is divided by each large pivot on its way along the last row.
+    a = np.diag([2.0**1000] * (n - 1) + [0]) + np.eye(n, k=1) + unit * np.eye(n, k=1 - n)
+    expected = unit * (-1) ** (n - 1)
+    assert lw.det(a) == expected
+    assert tuple(lw.slogdet(a)) == (expected, 0)

@@ -80,12 +80,13 @@ std::int32_t factor_lu(Dense<T>& a, Pivots& pivots, bool pivot) {
 
 template <class T>
 std::int32_t factor_cholesky(Dense<T>& a) {
+  using std::norm, std::real, std::sqrt;
   for (Index j = 0; j < a.rows(); ++j) {
     poll();
-    RealOf<T> square = std::real(a(j, j));
-    for (Index k = 0; k < j; ++k) square -= std::norm(a(j, k));
+    auto square = real(a(j, j));
+    for (Index k = 0; k < j; ++k) square -= norm(a(j, k));
     if (!(square > 0)) return static_cast<std::int32_t>(j + 1);
-    const RealOf<T> root = std::sqrt(square);
+    const auto root = sqrt(square);
     a(j, j) = root;
     for (Index i = j + 1; i < a.rows(); ++i) {
       for (Index k = 0; k < j; ++k) a(i, j) -= a(i, k) * conjugate(a(j, k));

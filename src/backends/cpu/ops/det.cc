@@ -1,5 +1,6 @@
 // Determinants, and the cofactors that are their derivative. The few matrices whose entries span
-// most of the exponent range are done again by the reference back end, in a wider type.
+// most of the exponent range are done again by the reference back end, in a type without such a
+// limit.
 #include "backends/cpu/blocked/solver.h"
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"

@@ -4,16 +4,18 @@
 // Complete pivoting gives a = p l d u qᵀ, where l and u have unit diagonals and bounded entries
 // and d is diagonal. Then adj(a) = ± q u⁻¹ adj(d) l⁻¹ pᵀ, and entry k of adj(d) is the product of
 // all the pivots but the k-th.
+#include <limits>
 #include <numeric>
 
 #include "backends/reference/algorithms.h"
+#include "backends/reference/unbounded.h"
 
 namespace lanewise::reference {
 namespace {
 
-/// Its range holds any product of two entries.
+/// A multiplier can underflow in T though the determinant is representable.
 template <class T>
-using Wider = std::conditional_t<kIsComplex<T>, std::complex<long double>, long double>;
+using Wider = std::conditional_t<kIsComplex<T>, UnboundedComplex, Unbounded>;
 
 /// Where each row and column of the factors came from, and the determinant of p qᵀ.
 struct CompletePivots {
@@ -52,18 +54,6 @@ CompletePivots factor_completely(Dense<T>& a) {
   return pivots;
 }
 
-/// `product` times the diagonal of `a` without entry `skipped`, with the exponent kept apart.
-template <class T>
-T diagonal_product(const Dense<T>& a, Index skipped, T product) {
-  Index exponent = 0;
-  for (Index k = 0; k < a.rows(); ++k) {
-    if (k != skipped) product *= a(k, k);
-    exponent += exponent_of(product);
-    product = scale(product, -exponent_of(product));
-  }
-  return scale(product, exponent);
-}
-
 /// As CofactorTask describes.
 template <class T>
 Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
@@ -75,7 +65,7 @@ Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
   bool finite = true;
   a.for_each([&](Index i, Index j, Wide& value) {
     value = given(i, j);
-    finite = finite && std::isfinite(abs1(value));
+    finite = finite && abs1(value) < std::numeric_limits<double>::infinity();
   });
   if (!finite) {
     result.fill(not_a_number<T>());
@@ -85,7 +75,10 @@ Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
   auto adjugate = Dense<Wide>::identity(n);
   substitute(a, Triangle::lower, true, adjugate);
   for (Index i = 0; i < n; ++i) {
-    const Wide others = diagonal_product(a, i, Wide(pivots.sign < 0 ? -factor : factor));
+    Wide others = pivots.sign < 0 ? -factor : factor;
+    for (Index k = 0; k < n; ++k) {
+      if (k != i) others *= a(k, k);
+    }
     for (Index j = 0; j <= i; ++j) adjugate(i, j) *= others;
   }
   substitute(a, Triangle::upper, true, adjugate);
@@ -100,30 +93,26 @@ Dense<T> scaled_cofactors(const Dense<T>& given, T factor) {
 void add_det(KernelTable& table) {
   add_kernel<DetTask>(table, []<class T>(T, const DetTask& task, Index position) {
     using Wide = Wider<T>;
-    const Dense<T> given(task.a, position);
-    const Index n = given.rows();
-    Dense<Wide> a(n, n);
-    a.for_each([&](Index i, Index j, Wide& value) { value = given(i, j); });
+    Dense<Wide> a{Dense<T>(task.a, position)};
+    const Index n = a.rows();
     const bool general = task.assume == Assume::general;
     Pivots pivots(n, 1);
     const std::int32_t info = general ? factor_lu(a, pivots, true) : factor_cholesky(a);
 
-    Wide mantissa = 1;
-    Index exponent = 0;
+    Wide value = 1;
     for (Index k = 0; k < n; ++k) {
-      mantissa *= !general ? a(k, k) * a(k, k) : pivots(k, 0) == k + 1 ? a(k, k) : -a(k, k);
-      exponent += exponent_of(mantissa);
-      mantissa = scale(mantissa, -exponent_of(mantissa));
+      value *= !general ? a(k, k) * a(k, k) : pivots(k, 0) == k + 1 ? a(k, k) : -a(k, k);
     }
-    const long double modulus = std::abs(mantissa);
-    const Wide value = modulus == 0   ? 0
-                       : task.log_abs ? mantissa / modulus
-                                      : scale(mantissa, exponent);
+    const Unbounded modulus = kIsComplex<T> ? sqrt(norm(value)) : abs1(value);
+    if (modulus == 0) {
+      value = 0;  // and not its negative
+    } else if (task.log_abs) {
+      value /= modulus;
+    }
     const std::int32_t failure = general ? 0 : info;
     finish(one_by_one(static_cast<T>(value)), task.value, position, task.status, failure);
     if (task.log_abs) {
-      const long double log_abs = std::log(modulus) + exponent * std::log(2.0L);
-      finish(one_by_one(static_cast<RealOf<T>>(log_abs)), task.log_abs, position, {}, failure);
+      finish(one_by_one(static_cast<RealOf<T>>(log(modulus))), task.log_abs, position, {}, failure);
     }
   });
   add_kernel<CofactorTask>(table, []<class T>(T, const CofactorTask& task, Index position) {
