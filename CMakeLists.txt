@@ -7,6 +7,11 @@ option(LANEWISE_BENCH "Build the C++ benchmark" OFF)
 option(LANEWISE_WERROR "Treat warnings as errors" OFF)
 option(LANEWISE_UNITY "Compile short files together" ON)
 
+if(MSVC)
+  message(FATAL_ERROR "lanewise needs GCC or Clang. On Windows, configure with "
+    "-G Ninja -DCMAKE_CXX_COMPILER=clang++, or use MinGW.")
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -45,9 +45,17 @@ struct Detour {
   nb::object to;
 };
 
-/// Under the GIL. Never destroyed, since it holds Python objects.
+/// An entry outlasts its detour, since another thread may be on its way in. Never destroyed, since
+/// it holds Python objects.
 auto& detours = *new std::unordered_map<PyObject*, Detour>;
+nb::ft_mutex detours_mutex;
 thread_local bool is_on_detour = false;
+
+/// A copy, since another thread may replace it meanwhile.
+Detour detour_of(PyObject* function) {
+  const nb::ft_lock_guard lock(detours_mutex);
+  return detours.at(function);
+}
 
 vectorcallfunc& entry_of(nb::handle function) {
   const PyTypeObject* type = Py_TYPE(function.ptr());
@@ -73,8 +81,7 @@ PyObject* call_with_tuple(PyObject* function, std::span<PyObject* const> positio
 
 PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t count,
                 PyObject* names) {
-  // A copy, since another thread may end it meanwhile.
-  const Detour detour = detours.at(function);  // NOLINT(performance-unnecessary-copy-*)
+  const Detour detour = detour_of(function);
   const std::span positional(arguments, static_cast<std::size_t>(PyVectorcall_NARGS(count)));
   try {
     if (!is_on_detour && detour.gate.admits(positional)) {
@@ -98,15 +105,14 @@ void open_detour(nb::handle function, nb::object to, const Shortcut* framework,
                  Index fewest_matrices, Index fewest_entries, Index longest_side) {
   vectorcallfunc& entry = entry_of(function);
   if (entry == enter) throw ValueError("patch: the function is redirected already");
-  detours[function.inc_ref().ptr()] = {
-      entry, {framework, fewest_matrices, fewest_entries, longest_side}, std::move(to)};
-  entry = enter;
+  const nb::ft_lock_guard lock(detours_mutex);
+  Detour detour{entry, {framework, fewest_matrices, fewest_entries, longest_side}, std::move(to)};
+  if (detours.insert_or_assign(function.ptr(), std::move(detour)).second) function.inc_ref();
+  __atomic_store_n(&entry, &enter, __ATOMIC_RELEASE);
 }
 
 void close_detour(nb::handle function) {
-  entry_of(function) = detours.at(function.ptr()).own;
-  detours.erase(function.ptr());
-  function.dec_ref();
+  __atomic_store_n(&entry_of(function), detour_of(function.ptr()).own, __ATOMIC_RELEASE);
 }
 
 }  // namespace

@@ -76,5 +76,7 @@ NB_MODULE(_core, module) {
   lanewise::bindings::bind_detours(module);
   lanewise::bindings::bind_items(module);
   lanewise::bindings::bind_routines(module);
+#ifdef LANEWISE_JAX
   lanewise::bindings::bind_xla(module);
+#endif
 }

@@ -33,7 +33,7 @@ ConstView plain_numpy_view(nanobind::handle object);
 const Routine& published_routine(std::string_view key);
 
 /// Registers what the library's `lanewise_make_backend` returns, unless its name is taken already.
-/// Threads that race to load one library take turns, by holding the GIL.
+/// Threads that race to load one library take turns.
 void load_backend(const std::string& path);
 
 }  // namespace lanewise::bindings

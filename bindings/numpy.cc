@@ -65,7 +65,9 @@ nb::object new_array(const Row& row, const ResultSpec& spec, PyArrayObject* like
                                        : spec.dtype == DType::float32 ? NPY_FLOAT32
                                                                       : NPY_FLOAT64);
   }
-  PyObject* array = PyArray_Empty(spec.shape.size(), spec.shape.begin(), descriptor, 0);
+  std::array<npy_intp, NPY_MAXDIMS> extents;  // on macOS, not of the type that `Index` is
+  std::ranges::copy(spec.shape, extents.begin());
+  PyObject* array = PyArray_Empty(spec.shape.size(), extents.data(), descriptor, 0);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
 }

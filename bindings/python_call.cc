@@ -2,9 +2,10 @@
 
 #include <nanobind/stl/complex.h>
 #include <nanobind/stl/string_view.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <exception>
+#include <thread>
 
 #include "core/message.h"
 
@@ -50,7 +51,7 @@ void take_gil(PyThreadState* state) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    for (;;) pause();
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -83,7 +83,7 @@ class Trip {
       prefer_huge_pages(outputs[i]);
     }
     Context context{.silent = silent};
-    if (!framework_.thread_limit.is_none()) {
+    if (framework_.limits_threads) {
       context.threads = std::min(get_num_threads(), nb::cast<int>(invoke(framework_.thread_limit)));
     }
     const BorrowOpenMp borrowed(framework_.openmp);
@@ -138,20 +138,22 @@ class Trip {
   Inputs inputs_;
 };
 
-/// Under the GIL. They are never destroyed.
-std::vector<const Shortcut*> opened;
+/// The head of a list that only grows, so that readers need no lock.
+std::atomic<const Shortcut*> last_opened;
 
 void open(nb::handle self, nb::object record) {
   auto& shortcut = nb::cast<Shortcut&>(self.inc_ref());
   shortcut.record = std::move(record);
-  opened.push_back(&shortcut);
+  while (!last_opened.compare_exchange_weak(shortcut.opened_before, &shortcut)) {
+  }
 }
 
 nb::object call(std::string_view name, const nb::tuple& operands, const nb::dict& flags,
                 nb::handle out, nb::handle return_info) {
   const int wants_info = PyObject_IsTrue(return_info.ptr());
   if (wants_info < 0) throw nb::python_error();
-  for (const Shortcut* shortcut : opened) {
+  for (const Shortcut* shortcut = last_opened; shortcut != nullptr;
+       shortcut = shortcut->opened_before) {
     if (!out.is_none() || operands.empty() || !shortcut->takes(operands[0])) continue;
     return shortcut->call(name, operands, flags, wants_info != 0);
   }
@@ -170,6 +172,7 @@ Shortcut::Shortcut(nb::handle framework)
       record(nb::none()),
       gradient_attribute(framework.attr("tracked_if")[0]),
       gradient_value(framework.attr("tracked_if")[1]),
+      thread_limit(framework.attr("thread_limit")),
       exchange(types[0]) {
   if (const nb::object library = framework.attr("torch_library"); !library.is_none()) {
     openmp = find_openmp(nb::cast<const char*>(library));
@@ -215,7 +218,7 @@ void bind_shortcut(nb::module_& module) {
       .def(nb::init<nb::handle>())
       .def("open", open)
       .def("run", &Shortcut::run)
-      .def_rw("thread_limit", &Shortcut::thread_limit, nb::arg().none());
+      .def("limit_threads", [](Shortcut& self, bool limits) { self.limits_threads = limits; });
   using nb::arg;
   module.def("call", call, arg(), arg(), arg(), arg().none(), arg().none());
 }

@@ -2,6 +2,8 @@
 // ordinary, which the adapter then converts, traces or refuses. See _core.pyi.
 #pragma once
 
+#include <atomic>
+
 #include "exchange.h"
 #include "python_call.h"
 #include "torch_allocator.h"
@@ -26,7 +28,9 @@ struct Shortcut {
   nb::tuple types, obstacles, dtypes;
   nb::object is_unusual, is_conjugated, empty, is_recording, record;
   nb::object gradient_attribute, gradient_value;
-  nb::object thread_limit = nb::none();
+  nb::object thread_limit;
+  std::atomic<bool> limits_threads = false;
+  const Shortcut* opened_before = nullptr;
   bool openmp = false;
   Exchange exchange;
   std::optional<TorchAllocator> torch_allocator;

@@ -1,12 +1,12 @@
 #include "torch_allocator.h"
 
-#include "core/loaded_library.h"
 #include "core/message.h"
+#include "os/os.h"
 
 namespace lanewise::bindings {
 
 std::optional<TorchAllocator> TorchAllocator::find(const char* library) {
-  const LoadedLibrary torch(library);
+  const auto torch = os::Library::loaded(library);
   const auto constant = [&](const std::string& name, Code& value) {
     Code (*get)() = nullptr;
     if (torch.find(name.c_str(), get)) value = get();

@@ -3,7 +3,8 @@ find_package(Threads REQUIRED)
 lanewise_list_files(ops LANEWISE_FOR_EACH_OPS_FILE)
 lanewise_list_files(backends/reference/ops LANEWISE_FOR_EACH_REFERENCE_FILE)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc fuse/*.cc ops/*.cc program/*.cc backends/reference/*.cc)
-add_library(lanewise ${sources} backends/built_in.cc backends/table.cc)
+add_library(lanewise ${sources} backends/built_in.cc backends/table.cc
+  os/$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cc)
 add_library(lanewise::lanewise ALIAS lanewise)
 set_target_properties(lanewise PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(lanewise PUBLIC cxx_std_20)
@@ -12,7 +13,7 @@ target_include_directories(lanewise PUBLIC
 target_link_libraries(lanewise PRIVATE "$<BUILD_INTERFACE:lanewise_internal>" Threads::Threads
   ${CMAKE_DL_LIBS})
 # Only the fused multiply-adds that the source spells out: the same-bits promise rests on it.
-set(arithmetic_options -ffp-contract=off -fno-semantic-interposition)
+set(arithmetic_options -ffp-contract=off $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 target_compile_options(lanewise PRIVATE ${arithmetic_options})
 lanewise_precompile(lanewise)
 # These files are short, and would spend most of their time on the same headers.

@@ -73,11 +73,13 @@ class Shortcut:
         tracked_if, is_recording: A call needs autograd if a tensor has this attribute with this
             value, and the function is true.
         torch_library: None, or the path in which to find PyTorch's OpenMP and its stable ABI.
+        thread_limit: None, or what returns the framework's own number of threads.
     """
 
-    thread_limit: Callable[[], int] | None
-
     def __init__(self, framework: object, /) -> None: ...
+    def limit_threads(self, limits: bool, /) -> None:
+        """Whether calls keep to `thread_limit`."""
+
     def open(self, record: Callable[[str, tuple[Any, ...], dict[str, Any], bool], Any], /) -> None:
         """Lets `call` take it. `record` then gets the calls that need autograd."""
 
@@ -104,7 +106,8 @@ def open_detour(
     """Offers a built-in function's calls on such stacks to another, which may be NotImplemented."""
 
 def close_detour(function: object, /) -> None: ...
-def xla_handler(platform: str, /) -> Any: ...
+def xla_handler(platform: str, /) -> Any:
+    """Absent from a build without XLA's header."""
 
 class Item:
     @property

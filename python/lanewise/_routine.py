@@ -183,10 +183,12 @@ class Traces:
         """For arrays of one precision."""
         items = self._items(operands)
         named = tuple((shape, dtype_name(dtype)) for shape, dtype in items)
-        if named not in self._routines:
-            self._routines[named] = self._trace(named)
-            self.gives_tuple = self._routines[named].is_tuple
-        self.latest = self._routines[named]
+        # Other threads may be here too, with these shapes or others.
+        if (found := self._routines.get(named)) is None:
+            found = self._trace(named)
+            self.gives_tuple = found.is_tuple
+            found = self._routines.setdefault(named, found)
         if not any(dtype in _HALVES for _, dtype in named):  # beside one, float32 may be a cast's
-            self._routines[type(operands[0].dtype), items] = self.latest
-        return self.latest
+            self._routines[type(operands[0].dtype), items] = found
+        self.latest = found
+        return found

@@ -1,4 +1,5 @@
 // The back ends that every process has: the instruction sets of this machine, then the reference.
+#include "backends/cpu/machine.h"
 #include "backends/cpu/ops/files.h"
 #include "backends/cpu/targets.h"
 #include "backends/reference/ops/files.h"
@@ -17,27 +18,10 @@ namespace reference {
 void add_kernels(KernelTable& table) { LANEWISE_FOR_EACH_REFERENCE_FILE(LANEWISE_ADD_KERNELS) }
 }  // namespace reference
 
-/// With the extensions that Highway's target of that name assumes.
-static bool machine_runs([[maybe_unused]] std::string_view name) {
-#ifdef __x86_64__
-  __builtin_cpu_init();
-  if (name == "avx2") {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi2");
-  }
-  if (name == "avx512") {
-    return machine_runs("avx2") && __builtin_cpu_supports("avx512f") &&
-           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512bw");
-  }
-#endif
-  return true;
-}
-
 std::vector<std::unique_ptr<Backend>> built_in_backends() {
   std::vector<std::unique_ptr<Backend>> all;
   const auto add = [&](const char* name, void (*add_kernels)(KernelTable&)) {
-    if (!machine_runs(name)) return;  // even a target's `add_<op>` may use its instructions
+    if (!cpu::machine_runs(name)) return;  // even a target's `add_<op>` may use its instructions
     auto table = std::make_unique<KernelTable>(name);
     add_kernels(*table);
     all.push_back(std::move(table));

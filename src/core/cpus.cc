@@ -1,33 +1,29 @@
 #include "core/cpus.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <set>
 #include <thread>
 
 #include "core/openmp.h"
+#include "os/os.h"
 
 namespace lanewise {
 namespace {
 
-#ifdef __linux__
 /// This thread's CPUs or, if they are just one of OpenMP's places, those of all its places.
-std::optional<cpu_set_t> cpus_of_process() {
-  cpu_set_t own;
-  if (sched_getaffinity(0, sizeof own, &own) != 0) return {};
-  cpu_set_t all = own;
+std::vector<int> cpus_of_process() {
+  std::vector<int> own = os::cpus_of_thread();
+  std::set<int> all;
   bool is_bound = false;
-  for (const std::vector<int>& cpus : openmp_places()) {
-    cpu_set_t place{};
-    for (const int cpu : cpus) CPU_SET(cpu, &place);
-    CPU_OR(&all, &all, &place);
-    is_bound = is_bound || CPU_EQUAL(&place, &own);
+  for (const std::vector<int>& place : openmp_places()) {
+    all.insert(place.begin(), place.end());
+    is_bound = is_bound || std::ranges::is_permutation(place, own);
   }
-  return is_bound ? all : own;
+  if (is_bound) own.assign(all.begin(), all.end());
+  return own;
 }
-#endif
 
 /// In either version's files. Without a limit, the quota reads "max" or -1.
 std::optional<int> quota_of(const std::string& group) {
@@ -44,16 +40,12 @@ std::optional<int> quota_of(const std::string& group) {
 }  // namespace
 
 int available_cpus() {
-#ifdef __linux__
-  if (const auto cpus = cpus_of_process()) return CPU_COUNT(&*cpus);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const std::size_t count = cpus_of_process().size();
+  return static_cast<int>(count > 0 ? count : std::max(1U, std::thread::hardware_concurrency()));
 }
 
 void use_every_cpu() {
-#ifdef __linux__
-  if (const auto cpus = cpus_of_process()) sched_setaffinity(0, sizeof *cpus, &*cpus);
-#endif
+  if (const std::vector<int> cpus = cpus_of_process(); !cpus.empty()) os::bind_thread(cpus);
 }
 
 std::optional<int> cpu_quota(const std::string& root) {

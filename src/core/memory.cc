@@ -1,11 +1,10 @@
 #include "core/memory.h"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
+#include <algorithm>
 
 #include "core/message.h"
 #include "lanewise/error.h"
+#include "os/os.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #define LANEWISE_ADDRESS_SANITIZER
@@ -39,24 +38,18 @@ Arena& thread_arena() {
 
 }  // namespace
 
-void FreeAligned::operator()(void* memory) const noexcept { std::free(memory); }
+void FreeAligned::operator()(void* memory) const noexcept { os::release(memory); }
 
-void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
+void prefer_huge_pages(void* memory, std::size_t bytes) {
   if (bytes < 2 * kHugePage) return;
   std::align(kHugePage, kHugePage, memory, bytes);
-  madvise(memory, bytes / kHugePage * kHugePage,
-          MADV_HUGEPAGE);  // only advice: failure is harmless
-#endif
+  os::advise_huge_pages(memory, bytes / kHugePage * kHugePage);
 }
 
 AlignedMemory allocate_aligned(std::size_t bytes) {
   const bool huge = bytes >= 2 * kHugePage;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, std::max<std::size_t>(bytes, 1)) !=
-      0) {
-    throw OutOfMemory(message("lanewise: cannot allocate ", bytes, " bytes"));
-  }
+  void* const memory = os::allocate(huge ? kHugePage : kCacheLine, std::max<std::size_t>(bytes, 1));
+  if (memory == nullptr) throw OutOfMemory(message("lanewise: cannot allocate ", bytes, " bytes"));
   prefer_huge_pages(memory, bytes);
   return AlignedMemory(memory);
 }

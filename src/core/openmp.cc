@@ -1,17 +1,13 @@
 #include "core/openmp.h"
 
-#include <unistd.h>
-#ifdef __linux__
-#include <link.h>
-#endif
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
-#include "core/loaded_library.h"
+#include "os/os.h"
 
 namespace lanewise {
 namespace {
@@ -24,20 +20,8 @@ struct Runtime {
 };
 
 std::atomic<const Runtime*> runtime{nullptr};
-const pid_t kLoadedIn = getpid();  // libgomp hangs in a forked child
+const std::int64_t kLoadedIn = os::process_id();  // libgomp hangs in a forked child
 thread_local bool is_allowed = false;
-
-std::vector<std::string> loaded_libraries() {
-  std::vector<std::string> paths;
-#ifdef __linux__
-  const auto add = [](dl_phdr_info* library, std::size_t /*size*/, void* list) {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(add, &paths);
-#endif
-  return paths;
-}
 
 }  // namespace
 
@@ -46,9 +30,9 @@ std::vector<std::vector<int>> openmp_places() {
                                   "KMP_AFFINITY"};
   std::vector<std::vector<int>> places;
   if (std::ranges::none_of(kVariables, std::getenv)) return places;
-  for (const std::string& path : loaded_libraries()) {
+  for (const std::string& path : os::Library::loaded_paths()) {
     if (path.find("omp", path.rfind('/')) == std::string::npos) continue;
-    const LoadedLibrary loaded(path.c_str());
+    const auto loaded = os::Library::loaded(path);
     int (*count)() = nullptr;
     int (*size)(int place) = nullptr;
     void (*list)(int place, int* cpus) = nullptr;
@@ -61,7 +45,7 @@ std::vector<std::vector<int>> openmp_places() {
 }
 
 bool find_openmp(const char* library) {
-  const LoadedLibrary loaded(library);
+  const auto loaded = os::Library::loaded(library);
   Runtime found;
   if (!loaded.find("GOMP_parallel", found.parallel) ||
       !loaded.find("omp_get_max_threads", found.max_threads) ||
@@ -78,7 +62,7 @@ BorrowOpenMp::~BorrowOpenMp() { is_allowed = before_; }
 
 bool try_openmp(int threads, FunctionRef<void(int)> body) {
   const Runtime* openmp = runtime;
-  if (!is_allowed || openmp == nullptr || getpid() != kLoadedIn) return false;
+  if (!is_allowed || openmp == nullptr || os::process_id() != kLoadedIn) return false;
   if (openmp->max_threads() < threads) return false;
   auto each = [&] {
     if (const int number = openmp->thread_number(); number < threads) body(number);

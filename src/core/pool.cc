@@ -3,12 +3,10 @@
 // its own, and from the others' when that runs out.
 #include "core/pool.h"
 
-#include <pthread.h>
-
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <exception>
 #include <memory>
 #include <system_error>
@@ -20,6 +18,7 @@
 #include "core/memory.h"
 #include "core/openmp.h"
 #include "lanewise/error.h"
+#include "os/os.h"
 
 namespace lanewise {
 namespace {
@@ -171,7 +170,7 @@ class Pool {
   static Pool& instance() {
     Pool* pool = current_;
     if (pool != nullptr) return *pool;
-    pthread_atfork(nullptr, nullptr, [] { current_ = nullptr; });
+    os::at_fork(nullptr, nullptr, [] { current_ = nullptr; });
     auto fresh = std::make_unique<Pool>();
     return current_.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
   }
@@ -196,17 +195,12 @@ class Pool {
   }
 
   void start_worker() {
-    // A worker inherits this mask, which leaves signals to the program's own threads.
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    try {
-      std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the others do its share
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    os::with_signals_blocked([this] {
+      try {
+        std::thread([this] { serve(); }).detach();
+      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): others do its share
+      }
+    });
   }
 
   void wake(int wanted) {

@@ -7,11 +7,13 @@
 #include <fstream>
 #include <map>
 
+#include "os/os.h"
+
 namespace lanewise::test {
 namespace {
 
 std::optional<int> quota_with(const std::map<std::string, std::string>& files) {
-  const std::string root = testing::TempDir() + "lanewise_" + std::to_string(getpid());
+  const std::string root = testing::TempDir() + "lanewise_" + std::to_string(os::process_id());
   for (const auto& [path, text] : files) {
     std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
     std::ofstream(root + path) << text;

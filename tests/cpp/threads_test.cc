@@ -33,7 +33,7 @@ TEST(Threads, ManyCallersShareThePoolWhileItsSizeChanges) {
   const std::vector jobs = {make_job("solve", 6), make_job("matmul", 24), make_job("lu_factor", 40),
                             make_job("inv", 64)};
   {
-    std::vector<std::jthread> callers;
+    std::vector<std::thread> callers;
     callers.reserve(jobs.size());
     for (std::size_t caller = 0; caller < jobs.size(); ++caller) {
       callers.emplace_back([&, caller] {
@@ -43,6 +43,7 @@ TEST(Threads, ManyCallersShareThePoolWhileItsSizeChanges) {
         }
       });
     }
+    for (std::thread& caller : callers) caller.join();
   }
   set_num_threads(before);
 }
@@ -98,14 +99,16 @@ TEST(Threads, AnInterruptReachesAWorkerInsideAnItemThatNeverEnds) {
   EXPECT_THROW(parallel_for({2, &interrupted}, 2, item), Interrupted);
 }
 
-/// Rounds upwards, flushes subnormals to zero and, where the hardware can, traps.
+/// Rounds upwards, flushes subnormals to zero and, where the hardware and the C library can, traps.
 class HostileFloatMode {
  public:
   HostileFloatMode() {
     std::fegetenv(&saved_);
     std::feclearexcept(FE_ALL_EXCEPT);
     std::fesetround(FE_UPWARD);
+#ifdef __GLIBC__
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+#endif
 #ifdef __x86_64__
     __builtin_ia32_ldmxcsr(state() | 0x8040U);
 #else
@@ -114,7 +117,12 @@ class HostileFloatMode {
   }
   HostileFloatMode(const HostileFloatMode&) = delete;
   HostileFloatMode& operator=(const HostileFloatMode&) = delete;
-  ~HostileFloatMode() { std::fesetenv(&saved_); }
+  ~HostileFloatMode() {
+    std::fesetenv(&saved_);
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(state_before_);  // which MinGW's fesetenv leaves as it is
+#endif
+  }
 
   /// The mode and the exception flags, but for "inexact", which any arithmetic raises.
   static std::uint64_t state() {
@@ -129,6 +137,7 @@ class HostileFloatMode {
 
  private:
   std::fenv_t saved_{};
+  [[maybe_unused]] std::uint64_t state_before_ = state();
 };
 
 TEST(Threads, TheCallersFloatingPointModeNeitherMattersNorChanges) {

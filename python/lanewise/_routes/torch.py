@@ -21,7 +21,7 @@ _types: Any = torch.return_types
 
 
 def notify(in_force: bool) -> None:
-    SHORTCUT.thread_limit = torch.get_num_threads if in_force else None
+    SHORTCUT.limit_threads(in_force)
 
 
 def _offer(function: Callable[..., Any], first: Tensor, *args: Any, **kwargs: Any) -> Any:

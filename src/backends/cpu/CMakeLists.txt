@@ -1,6 +1,6 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(possible avx512 avx2 portable)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   set(possible neon portable)
 else()
   set(possible portable)
@@ -42,7 +42,8 @@ endforeach()
 option(LANEWISE_HOST_ONLY "Of those, compile only the fastest that this machine has" OFF)
 if(LANEWISE_HOST_ONLY AND targets)
   if(avx2 IN_LIST possible)
-    execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -march=native -dM -E -x c++ /dev/null
+    file(TOUCH "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
+    execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -march=native -dM -E "${CMAKE_CURRENT_BINARY_DIR}/empty.cc"
       OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
     if(NOT macros MATCHES "__AVX512BW__")
       list(REMOVE_ITEM targets avx512)
@@ -75,7 +76,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 # Highway's NEON code is marked "+crypto", and GCC will not inline it into implicit constructors,
 # which carry no such mark. The kernels use none of those instructions.
-set(options_neon -march=armv8-a+crypto)
+if(NOT APPLE)  # where it is the default
+  set(options_neon -march=armv8-a+crypto)
+endif()
 
 # One object library for each instruction set: see simd/target.h.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ops/*.cc simd/*.cc lanes/*.cc blocked/*.cc gemm/*.cc)
@@ -92,6 +95,10 @@ foreach(name IN LISTS targets)
   target_compile_options(lanewise_${name} PRIVATE
     ${arithmetic_options} ${options_${name}} -fvisibility=hidden -Wno-psabi)
   lanewise_precompile(lanewise_${name} <hwy/highway.h>)
+  # For Windows, GCC spills vectors as if the stack were aligned for them, which it is not.
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(lanewise_${name} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
   # The larger files would spend a tenth of their time collecting the compiler's garbage.
   target_compile_options(lanewise_${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)

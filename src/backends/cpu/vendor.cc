@@ -1,7 +1,5 @@
 #include "backends/cpu/vendor.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <climits>
 #include <memory>
@@ -14,6 +12,7 @@
 #include "core/cpus.h"
 #include "core/memory.h"
 #include "core/overlap.h"
+#include "os/os.h"
 
 namespace lanewise::cpu {
 namespace {
@@ -92,7 +91,7 @@ const Blas& blas() {
   auto fresh = std::make_unique<const Blas>(load_blas());
   if (!loaded.compare_exchange_strong(table, fresh.get())) return *table;
   const auto release = [] { in_use.unlock(); };
-  pthread_atfork([] { in_use.lock(); }, release, release);
+  os::at_fork([] { in_use.lock(); }, release, release);
   return *fresh.release();
 }
 

@@ -6,9 +6,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from lanewise import _versions
+from lanewise import _core, _versions
 
 _versions.require("jax", jax.__version__)
+if not hasattr(_core, "xla_handler"):
+    raise ImportError(
+        "lanewise was built without its handlers for JAX. Install one of its wheels, or build it "
+        "again with LANEWISE_JAX=1 set: pip install --force-reinstall --no-cache-dir <its source>"
+    )
 
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, unwrapped

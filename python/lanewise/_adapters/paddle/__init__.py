@@ -158,6 +158,7 @@ _SHORTCUT = _core.Shortcut(
         tracked_if=("stop_gradient", False),
         is_recording=paddle.is_grad_enabled,
         torch_library=None,
+        thread_limit=None,
     )
 )
 _SHORTCUT.open(_record)

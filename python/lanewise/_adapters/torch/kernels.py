@@ -47,6 +47,7 @@ SHORTCUT = _core.Shortcut(
         tracked_if=("requires_grad", True),
         is_recording=torch.is_grad_enabled,
         torch_library=torch._C.__file__,
+        thread_limit=torch.get_num_threads,
     )
 )
 

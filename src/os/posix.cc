@@ -1,0 +1,97 @@
+// Linux, macOS and their like.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <link.h>
+#include <sched.h>
+#include <sys/mman.h>
+#endif
+
+#include <csignal>
+#include <cstdlib>
+
+#include "os/os.h"
+
+namespace lanewise::os {
+
+void* allocate(std::size_t alignment, std::size_t bytes) noexcept {
+  void* memory = nullptr;
+  return posix_memalign(&memory, alignment, bytes) == 0 ? memory : nullptr;
+}
+
+void release(void* memory) noexcept { std::free(memory); }
+
+void with_signals_blocked(FunctionRef<void()> start) {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  start();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+std::int64_t process_id() { return getpid(); }
+
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
+}
+
+Library Library::load(const std::string& path) {
+  return Library(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+}
+
+std::string Library::last_error() {
+  const char* const reason = dlerror();
+  return reason == nullptr ? "" : reason;
+}
+
+Library Library::loaded(const std::string& path) {
+  return Library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD));
+}
+
+void* Library::address_of(const char* name) const { return dlsym(handle_, name); }
+
+#ifdef __linux__
+
+void advise_huge_pages(void* memory, std::size_t bytes) noexcept {
+  madvise(memory, bytes, MADV_HUGEPAGE);
+}
+
+std::vector<int> cpus_of_thread() {
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return {};
+  std::vector<int> cpus;
+  for (int cpu = 0, count = CPU_COUNT(&set); std::ssize(cpus) < count; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+void bind_thread(const std::vector<int>& cpus) {
+  cpu_set_t set{};
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  sched_setaffinity(0, sizeof set, &set);
+}
+
+std::vector<std::string> Library::loaded_paths() {
+  std::vector<std::string> paths;
+  const auto add = [](dl_phdr_info* library, std::size_t /*size*/, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &paths);
+  return paths;
+}
+
+#else
+
+void advise_huge_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+std::vector<int> cpus_of_thread() { return {}; }
+void bind_thread(const std::vector<int>& /*cpus*/) {}
+std::vector<std::string> Library::loaded_paths() { return {}; }
+
+#endif
+
+}  // namespace lanewise::os
