@@ -7,14 +7,14 @@ GPU_LIBRARIES = cudart cublas cublasLt cusolver cusparse nvJitLink amdhip64
 # The wheel is built from the sdist, which shows that the sdist is complete.
 dist: system-packages deps-dist ## build an sdist and a self-contained wheel into dist/
 	rm -rf dist build/unrepaired
-	CMAKE_ARGS="$(CMAKE_FLAGS)" $(VENV)/bin/uv build --system-certs --python $(VENV) --out-dir build/unrepaired
+	LANEWISE_JAX=1 CMAKE_ARGS="$(CMAKE_FLAGS)" $(VENV)/bin/uv build --system-certs --python $(VENV) --out-dir build/unrepaired
 	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair $(GPU_LIBRARIES:%=--exclude 'lib%.so*') \
 	    --wheel-dir dist build/unrepaired/*.whl
 	cp build/unrepaired/*.tar.gz dist
 
 test-all: test-install
 
-# It fetches the newest Highway from conda-forge, and for that needs micromamba on the PATH.
-test-install: dist ## install every way there is, and build with Clang and the newest Highway
-	@scripts/install-packages clang git libeigen3-dev
+# It needs micromamba on the PATH, for the newest Highway and other Pythons from conda-forge.
+test-install: dist ## install every way there is, and build with other tools and for other systems
+	@scripts/install-packages clang g++-mingw-w64-x86-64-posix git libeigen3-dev qemu-user
 	CMAKE_ARGS="$(CMAKE_FLAGS)" $(VENV)/bin/python -m pytest tests/install

@@ -1,11 +1,13 @@
 # The slow checks. They build at -O1, and only the instruction sets that they run.
 
-# The one to sanitize. They are all compiled from one source.
-SANITIZED_TARGET ?= $(if $(filter x86_64,$(shell uname -m)),avx2,neon)
+# The one to check. They are all compiled from one source.
+NATIVE_TARGET ?= $(if $(filter x86_64,$(shell uname -m)),avx2,neon)
+# The version of Clang and of libc++.
+LLVM ?= 19
 
-.PHONY: sanitize sanitize-address sanitize-thread test-differential test-huge test-aarch64
+.PHONY: sanitize sanitize-address sanitize-thread test-differential test-huge
 
-test-all: sanitize test-differential test-huge test-aarch64
+test-all: sanitize test-differential test-huge
 
 # $(call checked_build,folder,compiler flags,CMake options[,target])
 define checked_build
@@ -19,12 +21,12 @@ run_cpu_tests = ctest --test-dir $(1) --label-regex '^cpu$$' --parallel $(JOBS) 
 
 sanitize: sanitize-address sanitize-thread ## run the C++ tests under ASan, UBSan and TSan
 
-# The checks that are left out keep every inlined vector in memory, and the kernels then take
-# minutes each to compile.
-ADDRESS_FLAGS = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all \
-    -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,null,object-size,vptr
+# With Clang, since GCC takes minutes over a kernel once every inlined vector has its own red zones.
+ADDRESS_FLAGS = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize-address: system-packages
-	$(call checked_build,build/address,$(ADDRESS_FLAGS),-DLANEWISE_SIMD_TARGETS=$(SANITIZED_TARGET))
+	@scripts/install-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev
+	$(call checked_build,build/address,$(ADDRESS_FLAGS),-DCMAKE_CXX_COMPILER=clang++-$(LLVM) \
+	    -DLANEWISE_SIMD_TARGETS=$(NATIVE_TARGET))
 	ASAN_OPTIONS=allocator_may_return_null=1 $(call run_cpu_tests,build/address)
 
 sanitize-thread: system-packages
@@ -39,15 +41,3 @@ test-differential: configure ## compare a million random calls with the referenc
 
 test-huge: module deps-test ## run the tests that need 10 GB of memory
 	$(PYTHON) -m pytest -m slow
-
-AARCH64 = --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake
-AARCH64_GTEST = $(CURDIR)/build/aarch64-gtest
-
-test-aarch64: system-packages ## cross-compile the C++ tests, and run them on NEON under QEMU
-	@scripts/install-packages g++-aarch64-linux-gnu qemu-user googletest
-	cmake -S /usr/src/googletest -B $(AARCH64_GTEST) -G Ninja --log-level=WARNING $(AARCH64) \
-	    -DCMAKE_INSTALL_PREFIX=$(AARCH64_GTEST)/prefix -DCMAKE_INSTALL_MESSAGE=NEVER
-	cmake --build $(AARCH64_GTEST) --parallel $(JOBS) --target install
-	$(call checked_build,build/aarch64,-Wno-psabi,$(AARCH64) -DLANEWISE_SIMD_TARGETS=neon \
-	    -DLANEWISE_SYSTEM_BLAS=OFF -DGTest_DIR=$(AARCH64_GTEST)/prefix/lib/cmake/GTest)
-	GTEST_FILTER='-*reference_*:*portable_*:LargeMatrices.*' $(call run_cpu_tests,build/aarch64)

@@ -1,7 +1,6 @@
 // A tour of the C++ API. Each step prints what it found, and the program fails if that is wrong.
 #include <lanewise/lanewise.h>
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -59,24 +58,9 @@ bool take_a_gradient() {
          show("gradient of b", gb, {0.5, 0.25});
 }
 
-bool work_on_eigens_memory() {
-  std::vector<Eigen::Matrix2d> a(2), inverse(2);
-  a[0] << 1, 2, 0, 1;
-  a[1] << 0, 2, 4, 0;
-
-  // Eigen stores by columns. Strides say so, and nothing is copied.
-  const auto stack = [](std::vector<Eigen::Matrix2d>& matrices) {
-    return lw::view(matrices[0].data(), {std::ssize(matrices), 2, 2}, {4, 1, 2});
-  };
-  lw::inv(stack(a), stack(inverse));
-  std::cout << "inverse in Eigen's memory:\n" << inverse[0] << '\n';
-  return (a[0] * inverse[0]).isIdentity() && (a[1] * inverse[1]).isIdentity();
-}
-
 }  // namespace
 
 int main() {
-  const bool right =
-      solve_a_batch() && handle_a_singular_matrix() && take_a_gradient() && work_on_eigens_memory();
+  const bool right = solve_a_batch() && handle_a_singular_matrix() && take_a_gradient();
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,7 @@
 """The C++ library serves another CMake project, under each compiler and each end of Highway."""
 
 import os
+import re
 import shlex
 
 import pytest
@@ -17,7 +18,19 @@ def build(source, folder, *options):
 
 
 def ctest(folder):
-    run("ctest", "--test-dir", folder, "-j", JOBS, "--output-on-failure", "--no-tests=error")
+    return run("ctest", "--test-dir", folder, "-j", JOBS, "--output-on-failure", "--no-tests=error")
+
+
+def write_readmes_example(folder):
+    """As a program, linked as docs/cpp.md says."""
+    code = re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    linking = re.search(r"```cmake\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.DOTALL)[1]
+    head, body = code.split("\n\n")
+    folder.mkdir()
+    check = "return y.values<float>().back() == 4 ? 0 : 1;"
+    (folder / "app.cc").write_text(f"{head}\nint main() {{\n{body}{check}\n}}\n")
+    start = "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nadd_executable(app app.cc)\n"
+    (folder / "CMakeLists.txt").write_text(start + linking)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -30,16 +43,21 @@ def test_the_installed_package_works_after_it_is_moved(compiler, tmp_path):
 
     strict = "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic"
     build(EXAMPLE, tmp_path / "example", choice, strict, f"-DCMAKE_PREFIX_PATH={prefix}")
-    ctest(tmp_path / "example")
+    assert "with_eigen" in ctest(tmp_path / "example")
+
+    write_readmes_example(readme := tmp_path / "readme")
+    build(readme, readme / "build", choice, strict, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(readme / "build/app")
 
 
-def test_add_subdirectory_works(tmp_path):
-    build(EXAMPLE, tmp_path, f"-DLANEWISE_SOURCE={ROOT}", "-DLANEWISE_SIMD_TARGETS=portable")
-    ctest(tmp_path)
+def test_add_subdirectory_works_and_the_example_needs_no_eigen(tmp_path):
+    options = "-DLANEWISE_SIMD_TARGETS=portable", "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON"
+    build(EXAMPLE, tmp_path, f"-DLANEWISE_SOURCE={ROOT}", *options, "--no-warn-unused-cli")
+    assert "with_eigen" not in ctest(tmp_path)
 
 
 def test_the_cpp_tests_pass_with_the_newest_highway():
-    prefix, folder = ROOT / "build/highway", ROOT / "build/newest-highway"
+    prefix, folder = ROOT / "build/conda-highway", ROOT / "build/newest-highway"
     run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", "libhwy")
     build(ROOT, folder, "-DLANEWISE_TESTS=ON", f"-DLANEWISE_HIGHWAY_INCLUDE_DIR={prefix}/include")
     ctest(folder)
