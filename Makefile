@@ -13,10 +13,11 @@ CXX_FILES = $(shell find $(wildcard bench bindings examples include src tests) \
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help system-packages configure module test test-cpp test-python test-all lint tidy format clean
+.PHONY: help system-packages configure module test test-cpp test-python test-all lint tidy format \
+    reference clean
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 system-packages:
 	@scripts/install-packages
@@ -46,7 +47,7 @@ test-cpp: configure
 test-python: module deps-test
 	$(PYTHON) -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-test-all: test ## also the slow checks: sanitizers, huge arrays, aarch64
+test-all: test ## also the slow checks: sanitizers, huge arrays, installing, other platforms
 
 lint: deps-lint tidy ## run clang-format, clang-tidy, ruff and mypy
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
@@ -66,6 +67,9 @@ format: deps-lint ## format the sources
 	@$(VENV)/bin/clang-format -i $(CXX_FILES)
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
+
+reference: module ## write docs/reference.md from the docstrings
+	$(PYTHON) scripts/write_reference.py docs/reference.md
 
 clean: ## remove what was built, but not the virtual environment
 	rm -rf build dist python/lanewise/*.so

@@ -9,17 +9,22 @@ from lanewise._types import Array
 def cholesky(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Factor Hermitian positive definite matrices (..., n, n) as ``l @ l.conj().T``.
+    """Factor Hermitian positive definite matrices as ``l @ l.conj().T``.
 
     Args:
         a: Only the lower triangle is read, or with `upper` the upper.
         upper: Return ``l.conj().T`` in place of `l`.
-        return_info: Return ``(factor, info)`` and do not raise. `info` is 0, or the order of the
-            first leading minor that is not positive definite. That factor is then NaN.
+        return_info: Return ``(factor, info)`` and do not raise.
         out: Receives the factor.
 
-    Raises:
-        LinAlgError: A matrix is not positive definite, or holds NaN.
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        A leading minor is not positive definite, or holds NaN. `info` is the order of the first.
+
+    Derivative:
+        Of any order. The gradient is Hermitian.
 
     >>> cholesky([[4, 2], [2, 2]])
     array([[2., 0.],
@@ -41,8 +46,17 @@ def cholesky_solve(
 ) -> Array:
     """Solve ``a @ x = b`` from ``cholesky(a, upper=upper)``, reading only that triangle.
 
-    A zero on the factor's diagonal is a failure. The other arguments are as in `solve`.
-    SciPy's factors are upper ones by default, and need ``upper=True``.
+    SciPy's factors are upper ones by default, and need ``upper=True``. The other arguments are as
+    in `solve`.
+
+    Shapes:
+        factor (..., n, n), b (..., n, k) -> (..., n, k)
+
+    Failure:
+        As for `solve_triangular`.
+
+    Derivative:
+        Of any order. The other triangle has a gradient of zero.
 
     >>> cholesky_solve(cholesky([[4, 2], [2, 2]]), [8, 6])
     array([1., 2.])

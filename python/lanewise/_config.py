@@ -11,8 +11,9 @@ def set_num_threads(n: int) -> None:
 def get_num_threads() -> int:
     """Return the most CPU threads that one call may use.
 
-    The default is the number of CPUs that the process may run on, lowered by
-    ``LANEWISE_NUM_THREADS``, else by ``OMP_NUM_THREADS``.
+    The default is the number of CPUs that the process may use, within its container's quota and
+    whatever ``OMP_PROC_BIND`` did to the main thread. ``LANEWISE_NUM_THREADS``, or else
+    ``OMP_NUM_THREADS``, can lower it.
     """
     return _core.get_num_threads()
 

@@ -1,4 +1,4 @@
-"""One number per matrix: determinants and condition numbers."""
+"""Determinants and condition numbers."""
 
 from typing import Literal, NamedTuple, overload
 
@@ -18,11 +18,16 @@ class SlogdetResultWithInfo(NamedTuple):
 
 
 def det(a: Array, *, assume: Assume = "general", return_info: bool = False) -> Array:
-    """Compute the determinants of square matrices (..., n, n). A singular matrix gives 0.
+    """Compute determinants. `assume` and `return_info` are as in `solve`.
 
-    ``assume="positive_definite"`` reads only the lower triangle, and raises `LinAlgError` for a
-    matrix that is not. With `return_info` that one gives NaN instead, and `info` is as in
-    `cholesky`. Without the assumption it is all zero.
+    Shapes:
+        a (..., n, n) -> (...)
+
+    Failure:
+        None: a singular matrix gives 0. With "positive_definite", as for `cholesky`.
+
+    Derivative:
+        Of any order. The first is the cofactor matrix, and is right where `a` is singular too.
 
     >>> det([[[1, 3], [2, 4]], [[1, 2], [2, 4]]])
     array([-2.,  0.])
@@ -41,7 +46,16 @@ def slogdet(
 ) -> tuple[Array, ...]:
     """Return ``(sign, logabsdet)``, with ``det(a) = sign * exp(logabsdet)``.
 
-    A singular matrix gives 0 and -inf. `assume` and `return_info` are as in `det`.
+    A singular matrix gives 0 and -inf. `assume` and `return_info` are as in `solve`.
+
+    Shapes:
+        a (..., n, n) -> sign (...), logabsdet (...)
+
+    Failure:
+        As for `det`.
+
+    Derivative:
+        Of any order. At a singular matrix the gradient is NaN.
 
     >>> slogdet([[[0, 1], [1, 0]], [[1, 2], [2, 4]]])
     SlogdetResult(sign=array([-1.,  0.]), logabsdet=array([  0., -inf]))
@@ -53,8 +67,17 @@ def slogdet(
 def rcond(a: Array) -> Array:
     """Compute the reciprocal condition number of each matrix in the 1-norm.
 
-    A solve loses about ``-log10(rcond(a))`` digits, and a singular matrix gives 0. The value is
-    exact up to 64 x 64, and above that may be LAPACK's estimate. It has no derivative.
+    A solve loses about ``-log10(rcond(a))`` digits. Up to 64 x 64 the value comes from the inverse.
+    Above that a CPU gives LAPACK's estimate, which is never too small and seldom 3 times too large.
+
+    Shapes:
+        a (..., n, n) -> (...)
+
+    Failure:
+        None: a singular matrix gives 0.
+
+    Derivative:
+        None. A gradient or a tangent that reaches it raises.
 
     >>> rcond([[[1, 0], [0, 8]], [[1, 2], [2, 4]]])
     array([0.125, 0.   ])

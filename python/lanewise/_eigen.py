@@ -24,7 +24,7 @@ class EighResultWithInfo(NamedTuple):
 def eigh(
     a: Array, b: Array | None = None, *, upper: bool = False, return_info: bool = False
 ) -> tuple[Array, ...]:
-    """Return the ``(eigenvalues, eigenvectors)`` of Hermitian matrices (..., n, n).
+    """Return the ``(eigenvalues, eigenvectors)`` of Hermitian matrices.
 
     The eigenvalues are real and ascending. The eigenvectors are orthonormal columns, and the first
     largest entry of each is real and positive.
@@ -34,12 +34,18 @@ def eigh(
         b: Positive definite matrices, read likewise. Solve ``a @ v = b @ v * w``, with
             ``v.conj().T @ b @ v`` the identity.
         upper: Read the upper triangles.
-        return_info: Append `info` and do not raise. It is 0; or 1 for NaN, infinity or no
-            convergence; or n + k if the leading minor of order k of `b` is not positive definite.
-            The results of that matrix are then NaN.
+        return_info: Append `info` and do not raise.
 
-    Raises:
-        LinAlgError: A matrix failed.
+    Shapes:
+        a (..., n, n), b (..., n, n) -> eigenvalues (..., n), eigenvectors (..., n, n)
+
+    Failure:
+        `info` is 1 for NaN or infinity among the entries read, or no convergence. It is n + k if
+        the leading minor of order k of `b` is not positive definite, or holds NaN.
+
+    Derivative:
+        Of any order where the eigenvalues differ. Where two are equal, a loss that tells them apart
+        has a gradient of NaN. Gradients are Hermitian.
 
     >>> eigh([[2, 0], [0, 1]])
     EighResult(eigenvalues=array([1., 2.]), eigenvectors=array([[0., 1.],
@@ -62,6 +68,15 @@ def eigvalsh(
 
     `out`, which is real, receives them.
 
+    Shapes:
+        a (..., n, n), b (..., n, n) -> (..., n)
+
+    Failure:
+        As for `eigh`.
+
+    Derivative:
+        As for `eigh`.
+
     >>> eigvalsh([[2, 1], [1, 2]])
     array([1., 3.])
     """
@@ -72,7 +87,7 @@ def eigvalsh(
 def powmh(
     a: Array, p: float, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Raise Hermitian matrices (..., n, n) to a power. Derivatives hold at equal eigenvalues too.
+    """Raise Hermitian matrices to a power.
 
     Args:
         a: Read as by `eigh`.
@@ -80,12 +95,17 @@ def powmh(
             zero. Other negative powers need positive eigenvalues, and other positive powers take
             those above ``-n * eps * norm(a, 2)`` as at least zero.
         upper: Read the upper triangle.
-        return_info: Return ``(result, info)`` and do not raise. `info` is 0, or 1 as for `eigh`,
-            or 2 for an eigenvalue outside the function's domain. That result is then NaN.
+        return_info: Return ``(result, info)`` and do not raise.
         out: Receives the result.
 
-    Raises:
-        LinAlgError: A matrix failed.
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        `info` is 1 as for `eigh`, or 2 for an eigenvalue that `p` does not take.
+
+    Derivative:
+        To second order, for `a`, and at equal eigenvalues too. The gradient is Hermitian.
 
     >>> powmh([[4, 0], [0, 16]], -0.5)
     array([[0.5 , 0.  ],
@@ -98,7 +118,16 @@ def powmh(
 def logmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Compute the logarithms of Hermitian positive definite matrices. See `powmh`.
+    """Compute the logarithms of Hermitian positive definite matrices, with the flags of `powmh`.
+
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        `info` is 1 as for `eigh`, or 2 for an eigenvalue that is not positive.
+
+    Derivative:
+        As for `powmh`.
 
     >>> logmh([[1, 0], [0, 2]]).round(3)
     array([[0.   , 0.   ],
@@ -111,7 +140,16 @@ def logmh(
 def expmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Compute the exponentials of Hermitian matrices. See `powmh`.
+    """Compute the exponentials of Hermitian matrices, with the flags of `powmh`.
+
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        `info` is 1 as for `eigh`.
+
+    Derivative:
+        As for `powmh`.
 
     >>> expmh([[0, 1], [1, 0]]).round(3)
     array([[1.543, 1.175],
@@ -124,7 +162,16 @@ def expmh(
 def sqrtmh(
     a: Array, *, upper: bool = False, return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Compute the square roots of Hermitian positive semidefinite matrices. See `powmh`.
+    """Compute the square roots of positive semidefinite matrices, with the flags of `powmh`.
+
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        As for ``powmh(a, 0.5)``.
+
+    Derivative:
+        As for `powmh`. At a singular matrix it is infinite or NaN.
 
     >>> sqrtmh([[5, 4], [4, 5]])
     array([[2., 1.],

@@ -1,4 +1,4 @@
-"""The exception for a matrix that fails, and a better one for a common slip."""
+"""Exceptions."""
 
 import functools
 from collections.abc import Sequence

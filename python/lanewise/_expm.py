@@ -5,10 +5,16 @@ from lanewise._types import Array
 
 
 def expm(a: Array, *, out: Array | None = None) -> Array:
-    """Compute the exponentials of square matrices (..., n, n).
+    """Compute the exponentials of square matrices, each scaled by the norms of its own powers.
 
-    Each matrix is scaled by the norms of its own powers. Nothing fails: a matrix with NaN or
-    infinity gives NaN.
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        None: NaN or infinity makes that matrix's results all NaN.
+
+    Derivative:
+        Of any order.
 
     >>> expm([[0, 2], [0, 0]])
     array([[1., 2.],

@@ -1,4 +1,4 @@
-"""Least squares, pseudo-inverses and ranks, which share one cut-off."""
+"""Least squares, pseudo-inverses and ranks."""
 
 from typing import Literal, NamedTuple
 
@@ -34,21 +34,26 @@ def lstsq(
 
     `residuals` is the squared norm of each column of that, and `rank` is int32. A matrix that is
     plainly of full rank costs a QR, and only the others an SVD. A shared `a` is not factored again
-    for each `b`. Derivatives take the rank to be constant.
+    for each `b`.
 
     Args:
-        a: Matrices (..., m, n) of any rank.
-        b: Matrices (..., m, k), or one vector (m,).
+        a: Matrices of any rank.
+        b: Matrices, or one vector (m,).
         rtol: Singular values up to this times the largest count as zero. The default is
             ``max(m, n) * eps``, or for a half type its own eps plus ``max(m, n)`` of float32's.
         assume: "full_rank" uses QR alone, and ignores `rtol`.
         vector: `b` is a stack of vectors (..., m).
-        return_info: Append `info` and do not raise. It is 0; or 1 for NaN, infinity or no
-            convergence; or with "full_rank", k if diagonal entry k of R is exactly zero. The
-            results of that matrix are then NaN, and its rank -1.
+        return_info: Append `info` and do not raise.
 
-    Raises:
-        LinAlgError: A matrix failed.
+    Shapes:
+        a (..., m, n), b (..., m, k) -> solution (..., n, k), residuals (..., k), rank (...)
+
+    Failure:
+        As for `svd`, and the rank is then -1. With "full_rank", `info` is k if diagonal entry k of
+        R is exactly zero.
+
+    Derivative:
+        Of any order, with the rank as a constant.
 
     >>> x, residual, rank = lstsq([[1, 1], [1, 1], [0, 0]], [2, 4, 3])
     >>> x.round(9), float(residual.round(9)), int(rank)
@@ -67,10 +72,18 @@ def pinv(
     return_info: bool = False,
     out: Array | None = None,
 ) -> Array:
-    """Compute the pseudo-inverses (..., n, m) of matrices (..., m, n).
+    """Compute pseudo-inverses. `rtol` and `return_info` are as in `lstsq`.
 
     With `hermitian`, only the lower triangle is read, and not the imaginary part of the diagonal.
-    `rtol`, `return_info` and failure are as in `lstsq`.
+
+    Shapes:
+        a (..., m, n) -> (..., n, m)
+
+    Failure:
+        As for `svd`.
+
+    Derivative:
+        As for `lstsq`.
 
     >>> pinv([[1, 1], [1, 1]]).round(9)
     array([[0.25, 0.25],
@@ -88,6 +101,15 @@ def matrix_rank(
     out: Array | None = None,
 ) -> Array:
     """Count, as int32, the singular values that `pinv` inverts with the same arguments.
+
+    Shapes:
+        a (..., m, n) -> (...)
+
+    Failure:
+        As for `svd`, and the rank is then -1.
+
+    Derivative:
+        None: it is a constant.
 
     >>> matrix_rank([[[1, 0], [0, 1]], [[1, 2], [2, 4]]])
     array([2, 1], dtype=int32)

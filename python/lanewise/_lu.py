@@ -7,17 +7,25 @@ from lanewise._types import Array, Trans
 def lu_factor(
     a: Array, *, pivot: bool = True, return_info: bool = False, out: Array | None = None
 ) -> tuple[Array, ...]:
-    """Factor matrices (..., m, n) as ``p @ l @ u``, and return ``(lu, pivots)``.
+    """Factor square, tall or wide matrices as ``p @ l @ u``, and return ``(lu, pivots)``.
 
     `lu` packs `u` with the part of `l` below its unit diagonal. `pivots` are LAPACK's 1-based row
-    swaps: int32 of shape (..., min(m, n)).
+    swaps, in int32.
 
     Args:
-        a: Square, tall or wide matrices.
-        pivot: With pivoting every matrix has factors, and a zero pivot shows only in `info`.
-            Without it a zero pivot is a failure, as in `solve`.
+        pivot: False swaps no rows, and gives up the bounds on the error.
         return_info: Append `info`: 0, or the 1-based position of the first zero pivot.
         out: Receives `lu`.
+
+    Shapes:
+        a (..., m, n) -> lu (..., m, n), pivots (..., min(m, n))
+
+    Failure:
+        With pivoting, none: every matrix has factors, and a zero pivot shows only in `info`.
+        Without it, as for `solve`.
+
+    Derivative:
+        Of any order, with the pivots as constants. At a zero pivot the gradient is NaN.
 
     >>> lu_factor([[1, 3], [2, 4]])
     (array([[2. , 4. ],
@@ -30,8 +38,15 @@ def lu_factor(
 def lu_unpack(lu: Array, pivots: Array) -> tuple[Array, Array, Array]:
     """Expand the result of `lu_factor` to ``(p, l, u)``, with ``a = p @ l @ u``.
 
-    Raises:
-        ValueError: The pivots are not 1-based row swaps. SciPy's and JAX's need 1 added.
+    Shapes:
+        lu (..., m, n), pivots (..., min(m, n)) -> p (..., m, m), l (..., m, min(m, n)), u (...,
+        min(m, n), n)
+
+    Failure:
+        Pivots that are not 1-based row swaps are a `ValueError`. SciPy's and JAX's need 1 added.
+
+    Derivative:
+        Of any order, through `l` and `u`.
 
     >>> p, l, u = lu_unpack(*lu_factor([[1, 3], [2, 4]]))
     >>> p @ l @ u
@@ -55,9 +70,15 @@ def lu_solve(
 ) -> Array:
     """Solve ``a @ x = b`` from ``lu_factor(a)``. The other arguments are as in `solve`.
 
-    Raises:
-        LinAlgError: `lu` has a zero on its diagonal.
-        ValueError: The pivots are not 1-based row swaps. SciPy's and JAX's need 1 added.
+    Shapes:
+        lu (..., n, n), pivots (..., n), b (..., n, k) -> (..., n, k)
+
+    Failure:
+        `lu` has a zero on its diagonal, and `info` is its 1-based position. Bad pivots are as for
+        `lu_unpack`.
+
+    Derivative:
+        Of any order, for `lu` and `b`.
 
     >>> lu_solve(*lu_factor([[1, 3], [2, 4]]), [7, 10])
     array([1., 2.])

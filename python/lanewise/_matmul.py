@@ -19,13 +19,22 @@ def matmul(
     """Compute ``alpha * a @ b + add`` in one pass.
 
     Args:
-        a: Matrices (..., m, k), or one vector (k,).
-        b: Matrices (..., k, n), or one vector (k,).
+        a: Matrices, or one vector (k,).
+        b: The same.
         trans_a: "T" transposes `a`, and "C" also conjugates it. A vector is left as it is.
-        trans_b: The same for `b`.
+        trans_b: Likewise for `b`.
         alpha: A number that scales the product. A complex one makes it complex.
         add: Broadcasts with the product, but widens no matrix axis.
         out: Receives the result. It may have any layout, and may overlap an input.
+
+    Shapes:
+        a (..., m, k), b (..., k, n) -> (..., m, n)
+
+    Failure:
+        None.
+
+    Derivative:
+        Of any order, for `a`, `b` and `add`.
 
     >>> matmul([[1, 2], [3, 4]], [[1, 0], [1, 1]], trans_b="T", add=10)
     array([[11., 13.],
@@ -50,12 +59,19 @@ def matvec(
     """Compute ``alpha * a @ x + add`` for a stack of vectors `x`.
 
     Args:
-        a: Matrices (..., m, n).
-        x: Vectors (..., n).
         trans: "T" transposes `a`, and "C" also conjugates it.
         alpha: A number that scales the product. A complex one makes it complex.
         add: Broadcasts with the product, (..., m).
         out: Receives the result. It may have any layout, and may overlap an input.
+
+    Shapes:
+        a (..., m, n), x (..., n) -> (..., m)
+
+    Failure:
+        None.
+
+    Derivative:
+        Of any order, for `a`, `x` and `add`.
 
     >>> matvec([[0, -1], [1, 0]], [[1, 2], [3, 4]])
     array([[-2.,  1.],

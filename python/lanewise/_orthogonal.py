@@ -1,4 +1,4 @@
-"""Decompositions with orthonormal factors: QR, the SVD and the polar decomposition."""
+"""QR, the SVD and the polar decomposition."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -38,15 +38,23 @@ class PolarResultWithInfo(NamedTuple):
 
 
 def qr(a: Array, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
-    """Return ``(Q, R)`` with ``a = Q @ R``, for matrices (..., m, n).
+    """Return ``(Q, R)`` with ``a = Q @ R``.
 
     The columns of `Q` are orthonormal. `R` is upper triangular, and its diagonal is real and not
-    negative. Nothing fails: a matrix with NaN or infinity gives NaN.
+    negative.
 
     Args:
-        a: Any matrices. Derivatives need the first ``min(m, n)`` columns to be independent.
-        mode: "reduced" gives `Q` ``min(m, n)`` columns. "complete" makes it square, and has no
-            derivative if m > n. "r" returns the reduced `R` alone, which is faster.
+        mode: "complete" makes `Q` square. "r" returns the reduced `R` alone, which is faster.
+
+    Shapes:
+        a (..., m, n) -> Q (..., m, min(m, n)), R (..., min(m, n), n)
+
+    Failure:
+        None: NaN or infinity makes that matrix's results all NaN.
+
+    Derivative:
+        Of any order, if the first ``min(m, n)`` columns are independent. With "complete" and m > n
+        it raises.
 
     >>> qr([[3, 0], [4, 5]], "r").round(9)
     array([[5., 4.],
@@ -59,21 +67,26 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
 def svd(
     a: Array, *, full_matrices: bool = False, rotation: bool = False, return_info: bool = False
 ) -> tuple[Array, ...]:
-    """Return ``(U, S, Vh)`` with ``a = U * S[..., None, :] @ Vh``, for matrices (..., m, n).
+    """Return ``(U, S, Vh)`` with ``a = U * S[..., None, :] @ Vh``.
 
     The singular values `S` are real and descending. The first largest entry in each row of `Vh` is
-    real and positive. Where values repeat the vectors have no derivative, but `polar` has.
+    real and positive.
 
     Args:
-        a: Any matrices.
-        full_matrices: Make `U` and `Vh` square. That has no derivative unless m = n.
+        full_matrices: Make `U` and `Vh` square.
         rotation: For real square matrices: give `U` and `Vh` a determinant of 1, by the signs of
             their last vectors. The last value then has the sign of the determinant of `a`.
-        return_info: Append `info` and do not raise. It is 0, or 1 for NaN, infinity or no
-            convergence. The results of that matrix are then NaN.
+        return_info: Append `info` and do not raise.
 
-    Raises:
-        LinAlgError: A matrix failed.
+    Shapes:
+        a (..., m, n) -> U (..., m, min(m, n)), S (..., min(m, n)), Vh (..., min(m, n), n)
+
+    Failure:
+        `info` is 1 for NaN, infinity or no convergence.
+
+    Derivative:
+        Of any order where the values differ. Equal ones are as for `eigh`, and no obstacle to
+        `polar`. With `full_matrices` it raises unless m = n.
 
     >>> svd([[2, 0], [0, -3]], rotation=True).S
     array([ 3., -2.])
@@ -88,6 +101,15 @@ def svdvals(a: Array, *, return_info: bool = False, out: Array | None = None) ->
 
     `out`, which is real, receives them.
 
+    Shapes:
+        a (..., m, n) -> (..., min(m, n))
+
+    Failure:
+        As for `svd`.
+
+    Derivative:
+        As for `svd`.
+
     >>> svdvals([[2, 0], [0, -3]])
     array([3., 2.])
     """
@@ -95,19 +117,25 @@ def svdvals(a: Array, *, return_info: bool = False, out: Array | None = None) ->
 
 
 def polar(a: Array, *, rotation: bool = False, return_info: bool = False) -> tuple[Array, ...]:
-    """Return ``(u, p)`` with ``a = u @ p``, for matrices (..., m, n).
+    """Return ``(u, p)`` with ``a = u @ p``.
 
     `u` is the nearest matrix with orthonormal columns or rows, and `p` is Hermitian and positive
-    semidefinite. Derivatives hold where singular values repeat, as at any rotation.
+    semidefinite.
 
     Args:
-        a: Any matrices.
         rotation: For real square matrices: `u` is the nearest rotation. If the determinant of `a`
             is negative, so is the eigenvalue of `p` that is nearest to zero.
-        return_info: As for `svd`.
+        return_info: Append `info` and do not raise.
 
-    Raises:
-        LinAlgError: A matrix failed.
+    Shapes:
+        a (..., m, n) -> u (..., m, n), p (..., n, n)
+
+    Failure:
+        As for `svd`.
+
+    Derivative:
+        Of any order, and where singular values repeat too, as at any rotation. No two may sum to
+        zero, and for a rectangle none may be zero.
 
     >>> polar([[0, -3], [2, 0]]).p.round(9)
     array([[2., 0.],

@@ -8,9 +8,16 @@ from lanewise._types import Array, Assume, Trans
 def inv(
     a: Array, *, assume: Assume = "general", return_info: bool = False, out: Array | None = None
 ) -> Array:
-    """Invert square matrices (..., n, n).
+    """Invert square matrices. `assume`, `return_info` and `out` are as in `solve`.
 
-    `assume`, `return_info`, `out` and failure are as in `solve`.
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        As for `solve`.
+
+    Derivative:
+        Of any order.
 
     >>> inverse, info = inv([[[2, 0], [0, 4]], [[1, 2], [2, 4]]], return_info=True)
     >>> inverse[0], info
@@ -34,18 +41,24 @@ def solve(
     """Solve ``a @ x = b`` by LU with partial pivoting. A shared `a` is factored once.
 
     Args:
-        a: Square matrices (..., n, n).
-        b: Matrices (..., n, k), or one vector (n,).
+        b: Matrices, or one vector (n,).
         assume: "positive_definite" reads only the lower triangle of `a`, and uses Cholesky.
         trans: "T" solves with the transpose of `a`, and "C" with its conjugate transpose.
         left: False solves ``x @ a = b``, for `b` of shape (..., k, n).
         vector: `b` is a stack of vectors (..., n).
-        return_info: Return ``(x, info)`` and do not raise. `info` is int32 with the batch's shape:
-            0, or the 1-based position at which that matrix failed. Its result is then NaN.
+        return_info: Return ``(x, info)`` and do not raise. `info` is int32 with the batch's shape,
+            and 0 unless that matrix failed. Its result is then NaN.
         out: Receives the result. It may have any layout, and may overlap an input.
 
-    Raises:
-        LinAlgError: A pivot is exactly zero, or a matrix is not positive definite as assumed.
+    Shapes:
+        a (..., n, n), b (..., n, k) -> (..., n, k)
+
+    Failure:
+        A pivot is exactly zero, and `info` is its 1-based position. With "positive_definite", as
+        for `cholesky`.
+
+    Derivative:
+        Of any order. With "positive_definite", the gradient of `a` is Hermitian.
 
     >>> solve([[[2, 0], [0, 2]], [[4, 0], [0, 4]]], [[4, 8], [12, 16]], vector=True)
     array([[2., 4.],
@@ -70,8 +83,17 @@ def solve_triangular(
 ) -> Array:
     """Solve ``a @ x = b``, reading only the upper or the lower triangle of `a`.
 
-    With `unit_diagonal` the diagonal is taken to be 1, and is not read either. Otherwise a zero on
-    it is a failure. The other arguments are as in `solve`.
+    With `unit_diagonal` the diagonal is taken to be 1, and is not read either. The other arguments
+    are as in `solve`.
+
+    Shapes:
+        a (..., n, n), b (..., n, k) -> (..., n, k)
+
+    Failure:
+        The diagonal holds a zero, and `info` is its 1-based position.
+
+    Derivative:
+        Of any order. What is not read has a gradient of zero.
 
     >>> solve_triangular([[1, 2], [0, 4]], [5, 8], upper=True)
     array([1., 2.])

@@ -1,4 +1,4 @@
-"""For code that is not to be edited, and programs that leave the process."""
+"""Patching and exporting."""
 
 import importlib
 import threading

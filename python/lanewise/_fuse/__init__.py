@@ -1,4 +1,4 @@
-"""`fuse`: a function of one item, run over a batch in one pass."""
+"""Fused functions."""
 
 import functools
 import inspect
@@ -109,9 +109,18 @@ def fuse(
 ) -> Fused | Callable[[Callable[..., Any]], Fused]:
     """Turn a function of one item, in NumPy's notation, into one pass over a whole batch.
 
-    The last ``ndim[i]`` axes of argument i are its item, and the others broadcast. The function is
-    traced once for each set of item shapes and types, and returns one array or a tuple of them.
-    The result takes every framework's arrays, and has derivatives.
+    The function is traced once for each set of item shapes and types, and returns one array or a
+    tuple of them. The result takes every framework's arrays.
+
+    Shapes:
+        The last ``ndim[i]`` axes of argument i are its item, and the others broadcast.
+
+    Failure:
+        The first step that fails in an item makes all its floating-point results NaN. `info` is
+        1000 times that step's number, plus the step's own.
+
+    Derivative:
+        Those of its steps, which are fused too.
 
     >>> import lanewise as lw
     >>> @lw.fuse(ndim=(2, 1))
