@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/batch.h"
+#include "core/float_mode.h"
 #include "core/function_ref.h"
 #include "lanewise/array.h"
 #include "lanewise/backend.h"
@@ -80,6 +81,7 @@ class Call {
   [[nodiscard]] std::int32_t run_flagged(const View& info,
                                          FunctionRef<void(const Status&)> tasks) const;
 
+  DefaultFloatMode mode_;  // for planning too: Clang compares unused lanes, which may hold NaN
   const char* function_;
   const char* first_;
   const Context& context_;
