@@ -22,12 +22,13 @@ run_cpu_tests = ctest --test-dir $(1) --label-regex '^cpu$$' --parallel $(JOBS) 
 sanitize: sanitize-address sanitize-thread ## run the C++ tests under ASan, UBSan and TSan
 
 # With Clang, since GCC takes minutes over a kernel once every inlined vector has its own red zones.
-ADDRESS_FLAGS = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+ADDRESS_FLAGS = -g1 -fsanitize=address,undefined
 sanitize-address: system-packages
 	@scripts/install-packages clang-$(LLVM) libclang-rt-$(LLVM)-dev
 	$(call checked_build,build/address,$(ADDRESS_FLAGS),-DCMAKE_CXX_COMPILER=clang++-$(LLVM) \
 	    -DLANEWISE_SIMD_TARGETS=$(NATIVE_TARGET))
-	ASAN_OPTIONS=allocator_may_return_null=1 $(call run_cpu_tests,build/address)
+	ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=halt_on_error=1 \
+	    $(call run_cpu_tests,build/address)
 
 sanitize-thread: system-packages
 	$(call checked_build,build/thread,-g1 -fsanitize=thread,-DLANEWISE_SIMD_TARGETS=portable,\

@@ -16,16 +16,21 @@ struct Tile {
   Pack<T>* data;
   Index stride;
 
-  HWY_INLINE Pack<T>& operator()(Index i, Index j) const { return data[i * stride + j * kStep]; }
+  HWY_INLINE Pack<T>& operator()(Index i, Index j) const { return *from(i, j).data; }
   [[nodiscard]] HWY_INLINE Pack<T> load(Index i, Index j) const { return (*this)(i, j); }
   HWY_INLINE void store(Index i, Index j, Pack<T> value) const { (*this)(i, j) = value; }
-  [[nodiscard]] HWY_INLINE Tile from(Index i, Index j) const { return {&(*this)(i, j), stride}; }
+  /// It may lie past the end, where there is no entry to take the address of.
+  [[nodiscard]] HWY_INLINE Tile from(Index i, Index j) const {
+    return {data + i * stride + j * kStep, stride};
+  }
 
   /// The first n rows, last first.
-  [[nodiscard]] HWY_INLINE Tile upside_down(Index n) const { return {&(*this)(n - 1, 0), -stride}; }
+  [[nodiscard]] HWY_INLINE Tile upside_down(Index n) const {
+    return {from(n - 1, 0).data, -stride};
+  }
   /// The leading n x n block turned by half a circle, which makes an upper triangle a lower one.
   [[nodiscard]] HWY_INLINE Tile<T, -kStep> turned(Index n) const {
-    return {&(*this)(n - 1, n - 1), -stride};
+    return {from(n - 1, n - 1).data, -stride};
   }
 };
 
