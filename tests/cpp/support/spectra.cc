@@ -123,6 +123,12 @@ std::vector<Matrix> hard_matrices(Index rows, Index cols, DType dtype, Random& r
     if (i == 0 && j == 0) return 1.0;
     return edge * (i == 1 && j == 1 ? 0x1p-6 : i == 1 && j == 2 ? 5 : i == 2 && j == 2 ? 30 : 0);
   });
+  // One whose fourth powers underflow, where 3² + 4² - 5² leaves the shift nothing else to go by.
+  const double far = std::ldexp(1, std::ilogb(least) / 3);
+  add([&](Index i, Index j) {
+    if (i == 0 && j == 0) return 1.0;
+    return far * (i == 1 && j == 1 ? 3 : i == 1 && j == 2 ? 4 : i == 2 && j == 2 ? 5 : 0);
+  });
   // Graded over most of the exponent's range, from either corner, whole and bidiagonal.
   for (const double top : {0.0, last}) {
     for (const bool whole : {true, false}) {

@@ -97,10 +97,18 @@ class Bidiagonal {
   /// the digits that tell a cluster's values apart.
   HWY_INLINE static Reals wilkinson_offset(const Bottom<Reals>& bottom) {
     const auto& [end, a, b, c] = bottom;
-    const Reals half_gap = all(0.5) * add_product((a - c) * (a + c), b, b);
-    const Reals square = (b * c) * (b * c);
-    const Reals radius = quick_root(add_product(square, half_gap, half_gap));
-    return square / (half_gap + with_sign(radius, half_gap));
+    const Reals link = b * c;
+    Reals half_gap = all(0.5) * add_product((a - c) * (a + c), b, b), lifted = link;
+    // The radius takes fourth powers. Those of kNegligible underflow in float64, but not in
+    // float32.
+    if constexpr (sizeof(Real) == 8) {
+      const Lanes tiny = magnitude(half_gap) + magnitude(link) < all(0x1p-400);
+      const Reals lift = select(tiny, all(0x1p600), all(1));
+      half_gap = half_gap * lift;
+      lifted = link * lift;
+    }
+    const Reals radius = quick_root(add_product(lifted * lifted, half_gap, half_gap));
+    return link * lifted / (half_gap + with_sign(radius, half_gap));
   }
 
   /// The first rotation, in row `top`, is that of (start, e).
