@@ -36,6 +36,15 @@ def test_an_infinite_entry_fails_its_svd_alone(dtype):
 
 
 @each_backend
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_errors_of_hundreds_of_rotations_do_not_lean_one_way(dtype):
+    vh = lw.svd(np.random.default_rng(0).uniform(-1, 1, (2, 256, 256)).astype(dtype)).Vh
+    excess = np.square(np.float64(vh)).sum(axis=-1) - 1
+    # Each row is off by about 10 eps, so by chance their mean is off by half of one.
+    assert abs(excess.mean()) < 3 * np.finfo(dtype).eps
+
+
+@each_backend
 def test_ranks_differ_across_a_batch():
     a = [[[1, 0], [0, 1], [0, 0]], [[1, 1], [1, 1], [0, 0]]]
     x, residuals, rank = lw.lstsq(a, [2, 4, 3])

@@ -11,17 +11,21 @@ namespace lanewise::cpu::LANEWISE_TARGET {
 template <class Real>
 HWY_INLINE Vec<Real> inverse_root(Vec<Real> x) {
 #if HWY_TARGET == HWY_AVX3
-  // From a 14-bit estimate y with x y² = 1 - h, by the series of y / sqrt(1 - h).
+  // From a 14-bit estimate y with x y² = 1 - h, by the series of y / sqrt(1 - h). Its last term is
+  // below rounding, but always positive: without it, every rotation would shrink what it turns.
+  Vec<Real> y;
   if constexpr (sizeof(Real) == 4) {
-    const Vec<Real> y = hn::ApproximateReciprocalSqrt(x);
-    const Vec<Real> h = hn::NegMulAdd(hn::Mul(x, y), y, reals<Real>(1));
-    return hn::MulAdd(hn::Mul(y, reals<Real>(0.5)), h, y);
+    y = hn::ApproximateReciprocalSqrt(x);
   } else {
-    const Vec<Real> y{_mm512_maskz_rsqrt14_pd(0xFF, x.raw)};  // Highway 1.0 has only float's
-    const Vec<Real> h = hn::NegMulAdd(hn::Mul(x, y), y, reals<Real>(1));
-    const Vec<Real> tail = hn::MulAdd(h, reals<Real>(0.3125), reals<Real>(0.375));
-    return hn::MulAdd(hn::Mul(y, h), hn::MulAdd(h, tail, reals<Real>(0.5)), y);
+    y.raw = _mm512_maskz_rsqrt14_pd(0xFF, x.raw);  // Highway 1.0 has only float's
   }
+  const Vec<Real> h = hn::NegMulAdd(hn::Mul(x, y), y, reals<Real>(1));
+  Vec<Real> series = hn::MulAdd(h, reals<Real>(3. / 8), reals<Real>(1. / 2));
+  if constexpr (sizeof(Real) == 8) {
+    const Vec<Real> tail = hn::MulAdd(h, reals<Real>(35. / 128), reals<Real>(5. / 16));
+    series = hn::MulAdd(hn::Mul(h, h), tail, series);
+  }
+  return hn::MulAdd(hn::Mul(y, h), series, y);
 #else
   return hn::Div(reals<Real>(1), hn::Sqrt(x));
 #endif

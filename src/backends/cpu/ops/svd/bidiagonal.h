@@ -86,10 +86,13 @@ class Bidiagonal {
 
     HWY_INLINE static Givens of(const Reals& f, const Reals& g) {
       const Reals square = add_product(g * g, f, f);
-      const Reals over_r = inverse_root(square);
+      const Reals over_r = with_sign(inverse_root(square), f);
       const Lanes turns = (all(kNegligibleSquare<Real>) < square) & !(g == all(0));
-      return {select(turns, f * over_r, all(1)), zero_unless(turns, g * over_r),
-              select(turns, square * over_r, f)};
+      // Where g² is lost beside f², c and r are exact. A value that has all but converged would
+      // otherwise meet the same rounding error in every sweep.
+      const Lanes grows = turns & (f * f < square);
+      return {select(grows, f * over_r, all(1)), zero_unless(turns, g * over_r),
+              select(grows, square * over_r, f)};
     }
   };
 
