@@ -1,11 +1,12 @@
 """Times lanewise beside NumPy, SciPy, PyTorch and JAX, and checks every result."""
 
 import argparse
+import json
 import os
 import sys
 from pathlib import Path
 
-from bench import report
+from bench import page, report
 from bench.results import Results, Row, load
 from bench.run import Job, run
 from bench.suites import SUITES
@@ -53,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the plot goes beside it (default: %(default)s)",
     )
     add("--page", type=Path, metavar="MD", help="rewrite the tables of this page")
+    add("--cpp", type=Path, metavar="JSON", help="add the C++ benchmark's results to the page")
     add("--no-plot", action="store_true")
     return parser
 
@@ -81,15 +83,19 @@ def _publish(results: Results, options: argparse.Namespace) -> None:
         if plot(results, picture := options.output.with_suffix(".png")):
             print(f"Wrote {picture}")
     if options.page and not results.errors:
-        tables = f"{report.summary(results)}\n\n{report.losses(results)}"
-        report.rewrite_section(options.page, "results", tables)
+        text = page.markdown(results)
+        if options.cpp:
+            text += "\n\n" + page.cpp_markdown(json.loads(options.cpp.read_text())["benchmarks"])
+        page.rewrite_section(options.page, "results", text)
         print(f"Wrote {options.page}")
 
 
 def main() -> None:
     parser = _parser()
     options = parser.parse_args()
-    for path in filter(None, [*(options.load or []), options.peers_from, options.page]):
+    for path in filter(
+        None, [*(options.load or []), options.peers_from, options.page, options.cpp]
+    ):
         if not path.is_file():
             parser.error(f"there is no file {path}")
     if options.load:

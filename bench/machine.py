@@ -39,8 +39,14 @@ def measure_machine() -> Machine:
     a = np.ones((1536, 1536), np.float32)
     product = functools.partial(np.matmul, a, a.copy(), out=a.copy())
     peak = 2 * len(a) ** 3 / min(timeit.repeat(product, number=1, repeat=5))
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return Machine(model[1] if model else platform.machine(), cores, sizes, rates, peak)
+    return Machine(_cpu_name(), cores, sizes, rates, peak)
+
+
+def _cpu_name() -> str:
+    """With its numbers, since a virtual machine may give little of the name."""
+    text = Path("/proc/cpuinfo").read_text()
+    found = re.search(r"cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)", text)
+    return found.expand(r"\3 (family \1, model \2)") if found else platform.machine()
 
 
 def _copy_rate(size: int, cores: int) -> float:

@@ -1,7 +1,6 @@
 """Results as Markdown tables."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from statistics import geometric_mean
 
 from tabulate import tabulate
@@ -26,24 +25,27 @@ def cells(rows: Sequence[Row]) -> str:
     return table(header, lines)
 
 
-def summary(results: Results) -> str:
-    """Geometric means by suite and range, and the distance to the floor."""
+def conditions(results: Results) -> str:
     machine = results.machine
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
-    parts = [
+    warning = "\n**Peers' times come from an earlier run, so these ratios are only a guide.**"
+    return (
         f"{machine.cpu}, {machine.cores} cores: {machine.float32_flops / 1e9:.0f} GFLOP/s in "
         f"float32, copies at {min(machine.copy_rates) / 1e9:.0f} to "
-        f"{max(machine.copy_rates) / 1e9:.0f} GB/s.\n{versions}.",
-        "Each entry is the geometric mean of the speed-ups, with the lowest cell in brackets.",
-    ]
-    if any(row.reused for row in results.rows):
-        parts.append("**Peers' times come from an earlier run, so these ratios are only a guide.**")
-    by_suite = grouped(_counted(results), lambda row: row.suite)
+        f"{max(machine.copy_rates) / 1e9:.0f} GB/s.\n{versions}.\n"
+        "Each entry is the geometric mean of the speed-ups, with the lowest cell in brackets."
+    ) + warning * any(row.reused for row in results.rows)
+
+
+def summary(results: Results) -> str:
+    """Geometric means by suite and range, and the distance to the floor."""
+    parts = [conditions(results)]
+    by_suite = grouped(counted(results.rows), lambda row: row.suite)
     for name in filter(by_suite.__contains__, SUITES):
         rows = by_suite[name]
         parts += [
             f"### {SUITES[name].title}",
-            _by_range(rows, _speedups) if rows[0].range else _by_case(rows),
+            _by_range(rows, speedups) if rows[0].range else _by_case(rows),
         ]
     if rows := [*by_suite.get("forward", []), *by_suite.get("single", [])]:
         tiny = [
@@ -57,30 +59,9 @@ def summary(results: Results) -> str:
     return "\n\n".join(parts)
 
 
-def losses(results: Results) -> str:
-    """The cells in which another library is faster; under the patch, by more than a tenth."""
-    rows = [
-        row
-        for row in results.rows
-        if row.speedup
-        and row.speedup < (0.9 if SUITES[row.suite].is_level else 1)
-        and not row.fastest_peer.startswith("lanewise")
-    ]
-    return "### Where a peer is faster\n\n" + (cells(rows) if rows else "In no cell of this run.")
-
-
-def rewrite_section(page: Path, name: str, body: str) -> None:
-    """Replaces what stands between the page's two marks of that name."""
-    first, last = f"<!-- {name} -->", f"<!-- end of {name} -->"
-    before, _, rest = page.read_text("utf-8").partition(first)
-    _, found, after = rest.partition(last)
-    if not found:
-        raise ValueError(f"{page} lacks {first} and {last}")
-    page.write_text(f"{before}{first}\n\n{body}\n\n{last}{after}", "utf-8")
-
-
-def _counted(results: Results) -> list[Row]:
-    return [row for row in results.rows if row.speedup and not row.is_exempt]
+def counted(rows: Iterable[Row]) -> list[Row]:
+    """Those that go into means."""
+    return [row for row in rows if row.speedup and not row.is_exempt]
 
 
 def _peer_columns(row: Row) -> list[str]:
@@ -110,13 +91,13 @@ def _by_range(rows: Sequence[Row], entry: Callable[[Sequence[Row]], str]) -> str
 
 def _by_case(rows: Sequence[Row]) -> str:
     groups = grouped(rows, lambda r: r.cell.name + ", with backward" * (r.cell.mode != "forward"))
-    lines = [[name, _speedups(group)] for name, group in groups.items()]
-    return table(["case", "speed-up"], [*lines, ["**all**", _speedups(rows)]])
+    lines = [[name, speedups(group)] for name, group in groups.items()]
+    return table(["case", "speed-up"], [*lines, ["**all**", speedups(rows)]])
 
 
-def _speedups(rows: Sequence[Row]) -> str:
+def speedups(rows: Sequence[Row]) -> str:
     ratios = [row.speedup for row in rows if row.speedup]
-    return f"{format_ratio(geometric_mean(ratios))} ({format_ratio(min(ratios))})"
+    return f"{format_ratio(geometric_mean(ratios))} ({format_ratio(min(ratios))})" if ratios else ""
 
 
 def _distances(rows: Sequence[Row]) -> str:

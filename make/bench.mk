@@ -3,8 +3,9 @@ BENCH ?=
 
 .PHONY: bench bench-cpp bench-docs
 
-bench: module deps-bench ## time lanewise beside NumPy, SciPy, PyTorch and JAX
+bench: module deps-bench ## time lanewise beside its peers and, without BENCH, write docs/performance.md
 	$(PYTHON) -m bench $(BENCH)
+	$(if $(BENCH),,$(MAKE) bench-cpp bench-docs)
 
 # MKL joins the peers if it is installed, on the system or by: .venv/bin/uv pip install mkl-devel
 bench-cpp: module ## time the C++ library on one thread beside Eigen, OpenBLAS, libxsmm and MKL
@@ -16,7 +17,6 @@ bench-cpp: module ## time the C++ library on one thread beside Eigen, OpenBLAS, 
 	    --benchmark_min_time=0.02 --benchmark_repetitions=5 --benchmark_report_aggregates_only \
 	    --benchmark_enable_random_interleaving --benchmark_out=build/bench/cpp.json $(BENCH)
 
-bench-docs: deps-bench ## put the last benchmarks' results into docs/performance.md
-	$(PYTHON) -m bench --load build/bench/results.json \
+bench-docs: deps-bench
+	$(PYTHON) -m bench --load build/bench/results.json --cpp build/bench/cpp.json \
 	    --output docs/performance.json --page docs/performance.md
-	$(if $(wildcard build/bench/cpp.json),$(PYTHON) -m bench.cpp_report build/bench/cpp.json docs/performance.md)

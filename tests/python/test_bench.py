@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench import cpp_report, report
+from bench import page
 from bench.cases import SQUARE, Cell
 from bench.checks import WrongResultError, check
 from bench.libraries import as_tuple, torch
@@ -59,14 +59,14 @@ def test_the_page_gets_means_against_the_fastest_peer_and_the_losses(tmp_path):
         Row("forward", "2 to 16", Cell("inv", "float32", 6, 9), 40, 5, {"JAX": 20, "NumPy": 90}),
     ]
     Results(MACHINE, {}, rows).save(run := tmp_path / "run.json")
-    page = tmp_path / "page.md"
-    page.write_text("before<!-- results -->stale<!-- end of results -->after")
-    bench("--load", run, "--output", tmp_path / "out.json", "--page", page)
+    path = tmp_path / "page.md"
+    path.write_text("before<!-- results -->stale<!-- end of results -->after")
+    printed = bench("--load", run, "--output", tmp_path / "out.json", "--page", path)
+    assert "4.0x (8.0x)" in printed  # over the floor
 
-    text = page.read_text()
-    assert "4.0x (0.50x)" in text
-    assert "4.0x (8.0x)" in text
-    assert report.cells(rows[1:]) in text
+    text = path.read_text()
+    assert "| inv | 4.0x (0.50x) |  |" in text
+    assert "| Forward operations | 4.0x (0.50x) | 1 of 2 cells: inv at 6 (0.50x, JAX) |" in text
     assert (text[:6], text[-5:], "stale" in text) == ("before", "after", False)
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
@@ -140,9 +140,13 @@ def test_a_wrong_result_gets_no_time(monkeypatch):
     assert "off by" in timing.errors[0]
 
 
-def test_the_cpp_table_takes_the_median_of_repetitions_and_no_other_aggregate():
-    def run(library, aggregate, time):
-        return {"name": f"inv/float32/4/{library}", "aggregate_name": aggregate, "real_time": time}
+def test_the_cpp_figures_are_medians_against_peers_that_pivot():
+    def run(n, library, time, aggregate="median", **more):
+        name = f"inv/float32/{n}/{library}"
+        return {"name": name, "aggregate_name": aggregate, "real_time": time, **more}
 
-    runs = [run("lanewise", "median", 10), run("eigen", "median", 70), run("eigen", "stddev", 20)]
-    assert report.format_ratio(7) in cpp_report.markdown(runs)
+    runs = [run(4, "lanewise", 10), run(4, "Eigen", 80), run(4, "Eigen", 20, "stddev")]
+    runs += [run(4, "MKL", 5, label="no pivoting"), run(5, "lanewise", 10), run(5, "Eigen", 5)]
+    text = page.cpp_markdown(runs)
+    assert "Eigen: inv 2.0x (0.50x)." in text
+    assert "faster in float32 inv at 5 (0.50x, Eigen)." in text
