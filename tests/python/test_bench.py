@@ -145,8 +145,8 @@ def test_the_cpp_figures_are_medians_against_peers_that_pivot():
         name = f"inv/float32/{n}/{library}"
         return {"name": name, "aggregate_name": aggregate, "real_time": time, **more}
 
-    runs = [run(4, "lanewise", 10), run(4, "Eigen", 80), run(4, "Eigen", 20, "stddev")]
+    runs = [run(4, "lanewise", 10), run(4, "Eigen", 180), run(4, "Eigen", 20, "stddev")]
     runs += [run(4, "MKL", 5, label="no pivoting"), run(5, "lanewise", 10), run(5, "Eigen", 5)]
     text = page.cpp_markdown(runs)
-    assert "Eigen: inv 2.0x (0.50x)." in text
+    assert "Eigen: inv 3.0x (0.50x)." in text
     assert "faster in float32 inv at 5 (0.50x, Eigen)." in text
