@@ -14,6 +14,7 @@ namespace lanewise::reference {
 /// the steps are so long that most sums need no shift.
 class Unbounded {
  public:
+  // NOLINTNEXTLINE(google-explicit-constructor): a number, for code written for double
   Unbounded(double value = 0) : Unbounded(value, 0) {}
 
   template <std::floating_point Real>
@@ -78,10 +79,12 @@ class Unbounded {
 struct UnboundedComplex {
   using Self = UnboundedComplex;
 
+  // NOLINTBEGIN(google-explicit-constructor): it converts as std::complex does
   UnboundedComplex(Unbounded real = 0, Unbounded imag = 0) : re(real), im(imag) {}
   UnboundedComplex(double real) : re(real) {}
   template <class Real>
   UnboundedComplex(std::complex<Real> z) : re(z.real()), im(z.imag()) {}
+  // NOLINTEND(google-explicit-constructor)
 
   template <class Real>
   explicit operator std::complex<Real>() const {
