@@ -16,7 +16,7 @@ if(Eigen3_FOUND)
   add_peer(eigen Eigen3::Eigen)
   # GCC 12 warns about the undefined vectors in its own AVX-512 intrinsics.
   set_property(SOURCE eigen.cc APPEND PROPERTY
-    COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    COMPILE_OPTIONS -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 # Before MKL, which has symbols of the same names.
