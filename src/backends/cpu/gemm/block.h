@@ -44,10 +44,10 @@ class BlockSums {
         a_col_(layout.a_col),
         b_row_(layout.b_row),
         rest_(layout.depth) {
-    for (const Real*& rows : a_.rows) {
+    a_.each_pointer([&](const Real*& rows) LANEWISE_LAMBDA {
       rows = a;
       advance(a, kRowsPerPointer * layout.a_row);
-    }
+    });
     sums_.clear();
   }
 
@@ -73,7 +73,7 @@ class BlockSums {
         sums_.template accumulate<1>(a_.from(0, k), b_, 1);
         advance(b_.data, b_row_);
       });
-      for (const Real*& rows : a_.rows) advance(rows, kTerms * sizeof(Real));
+      a_.move(kTerms * sizeof(Real));
     }
   }
 
@@ -103,8 +103,18 @@ class BlockSums {
 
   /// A cursor that broadcasts entries of a. Only contiguous rows may be followed with `from`.
   struct Broadcasts {
-    const Real* rows[divide_up(kRows, kRowsPerPointer)];
+    static constexpr int kPointers = divide_up(kRows, kRowsPerPointer);
+    const Real* rows[kPointers];
     Index stride;
+
+    /// GCC unrolls a plain loop over three too late, and then keeps the sums in memory as well.
+    template <class Visit>
+    HWY_INLINE void each_pointer(Visit visit) {
+      repeat(Fixed<kPointers>(), [&](int i) LANEWISE_LAMBDA { visit(rows[i]); });
+    }
+    HWY_INLINE void move(Index bytes) {
+      each_pointer([bytes](const Real*& some) LANEWISE_LAMBDA { advance(some, bytes); });
+    }
 
     [[nodiscard]] HWY_INLINE Piece<D> load(Index i, Index /*j*/) const {
       const auto* first = reinterpret_cast<const std::byte*>(rows[i / kRowsPerPointer]);
@@ -112,14 +122,14 @@ class BlockSums {
     }
     [[nodiscard]] HWY_INLINE Broadcasts from(Index /*i*/, Index j) const {
       Broadcasts moved = *this;
-      for (const Real*& some : moved.rows) some += j;
+      moved.each_pointer([j](const Real*& some) LANEWISE_LAMBDA { some += j; });
       return moved;
     }
   };
 
   HWY_INLINE void add_next_to(Sums& sums) {
     sums.template accumulate<1>(a_, b_, 1);
-    for (const Real*& rows : a_.rows) advance(rows, a_col_);
+    a_.move(a_col_);
     advance(b_.data, b_row_);
   }
 
