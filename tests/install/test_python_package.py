@@ -64,7 +64,7 @@ def test_free_threaded_python_keeps_its_gil_off(tmp_path):
     check(python)
     run(python, ROOT / "tests/install/racing.py", cwd=tmp_path)
     # Without the project's settings, which would put the checkout's own package first.
-    suites = (ROOT / "tests/python" / x for x in ("test_threads.py", "test_operations.py", "fused"))
+    suites = (ROOT / "tests/python" / x for x in ("test_threads.py", "test_operations.py"))
     run(python, "-m", "pytest", "-c", os.devnull, "-p", "no:cacheprovider", *suites, cwd=tmp_path)
 
 

@@ -155,7 +155,7 @@ void fit_by_svd(const LstsqOperands<T>& operands, std::span<const Index> matrice
   const Index longest = std::max({operands.a.rows, operands.a.cols, operands.b.cols});
   const Index other = std::max(std::min(operands.a.rows, operands.a.cols), operands.b.cols);
   const Index count =
-      std::min(suits_lanes(longest, other, braid) ? braid : 1, std::ssize(matrices));
+      std::min<Index>(suits_lanes(longest, other, braid) ? braid : 1, std::ssize(matrices));
   const Fitter<T> fitter(operands, count, team);
   for (Index first = 0; first < std::ssize(matrices); first += count) {
     poll();
