@@ -11,7 +11,7 @@ target_compile_features(lanewise PUBLIC cxx_std_20)
 target_include_directories(lanewise PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_link_libraries(lanewise PRIVATE "$<BUILD_INTERFACE:lanewise_internal>" Threads::Threads
-  ${CMAKE_DL_LIBS})
+  ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:synchronization>)
 # Only the fused multiply-adds that the source spells out: the same-bits promise rests on it.
 set(arithmetic_options -ffp-contract=off $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 target_compile_options(lanewise PRIVATE ${arithmetic_options})

@@ -145,7 +145,7 @@ class alignas(64) Slot {
     if (seat == 0) return false;
     recruit(seat - 1);
     job_.load()->work(seat);
-    if (--state_ == 0) state_.notify_one();
+    if (--state_ == 0) os::wake_one(state_);
     return true;
   }
 
@@ -153,7 +153,7 @@ class alignas(64) Slot {
   void close() {
     state_ &= kSeat - 1;
     spin_until(Clock::now() + kSpinTime, [this] { return state_ == 0; });
-    for (std::uint32_t state = state_; state != 0; state = state_) state_.wait(state);
+    for (std::uint32_t state = state_; state != 0; state = state_) os::wait(state_, state);
     job_ = nullptr;
   }
 
@@ -204,7 +204,7 @@ class Pool {
   }
 
   void wake(int wanted) {
-    for (int i = 0; i < std::min(wanted, 2); ++i) posts_.notify_one();
+    for (int i = 0; i < std::min(wanted, 2); ++i) os::wake_one(posts_);
   }
 
   [[noreturn]] void serve() {
@@ -220,7 +220,7 @@ class Pool {
       const bool posted =
           ++spinning_ < cpus && spin_until(sleep_at, [&] { return posts_ != seen; });
       --spinning_;
-      if (!posted) posts_.wait(seen);
+      if (!posted) os::wait(posts_, seen);
     }
   }
 

@@ -1,6 +1,7 @@
 // All that the library asks of the operating system. The build takes posix.cc or windows.cc.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -21,6 +22,10 @@ std::vector<int> cpus_of_thread();
 void bind_thread(const std::vector<int>& cpus);
 /// Threads that `start` creates leave signals to the program's own. It must not throw.
 void with_signals_blocked(FunctionRef<void()> start);
+
+/// Sleeps until `word` has changed from `seen`, and `wake_one` has said so. It may return sooner.
+void wait(std::atomic<std::uint32_t>& word, std::uint32_t seen);
+void wake_one(std::atomic<std::uint32_t>& word);
 
 std::int64_t process_id();
 /// Any of the three may be null.

@@ -32,6 +32,10 @@ void with_signals_blocked(FunctionRef<void()> start) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
+void wait(std::atomic<std::uint32_t>& word, std::uint32_t seen) { word.wait(seen); }
+
+void wake_one(std::atomic<std::uint32_t>& word) { word.notify_one(); }
+
 std::int64_t process_id() { return getpid(); }
 
 void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {

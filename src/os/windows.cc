@@ -43,6 +43,13 @@ void bind_thread(const std::vector<int>& /*cpus*/) {}
 // Ctrl-C arrives on a thread of its own.
 void with_signals_blocked(FunctionRef<void()> start) { start(); }
 
+// Not std::atomic's own: MinGW's of GCC 12 misses a wake that comes as the thread falls asleep.
+void wait(std::atomic<std::uint32_t>& word, std::uint32_t seen) {
+  WaitOnAddress(&word, &seen, sizeof seen, INFINITE);
+}
+
+void wake_one(std::atomic<std::uint32_t>& word) { WakeByAddressSingle(&word); }
+
 std::int64_t process_id() { return GetCurrentProcessId(); }
 
 void at_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {}

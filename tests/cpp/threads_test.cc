@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <thread>
 
 #include "core/pool.h"
@@ -49,6 +50,24 @@ TEST(Threads, ManyCallersShareThePoolWhileItsSizeChanges) {
 }
 
 TEST(Threads, FarMoreThanTheCoresAreRight) { EXPECT_TRUE(repeats(make_job("inv", 16), 64)); }
+
+// The worker ends at every moment around the one when the caller stops spinning and falls asleep.
+TEST(Threads, TheCallerIsWokenWheneverItsWorkerEnds) {
+  using namespace std::chrono;
+  const std::thread::id caller = std::this_thread::get_id();
+  for (nanoseconds lag = 190us; lag < 240us; lag += 25ns) {
+    std::atomic<int> begun = 0;
+    std::atomic<int> ended = 0;
+    parallel_for({2}, 2, [&](Index) {
+      for (++begun; begun < 2;) std::this_thread::yield();
+      const auto end = steady_clock::now() + (std::this_thread::get_id() == caller ? 0ns : lag);
+      while (steady_clock::now() < end) {
+      }
+      ++ended;
+    });
+    ASSERT_EQ(ended, 2);
+  }
+}
 
 TEST(Threads, ShareOneLargeMatrix) {
   Random random;
