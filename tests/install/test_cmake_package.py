@@ -44,6 +44,7 @@ def test_the_installed_package_works_after_it_is_moved(compiler, tmp_path):
     strict = "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic"
     build(EXAMPLE, tmp_path / "example", choice, strict, f"-DCMAKE_PREFIX_PATH={prefix}")
     assert "with_eigen" in ctest(tmp_path / "example")
+    run("qemu-x86_64", "-cpu", "Nehalem", tmp_path / "example/tour")  # which has no AVX
 
     write_readmes_example(readme := tmp_path / "readme")
     build(readme, readme / "build", choice, strict, f"-DCMAKE_PREFIX_PATH={prefix}")

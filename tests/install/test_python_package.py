@@ -70,15 +70,9 @@ def test_free_threaded_python_keeps_its_gil_off(tmp_path):
 
 @pytest.mark.parametrize(
     ("cpu", "expected"),
-    [
-        ("Haswell", "avx2"),
-        ("Haswell,-f16c", "portable"),
-        ("Haswell,-fma", "portable"),
-        ("Nehalem", "portable"),
-    ],
+    [("Haswell", "avx2"), ("Haswell,-f16c", "portable"), ("Haswell,-fma", "portable")],
 )
 def test_the_wheel_uses_only_what_an_emulated_cpu_has(with_wheel, cpu, expected):
-
     job = "import numpy as np, lanewise as lw; x = np.eye(9, dtype='f2'); "
     job += "print(lw.get_backend(), lw.matmul(x, x).sum())"
     said = run("qemu-x86_64", "-cpu", cpu, with_wheel, "-c", job, cwd=with_wheel.parent)
