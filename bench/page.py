@@ -7,10 +7,10 @@ from typing import Any
 
 from bench.report import conditions, counted, format_ratio, speedups
 from bench.results import Results, Row, grouped
-from bench.suites import SUITES
+from bench.suites import DECOMPOSITIONS, SUITES
 
 #: The suites whose cases are the lines of the table of operations.
-_OPERATIONS = ("forward", "cholesky", "eigh", "svd", "qr", "expm")
+_OPERATIONS = ("forward", "cholesky", *DECOMPOSITIONS)
 #: Its columns: a heading, the suites and the sizes.
 _COLUMNS = [
     ("2 to 16", _OPERATIONS, range(2, 17)),

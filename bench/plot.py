@@ -10,6 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from bench.report import counted, format_ratio
 from bench.results import Results, Row, grouped
+from bench.suites import DECOMPOSITIONS
 
 #: Suites of programs, and their labels.
 _PROGRAMS = {
@@ -20,7 +21,7 @@ _PROGRAMS = {
 #: A title, and its suites.
 _CURVES = {
     "solvers and products": ("forward", "single", "cholesky"),
-    "decompositions": ("eigh", "svd", "qr", "expm"),
+    "decompositions": DECOMPOSITIONS,
 }
 
 

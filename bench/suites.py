@@ -117,6 +117,9 @@ def _one_call(framework: str) -> list[Grid]:
 
 _PASSES: dict[str, Mode] = {"4, forward": "forward", "4, with backward": "backward"}
 
+#: The suites that time decompositions forward, in real types.
+DECOMPOSITIONS = ("eigh", "svd", "qr", "expm")
+
 SUITES = {
     "forward": Suite("Forward operations", [Grid(MAIN, [SMALL, MEDIUM, LARGE])]),
     "single": Suite("One large matrix", [Grid(MAIN, [HUGE])]),

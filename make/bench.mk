@@ -4,7 +4,7 @@ BENCH ?=
 .PHONY: bench bench-cpp bench-docs
 
 bench: module deps-bench ## time lanewise beside its peers and, without BENCH, write docs/performance.md
-	$(PYTHON) -m bench $(BENCH)
+	$(PYTHON) -m bench $(or $(BENCH),--no-plot)
 	$(if $(BENCH),,$(MAKE) bench-cpp bench-docs)
 
 # MKL joins the peers if it is installed, on the system or by: .venv/bin/uv pip install mkl-devel

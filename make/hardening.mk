@@ -40,5 +40,5 @@ test-differential: configure ## compare a million random calls with the referenc
 	LANEWISE_TEST_CASES=1000000 GTEST_FILTER='Differential.*-*reference_*' \
 	    $(call run_cpu_tests,$(BUILD))
 
-test-huge: module deps-test ## run the tests that need 10 GB of memory
+test-huge: module deps-test ## run the slow Python tests, of which one needs 10 GB of memory
 	$(PYTHON) -m pytest -m slow

@@ -115,20 +115,22 @@ std::vector<Matrix> hard_matrices(Index rows, Index cols, DType dtype, Random& r
       return i == j ? 1 : i == j + 1 && i == k - 1 ? link * range.eps : 0;
     });
   }
+  const auto add_small_block = [&](double scale, double first, double link, double second) {
+    add([&](Index i, Index j) {
+      if (i == 0 && j == 0) return 1.0;
+      return scale * (i == 1 && j == 1   ? first
+                      : i == 1 && j == 2 ? link
+                      : i == 2 && j == 2 ? second
+                                         : 0);
+    });
+  };
   // A block so far below the rest that the squares of its entries begin to underflow.
   const double least =
       limits(compute_type(dtype)).smallest_normal / limits(compute_type(dtype)).eps;
-  const double edge = std::sqrt(least) / (real_type(dtype) == DType::float64 ? 0x1p40 : 0x1p16);
-  add([&](Index i, Index j) {
-    if (i == 0 && j == 0) return 1.0;
-    return edge * (i == 1 && j == 1 ? 0x1p-6 : i == 1 && j == 2 ? 5 : i == 2 && j == 2 ? 30 : 0);
-  });
+  add_small_block(std::sqrt(least) / (real_type(dtype) == DType::float64 ? 0x1p40 : 0x1p16), 0x1p-6,
+                  5, 30);
   // One whose fourth powers underflow, where 3² + 4² - 5² leaves the shift nothing else to go by.
-  const double far = std::ldexp(1, std::ilogb(least) / 3);
-  add([&](Index i, Index j) {
-    if (i == 0 && j == 0) return 1.0;
-    return far * (i == 1 && j == 1 ? 3 : i == 1 && j == 2 ? 4 : i == 2 && j == 2 ? 5 : 0);
-  });
+  add_small_block(std::ldexp(1, std::ilogb(least) / 3), 3, 4, 5);
   // Graded over most of the exponent's range, from either corner, whole and bidiagonal.
   for (const double top : {0.0, last}) {
     for (const bool whole : {true, false}) {
