@@ -157,8 +157,8 @@ class Lowering {
     } else if (operation == &steps::map && is_real) {
       result = {tile_.map(step.flags.entry_function, {read(x).re, read(y).re, read(z).re}), zero};
     } else if (operation == &ops::quotient) {
-      const auto over = [&](const Plane& part) {
-        return part.is_zero() ? part : tile_.map(EntryFunction::quotient, {part, read(y).re});
+      const auto over = [&, divisor = y](const Plane& part) {
+        return part.is_zero() ? part : tile_.map(EntryFunction::quotient, {part, read(divisor).re});
       };
       result = {over(read(x).re), over(read(x).im)};
     } else if (operation == &steps::real || operation == &steps::imag) {

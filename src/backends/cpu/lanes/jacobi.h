@@ -11,7 +11,7 @@ template <int kOrder, class Jacobi>
 HWY_INLINE void sweep_planes(std::span<Jacobi> tiles, bool with_vectors) {
   // At order 4 these come in pairs that share no row.
   constexpr int kPlanes[][2] = {{0, 1}, {2, 3}, {0, 2}, {1, 3}, {0, 3}, {1, 2}};
-  repeat(Fixed<std::size(kPlanes)>(), [&](int plane) LANEWISE_LAMBDA {
+  repeat(Fixed<std::extent_v<decltype(kPlanes)>>(), [&](int plane) LANEWISE_LAMBDA {
     const int p = kPlanes[plane][0];
     const int q = kPlanes[plane][1];
     if (q >= kOrder) return;
