@@ -103,6 +103,24 @@ TEST_P(Orthogonal, QrKeepsTheDigitsOfASmallColumn) {
   }
 }
 
+TEST_P(Orthogonal, ASmallLineKeepsItsDigitsWhereTheRankWasAssumed) {
+  const double large = std::ldexp(1, std::ilogb(limits(dtype()).largest) * 3 / 4);
+  const auto solution = [](const Matrix& a, const Matrix& b) {
+    return run_on("lstsq", {{a}, {b}}, {.rank = Rank::full}).at(0)[0];
+  };
+  for (const Index n : platform().tier_sizes) {
+    std::vector<Value> sizes(n);
+    for (Index i = 0; i < n; ++i) sizes[i] = i % 2 == 0 ? 1 : large;
+    const Matrix scales = diagonal_matrix(sizes);
+    const Matrix wide = general_matrix(Kind::benign, n, n + 2, dtype(), random());
+    const Matrix b(n, 1, 1);
+    EXPECT_EQ(solution(scales * wide, scales * b), solution(wide, b)) << n;
+    const Matrix tall = transpose(wide);
+    const Matrix c(n + 2, 1, large);
+    EXPECT_EQ(scales * solution(tall * scales, c), solution(tall, c)) << n;
+  }
+}
+
 TEST_P(Orthogonal, ASharedMatrixOfLowRankServesEveryRightHandSide) {
   for (const Index n : platform().tier_sizes) {
     for (const Index rows : {n + 3, (n + 1) / 2}) {

@@ -19,7 +19,6 @@ class Fitter {
         n_(operands.a.cols),
         k_(std::min(m_, n_)),
         length_(std::max(m_, n_)),
-        scales_columns_(operands.full_rank && m_ >= n_),
         h_(k_, length_, team),
         l_(k_, k_),
         units_(k_) {}
@@ -44,7 +43,7 @@ class Fitter {
   }
 
  private:
-  [[nodiscard]] Real unit(Index j) const { return units_[scales_columns_ ? j : 0]; }
+  [[nodiscard]] Real unit(Index j) const { return units_[operands_.full_rank ? j : 0]; }
   /// l, or lᵀ.
   [[nodiscard]] Factors<T> triangle(bool transposed) const {
     const Factors<T> lower{k_, typename Factors<T>::Triangular{l_.scalars()}, {}};
@@ -54,8 +53,8 @@ class Fitter {
   /// Returns `info`.
   [[nodiscard]] HWY_INLINE std::int32_t factor(const Strided<const T>& a) const {
     load_whole(m_ >= n_ ? a.transposed() : a, h_.workspace());
-    for (Index j = 0; j < (scales_columns_ ? k_ : 1); ++j) {
-      units_[j] = scale_rows(h_.workspace().rows(j), scales_columns_ ? 1 : k_, length_);
+    for (Index j = 0; j < (operands_.full_rank ? k_ : 1); ++j) {
+      units_[j] = scale_rows(h_.workspace().rows(j), operands_.full_rank ? 1 : k_, length_);
       if (std::isnan(units_[j])) return 1;
     }
     h_.factor(l_);
@@ -122,6 +121,9 @@ class Fitter {
       if (std::isnan(units[j])) infos[(start + j) / cols] = 1;
     }
     if (!solves) return;
+    const bool scales_equations = operands_.scales_equations();
+    const Scratch<Real> again(scales_equations ? width : 0);
+    for (Index j = 0; scales_equations && j < width; ++j) again[j] = scale_equations(sides.rows(j));
 
     const Workspace<T> x(n_, width);
     if (m_ >= n_) h_.apply(sides.rows(), width);
@@ -142,14 +144,22 @@ class Fitter {
     for (Index j = 0; j < width; ++j) {
       const Strided<T> column =
           operands_.x.from(first + (start + j) / cols).block(0, (start + j) % cols, n_, 1);
-      for (Index i = 0; i < n_; ++i) column(i, 0) = rescale(x.scalars()(i, j), unit(i), units[j]);
+      for (Index i = 0; i < n_; ++i) {
+        column(i, 0) = rescale(x.scalars()(i, j), scales_equations ? again[j] : unit(i), units[j]);
+      }
     }
+  }
+
+  /// For one column of b, as a row. Returns what its solution is to be multiplied by.
+  [[nodiscard]] HWY_INLINE Real scale_equations(Rows<T> side) const {
+    for (Index i = 0; i < m_; ++i)
+      side.set(0, i, side.scalars()(0, i) * (unit(i) / kReflectedSize<Real>));
+    return kReflectedSize<Real> / scale_rows(side, 1, m_);
   }
 
   const LstsqOperands<T>& operands_;
   const Team& team_;
   Index m_, n_, k_, length_;
-  bool scales_columns_;
   RowReflectors<T> h_;
   Workspace<T> l_;
   Scratch<Real> units_;

@@ -22,7 +22,6 @@ class Fitter {
         length_(std::max(m_, n_)),
         cols_(static_cast<int>(operands.x.cols)),
         inverts_(operands.x && !operands.b && m_ >= n_),
-        scales_columns_(operands.full_rank && m_ >= n_),
         matrix_(m_, n_),
         sides_(inverts_ ? n_ : length_, cols_),
         strip_(k_, kStrip) {}
@@ -49,16 +48,18 @@ class Fitter {
   /// The lines along the longer side, as rows.
   [[nodiscard]] HWY_INLINE Grid<T> lines() const { return matrix_.grid().transposed(m_ >= n_); }
   [[nodiscard]] HWY_INLINE Diagonal<T> diagonal() const { return {false, reciprocals_.at}; }
-  /// What the unknown j was divided by.
-  [[nodiscard]] HWY_INLINE Vec<T> unit(Index j) const { return units_[scales_columns_ ? j : 0].re; }
+  /// What line j was multiplied by.
+  [[nodiscard]] HWY_INLINE Vec<T> unit(Index j) const {
+    return units_[operands_.full_rank ? j : 0].re;
+  }
 
   HWY_INLINE void factor(Group group) {
     matrix_.load(operands_.a, group);
     Mask<T> finite = is_zero(splat(T{0}));
-    for (int j = 0; j < (scales_columns_ ? n_ : 1); ++j) {
+    for (int j = 0; j < (operands_.full_rank ? k_ : 1); ++j) {
       const Scaling<Real> scaling =
-          scales_columns_ ? scale_block<T>(lines().from(j, 0), 1, m_, kReflectedSize<Real>)
-                          : scale_block<T>(matrix_.tile(), m_, n_, kReflectedSize<Real>);
+          operands_.full_rank ? scale_block<T>(lines().from(j, 0), 1, length_, kReflectedSize<Real>)
+                              : scale_block<T>(matrix_.tile(), m_, n_, kReflectedSize<Real>);
       finite = hn::And(finite, scaling.finite);
       units_[j] = {scaling.factor};
     }
@@ -120,6 +121,14 @@ class Fitter {
     operands_.b ? sides_.load(operands_.b, group) : set_identity(m_, x);
     Pack<Real> units[cutoffs::kLanes], residuals[cutoffs::kLanes];
     const Mask<T> finite = scale_columns(x, m_, cols_, kReflectedSize<Real>, units);
+    const bool scales_equations = operands_.scales_equations();
+    Pack<Real> again[cutoffs::kLanes];
+    if (scales_equations) {
+      assign(x, m_, cols_, [&](Index i, Index j) LANEWISE_LAMBDA {
+        return scale(x(i, j), hn::Mul(unit(i), reals<T>(1 / kReflectedSize<Real>)));
+      });
+      scale_columns(x, m_, cols_, kReflectedSize<Real>, again);
+    }
     if (m_ >= n_) {
       reflect_forward(lines(), tau_, n_, m_, columns, cols_);
       substitute(matrix_.tile(), n_, Triangle::upper, diagonal(), x, cols_);
@@ -138,14 +147,16 @@ class Fitter {
     }
     if (operands_.residuals) store_tile(Tile<Real>{residuals, 1}, operands_.residuals, group);
     assign(x, n_, cols_, [&](Index i, Index j) LANEWISE_LAMBDA {
-      return rescale(x(i, j), unit(i), units[j].re);
+      const Vec<T> of_a =
+          scales_equations ? hn::Mul(again[j].re, reals<T>(kReflectedSize<Real>)) : unit(i);
+      return rescale(x(i, j), of_a, units[j].re);
     });
     return finite;
   }
 
   const LstsqOperands<T>& operands_;
   int m_, n_, k_, length_, cols_;
-  bool inverts_, scales_columns_;
+  bool inverts_;
   LaneMatrix<T> matrix_, sides_, strip_;
   Pack<T> tau_[cutoffs::kLanes];
   Pack<Real> units_[cutoffs::kLanes];

@@ -29,6 +29,11 @@ struct LstsqOperands {
         rtol(task.rtol),
         full_rank(task.full_rank) {}
 
+  /// Where the rank is assumed, each line along the longer side is scaled by itself. A wide
+  /// matrix's are its equations, so the entries of b take their factors too, over kReflectedSize to
+  /// keep them finite, and b is then scaled again.
+  [[nodiscard]] bool scales_equations() const { return full_rank && a.rows < a.cols; }
+
   /// From the squared norms of r and of its inverse.
   [[nodiscard]] HWY_INLINE Mask<T> is_surely_full(Vec<T> squares, Vec<T> inverse_squares) const {
     const Vec<T> condition = hn::Mul(hn::Sqrt(squares), hn::Sqrt(inverse_squares));
