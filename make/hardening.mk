@@ -41,4 +41,4 @@ test-differential: configure ## compare a million random calls with the referenc
 	    $(call run_cpu_tests,$(BUILD))
 
 test-huge: module deps-test ## run the slow Python tests, of which one needs 10 GB of memory
-	$(PYTHON) -m pytest -m slow
+	$(PYTHON) -m pytest -m slow --numprocesses 2 --dist loadfile

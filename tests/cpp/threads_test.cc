@@ -53,9 +53,10 @@ TEST(Threads, FarMoreThanTheCoresAreRight) { EXPECT_TRUE(repeats(make_job("inv",
 
 // The worker ends at every moment around the one when the caller stops spinning and falls asleep.
 TEST(Threads, TheCallerIsWokenWheneverItsWorkerEnds) {
-  using namespace std::chrono;
+  using namespace std::chrono_literals;
+  using std::chrono::steady_clock;
   const std::thread::id caller = std::this_thread::get_id();
-  for (nanoseconds lag = 190us; lag < 240us; lag += 25ns) {
+  for (std::chrono::nanoseconds lag = 190us; lag < 240us; lag += 25ns) {
     std::atomic<int> begun = 0;
     std::atomic<int> ended = 0;
     parallel_for({2}, 2, [&](Index) {
