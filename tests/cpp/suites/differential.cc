@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "support/fixtures.h"
+#include "support/residuals.h"
 
 namespace lanewise::test {
 namespace {
@@ -134,6 +135,11 @@ double entrywise_ratio(const Matrix& found, Matrix wanted, DType dtype, double l
   return error / (relative * size + range.smallest_normal);
 }
 
+/// The ratio of a pencil is for a well-conditioned b. With any other, only luck meets it.
+bool is_ill_conditioned_pencil(const Flags& flags, const Matrices& in) {
+  return flags.generalised && condition(hermitian(in[1], flags.triangle)) > 1e3;
+}
+
 /// Why the result at one position does not do, given the reference's; empty if it does.
 std::string disagreement(const Problem& problem, const Outcome& found, const Outcome& expected,
                          Index position) {
@@ -156,7 +162,8 @@ std::string disagreement(const Problem& problem, const Outcome& found, const Out
     }
     const double ratio = operation.ratio(problem.recipe, in, out);
     if (ratio < operation.threshold) return "";
-    if (operation.ratio(problem.recipe, in, wanted) < operation.threshold) {
+    if (operation.ratio(problem.recipe, in, wanted) < operation.threshold &&
+        !is_ill_conditioned_pencil(problem.recipe.flags, in)) {
       return "the ratio is " + std::to_string(ratio);
     }
   }

@@ -8,8 +8,6 @@ namespace {
 
 double order(const Matrix& a) { return static_cast<double>(std::max(a.rows(), a.cols())); }
 
-double condition(const Matrix& a) { return a.rows() == 0 ? 1 : norm1(a) * norm1(inverse_of(a)); }
-
 /// The relative error that the condition explains. That bound soon passes 1, where it would excuse
 /// zero or the wrong sign, so it stops where an error of a half reaches the threshold of 30.
 double sensitivity(const Matrix& a, double condition, DType dtype) {
@@ -102,6 +100,8 @@ double function_ratio(const Matrix& exact, const Matrix& found, double reach, DT
   const double inherent = order(exact) * limits(compute_type(dtype)).eps * reach;
   return over(norm1(found - exact), roundings(exact, dtype) * norm1(exact) + inherent);
 }
+
+double condition(const Matrix& a) { return a.rows() == 0 ? 1 : norm1(a) * norm1(inverse_of(a)); }
 
 bool has_positive_determinant(const Matrix& a) { return determinant_of(a).sign.real() > 0; }
 

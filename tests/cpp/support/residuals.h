@@ -39,6 +39,9 @@ double eigenpair_ratio(const Matrix& a, const Matrix& b, const Matrix& w, const 
 /// ‖found - f(a)‖ over n eps (‖f(a)‖ + ‖a‖ max|f'|), where `reach` is the second term.
 double function_ratio(const Matrix& exact, const Matrix& found, double reach, DType dtype);
 
+/// In the 1-norm.
+double condition(const Matrix& a);
+
 /// Of a real matrix.
 bool has_positive_determinant(const Matrix& a);
 
