@@ -43,11 +43,15 @@ struct Simd {
 };
 template <class T, size_t N>
 struct alignas(N * sizeof(T)) Vector {
+  /// As on NEON, empty braces do not make zeros. These are NaN, or -1.
+  Vector() { std::memset(at.data(), std::is_same_v<T, bool> ? 1 : 0xFF, sizeof at); }
   std::array<T, N> at;
 };
 
 template <class D>
 using TFromD = typename D::Lane;
+template <class V>
+using DFromV = Simd<typename decltype(V::at)::value_type, std::tuple_size_v<decltype(V::at)>>;
 template <class T>
 using ScalableTag = Simd<T, 64 / sizeof(T)>;
 template <class T, size_t N>
@@ -145,14 +149,6 @@ WIDE_3(MulAdd, T, std::fma(a, b, c))
 WIDE_3(NegMulAdd, T, std::fma(-a, b, c))
 WIDE_3(IfThenElse, bool, a ? b : c)
 
-template <class M, class V>
-V IfThenElseZero(const M& mask, const V& yes) {
-  return IfThenElse(mask, yes, V{});
-}
-template <class M, class V>
-V IfThenZeroElse(const M& mask, const V& no) {
-  return IfThenElse(mask, V{}, no);
-}
 template <int kBits, class T, size_t N>
 auto ShiftLeft(const Vector<T, N>& v) {
   return make<T, N>([&](size_t i) { return v.at[i] << kBits; });
@@ -171,8 +167,16 @@ Vec<D> make(D, Lane lane) {
   return make<TFromD<D>, D::kCount>(lane);
 }
 template <class D>
-Vec<D> Zero(D) {
-  return {};
+Vec<D> Zero(D d) {
+  return make(d, [](size_t) { return 0; });
+}
+template <class M, class V>
+V IfThenElseZero(const M& mask, const V& yes) {
+  return IfThenElse(mask, yes, Zero(DFromV<V>()));
+}
+template <class M, class V>
+V IfThenZeroElse(const M& mask, const V& no) {
+  return IfThenElse(mask, Zero(DFromV<V>()), no);
 }
 template <class D>
 Vec<D> Set(D d, TFromD<D> value) {
@@ -214,8 +218,8 @@ Mask<D> FirstN(D, size_t count) {
   return make<bool, D::kCount>([&](size_t i) { return i < count; });
 }
 template <class D>
-bool AllFalse(D, const Mask<D>& mask) {
-  return mask.at == Mask<D>{}.at;
+bool AllFalse(D d, const Mask<D>& mask) {
+  return mask.at == FirstN(d, 0).at;
 }
 template <class D>
 bool AllTrue(D d, const Mask<D>& mask) {
@@ -290,7 +294,7 @@ T* aligned(T* address) {
 template <class D>
 Vec<D> LoadU(D, const TFromD<D>* from) {
   Vec<D> v;
-  std::memcpy(&v, from, sizeof v);
+  std::memcpy(v.at.data(), from, sizeof v);
   return v;
 }
 template <class D>

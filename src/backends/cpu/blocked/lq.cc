@@ -25,7 +25,8 @@ HWY_NOINLINE void RowReflectors<T>::apply_one(Index k, Rows<T> x, Index rows, bo
   const Pack<T> tau = splat(adjoint ? conjugate(taus_[k]) : taus_[k]);
   for_blocks<kReflectedRows<T>>(Index{0}, rows, [&](Index first, auto height) LANEWISE_LAMBDA {
     const Rows<T> some = x.from(first, 0);
-    Pack<T> along[height] = {};
+    Pack<T> along[height];
+    set_zero(along);
     for (Index j = left; j < vectors; ++j) {
       const Pack<T> entry = y.load(0, j);
       repeat(height, [&](int r) LANEWISE_LAMBDA {

@@ -55,7 +55,8 @@ class BlockSums {
   HWY_INLINE void add_by_turns() {
     constexpr int kSets = std::min(4, kSumsInFlight / (kRows * kCols));
     if constexpr (kSets > 1) {
-      Sums sets[kSets] = {};
+      Sums sets[kSets];
+      repeat(Fixed<kSets>(), [&](int set) LANEWISE_LAMBDA { sets[set].clear(); });
       for (; rest_ > kSets; rest_ -= kSets)
         repeat(Fixed<kSets>(), [&](int set) LANEWISE_LAMBDA { add_next_to(sets[set]); });
       repeat(Fixed<kSets>(), [&](int set) LANEWISE_LAMBDA {

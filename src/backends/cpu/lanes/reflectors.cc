@@ -8,7 +8,8 @@ namespace {
 template <int kRows, class T>
 HWY_INLINE void reflect_block(Grid<T> u, const Pack<T>* tau, int count, int length, Grid<T> x) {
   constexpr Fixed<kRows> kEach;
-  Pack<T> along[kRows] = {};
+  Pack<T> along[kRows];
+  set_zero(along);
   for (int j = 0; j < length; ++j) {
     const Pack<T> first = u(0, j);
     repeat(kEach,

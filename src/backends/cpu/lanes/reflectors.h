@@ -90,7 +90,8 @@ HWY_INLINE void reflect_rows(Reflectors u, const Pack<T>* tau, int n, int last, 
 template <int kRows, class T>
 HWY_INLINE void reflect_panel(Grid<T> a, int length, Pack<T>* tau, Pack<RealOf<T>>* beta) {
   constexpr Fixed<kRows> kEach;
-  Pack<T> tails[kRows] = {};  // past the diagonal: the current row's conjugate times each row
+  Pack<T> tails[kRows];  // past the diagonal: the current row's conjugate times each row
+  set_zero(tails);
   for (int j = 1; j < length; ++j) {
     const Pack<T> first = a(0, j);
     repeat(kEach,
@@ -145,7 +146,8 @@ HWY_INLINE Reflector<T> reflect_by_first_row(Grid<T> a, int rows, int length) {
   if (!kIsComplex<T> && length == 1) return h;
   for_blocks<kReflectedRows<T>>(1, rows, [&](int first, auto height) LANEWISE_LAMBDA {
     const Grid<T> x = a.from(first, 0);
-    Pack<T> along[height] = {};  // past the head, so that it need not wait for the root
+    Pack<T> along[height];  // past the head, so that it need not wait for the root
+    set_zero(along);
     for (int j = 1; j < length; ++j) {
       const Pack<T> entry = a(0, j);
       repeat(height,

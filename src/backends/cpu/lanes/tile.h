@@ -221,8 +221,9 @@ class LaneMatrix<T, Fixed<kRows>, Fixed<kCols>> {
   static constexpr int kSize = kRows * kCols;
 
  public:
-  HWY_INLINE LaneMatrix(Fixed<kRows> /*rows*/, Fixed<kCols> /*cols*/, Fetching /*fetching*/ = {})
-      : packs_{} {}
+  HWY_INLINE LaneMatrix(Fixed<kRows> /*rows*/, Fixed<kCols> /*cols*/, Fetching /*fetching*/ = {}) {
+    set_zero(packs_);
+  }
 
   [[nodiscard]] HWY_INLINE Tile<T> tile() { return {packs_, kCols}; }
   [[nodiscard]] HWY_INLINE Grid<T> grid() { return Grid<T>::of(tile()); }

@@ -25,7 +25,7 @@ struct Registers {
   }
 
   HWY_INLINE void clear() {
-    for_each([](int, int, P& value) LANEWISE_LAMBDA { value = P{}; });
+    for_each([](int, int, P& value) LANEWISE_LAMBDA { set_zero(value); });
   }
   template <class Cursor>
   HWY_INLINE void load(Cursor c) {

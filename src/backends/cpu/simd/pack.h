@@ -1,7 +1,7 @@
 // A vector of real or complex numbers, and the arithmetic on it. No lane ever affects another.
 #pragma once
 
-#include "backends/cpu/simd/target.h"
+#include "backends/cpu/simd/loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -31,6 +31,19 @@ template <class Real>
 struct Pack<std::complex<Real>> {
   Vec<Real> re, im;
 };
+
+/// Of a vector, a pack or an array of them. Empty braces leave Highway's NEON vectors undefined.
+template <class Vectors>
+HWY_INLINE void set_zero(Vectors& x) {
+  if constexpr (std::is_array_v<Vectors>) {
+    repeat(Fixed<std::extent_v<Vectors>>(), [&](int i) LANEWISE_LAMBDA { set_zero(x[i]); });
+  } else if constexpr (requires { x.re; }) {
+    set_zero(x.re);
+    if constexpr (requires { x.im; }) set_zero(x.im);
+  } else {
+    x = hn::Zero(hn::DFromV<Vectors>());
+  }
+}
 
 template <class T>
 HWY_INLINE Vec<T> reals(RealOf<T> value) {

@@ -100,7 +100,8 @@ class Exponential {
     const auto x = m_[kTop];
     Largest<T> largest;
     for_blocks<6>(m_.width(), [&](int first, auto width) LANEWISE_LAMBDA {
-      Vec<T> sums[width] = {};
+      Vec<T> sums[width];
+      set_zero(sums);
       repeat(n(), [&](int i) LANEWISE_LAMBDA {
         const Vec<T> of_row = weight(i);
         repeat(width, [&](int j) LANEWISE_LAMBDA {
@@ -161,10 +162,8 @@ class Exponential {
     const Vec<T> thrice = hn::Mul(twice, step);
     const decltype(m_[0]) slots[] = {m_[0], m_[1], m_[2], m_[3], m_[4]};
     for_each([&](int i, int j) LANEWISE_LAMBDA {
-      Pack<T> powers[] = {scale(slots[0].load(i, j), step),
-                          scale(slots[1].load(i, j), twice),
-                          scale(slots[2].load(i, j), thrice),
-                          {}};
+      Pack<T> powers[] = {scale(slots[0].load(i, j), step), scale(slots[1].load(i, j), twice),
+                          scale(slots[2].load(i, j), thrice), splat(T{0})};
       if (kTop == 3) powers[3] = scale(scale(slots[3].load(i, j), thrice), thrice);
       repeat(Fixed<kExponentialSlots>(), [&](int slot) LANEWISE_LAMBDA {
         Pack<T> sum = splat(T{0});

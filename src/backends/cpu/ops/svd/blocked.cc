@@ -19,7 +19,8 @@ template <class T>
 HWY_NOINLINE void reflect_columns(Scalars<T> v, T tau, Rows<T> x, Index rows, Index vectors) {
   for_blocks<kReflectedRows<T>>(Index{0}, vectors, [&](Index first, auto width) LANEWISE_LAMBDA {
     const Rows<T> strip = x.from(0, first);
-    Pack<T> along[width] = {};
+    Pack<T> along[width];
+    set_zero(along);
     for (Index i = 0; i < rows; ++i) {
       const Pack<T> entry = v.load(0, i);
       repeat(width, [&](int j) LANEWISE_LAMBDA {
