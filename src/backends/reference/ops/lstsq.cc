@@ -42,7 +42,7 @@ struct Fit {
     x = is_wide ? b : q.transposed(true) * b;
     fitted = is_wide ? b : q * x;
     if (!is_wide) {
-      exponents = of_lines;
+      exponents = std::move(of_lines);
     } else if (k > 0) {
       // The lines are equations, so their right-hand sides are scaled with them.
       const int least = std::ranges::min(of_lines);
