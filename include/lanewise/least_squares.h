@@ -1,9 +1,10 @@
 // Least squares, the pseudo-inverse and the rank, for m x n matrices of any rank.
 //
-// Singular values up to `rtol` times the largest count as zero. The default is max(m, n) eps, or
-// for a half type its own eps plus max(m, n) of float32's. A matrix fails as in solve.h, with an
-// `info` of 1, if an entry that is read is NaN or infinite, or the iteration does not converge. Its
-// rank is then -1. The VJPs take the rank to be constant; see lanewise.h on them.
+// Singular values up to `rtol` times the largest count as zero. The default is min(m, n) eps, or
+// min(max(m, n), 4) eps if that is more; for a half type, that in float32 plus its own eps. A
+// matrix fails as in solve.h, with an `info` of 1, if an entry that is read is NaN or infinite, or
+// the iteration does not converge. Its rank is then -1. The VJPs take the rank to be constant; see
+// lanewise.h on them.
 #pragma once
 
 #include <optional>

@@ -40,7 +40,8 @@ def lstsq(
         a: Matrices of any rank.
         b: Matrices, or one vector (m,).
         rtol: Singular values up to this times the largest count as zero. The default is
-            ``max(m, n) * eps``, or for a half type its own eps plus ``max(m, n)`` of float32's.
+            ``min(m, n) * eps``, raised to ``min(max(m, n), 4) * eps`` if that is more. For a half
+            type it is that in float32 plus its own eps.
         assume: "full_rank" uses QR alone, and ignores `rtol`.
         vector: `b` is a stack of vectors (..., m).
         return_info: Append `info` and do not raise.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/reference/algorithms.h"
+#include "backends/reference/sum.h"
 
 namespace lanewise::reference {
 
@@ -49,13 +50,14 @@ struct Reflector {
   /// The one that takes x, from entry `first` on, to (beta, 0, ..., 0).
   Reflector(std::vector<T> x, Index first) : u(std::move(x)), top(first) {
     poll();
-    double squares = 0;
-    for (Index i = top; i < std::ssize(u); ++i) squares += std::norm(u[i]);
-    if (std::sqrt(squares) <= kNegligible) {
+    Sum<double> squares;
+    for (Index i = top; i < std::ssize(u); ++i) squares.add(std::norm(u[i]));
+    const double norm = std::sqrt(squares.value());
+    if (norm <= kNegligible) {
       beta = std::real(u[top]);  // which keeps a diagonal matrix exact
       return;
     }
-    beta = -std::copysign(std::sqrt(squares), std::real(u[top]));
+    beta = -std::copysign(norm, std::real(u[top]));
     const T head = u[top] - beta;
     for (T& entry : u) entry /= head;
     u[top] = 1;
@@ -65,13 +67,13 @@ struct Reflector {
   /// x = h x or hᴴ x, in the columns from `left` on.
   void reflect_rows(Dense<T>& x, Index left, bool adjoint = false) const {
     poll();
-    std::vector<T> sums(x.cols());
+    std::vector<Sum<T>> sums(x.cols());
     for (Index i = top; i < x.rows(); ++i) {
-      for (Index j = left; j < x.cols(); ++j) sums[j] += conjugate(u[i]) * x(i, j);
+      for (Index j = left; j < x.cols(); ++j) sums[j].add(conjugate(u[i]) * x(i, j));
     }
     for (Index i = top; i < x.rows(); ++i) {
       const T factor = (adjoint ? conjugate(tau) : tau) * u[i];
-      for (Index j = left; j < x.cols(); ++j) x(i, j) -= factor * sums[j];
+      for (Index j = left; j < x.cols(); ++j) x(i, j) -= factor * sums[j].value();
     }
   }
 

@@ -18,10 +18,14 @@ inline void check_cut_off(Signature& call) {
   throw ValueError(message(call.operation().name, ": rtol must be zero or more, got ", rtol));
 }
 
-/// A half type is rounded once, and max(m, n) of its eps would soon pass 1.
+/// Rounding gives exactly dependent columns a singular value of a few eps at any height, since long
+/// sums are compensated. A half type is rounded once, and so adds one of its own eps.
 template <class Matrices>
 double cut_off(const Flags& flags, DType dtype, const Matrices& a) {
-  const auto side = static_cast<double>(std::max(a.rows(), a.cols()));
+  constexpr Index kLeastIfLong = 4;
+  const Index longer = std::max(a.rows(), a.cols());
+  const auto side =
+      static_cast<double>(std::max(std::min(a.rows(), a.cols()), std::min(longer, kLeastIfLong)));
   return flags.rtol.value_or(side * epsilon(compute_type(dtype)) +
                              (is_half(dtype) ? epsilon(dtype) : 0));
 }
@@ -62,9 +66,13 @@ inline Value gram_tangent(const Value& a, const Value& da) {
 }
 
 /// The tangent of the part of a that x = a⁺ inverts, which is a (x a). What the default cut-off
-/// drops is rounding, and there the formulas for a constant rank may take da itself.
+/// drops is rounding, and there the formulas for a constant rank may take da itself. So is what the
+/// frameworks' max(m, n) eps drops, unless the matrix is very long.
 inline Value kept_tangent(const Value& a, const Value& x, const Value& da, const Flags& flags) {
-  if (!da || flags.rtol <= cut_off({}, a.dtype(), a)) return da;
+  constexpr Index kVeryLong = 256;
+  const auto side = static_cast<double>(std::min(std::max(a.rows(), a.cols()), kVeryLong));
+  const double rounding = side * epsilon(compute_type(a.dtype()));
+  if (!da || flags.rtol <= std::max(rounding, cut_off({}, a.dtype(), a))) return da;
   if (a.rows() < a.cols())
     return kept_tangent(a.adjoint(), x.adjoint(), da.adjoint(), flags).adjoint();
   return da * (x * a) + a * ops::projector_tangent({a, gram_tangent(a, da)}, flags)[0];

@@ -46,7 +46,9 @@ class Oracle {
     s_ = factors[1];
     v_ = adjoint(factors[2]);
 
-    const double cut = recipe.flags.rtol.value_or(2 * eps_);
+    const auto [shorter, longer] = std::minmax({a.rows(), a.cols()});
+    const Index order = std::max(shorter, std::min<Index>(longer, 4));
+    const double cut = recipe.flags.rtol.value_or(2 * roundings(Matrix(order, order), dtype_));
     const double doubt =
         (2 + std::sqrt(std::max(a.rows(), a.cols()))) * limits(compute_type(dtype_)).eps;
     const auto count_above = [&](double fraction) {

@@ -2,6 +2,30 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
+namespace {
+
+/// `negated_product`, with its sums carried over as in `sum_in_runs`.
+template <class T>
+void negated_product_in_runs(Rows<T> c, Scalars<T> a, Rows<T> b, Index rows, Index vectors,
+                             Index depth, Index run, const Team& team = {}) {
+  negated_product(c, a, b, rows, vectors, std::min(run, depth), team);
+  if (depth <= run) return;
+  const Workspace<T> work(rows, vectors * kLanes<T>);
+  const Rows<T> parts = work.rows();
+  parts.clear(rows, vectors);
+  for (Index k = run; k < depth; k += run) {
+    subtract_product(parts, a.from(0, k), b.from(k, 0), rows, vectors, std::min(run, depth - k),
+                     team);
+    assign(c, rows, vectors, [&](Index i, Index j) LANEWISE_LAMBDA {
+      Pack<T> part = parts.load(i, j), total = c.load(i, j);
+      carry_over(part, total);
+      parts.store(i, j, part);
+      return total;
+    });
+  }
+}
+
+}  // namespace
 
 template <class T>
 RealOf<T> RowReflectors<T>::make(Index k) const {
@@ -27,12 +51,12 @@ HWY_NOINLINE void RowReflectors<T>::apply_one(Index k, Rows<T> x, Index rows, bo
     const Rows<T> some = x.from(first, 0);
     Pack<T> along[height];
     set_zero(along);
-    for (Index j = left; j < vectors; ++j) {
+    sum_in_runs(along, left, vectors, run_for(count_), [&](Index j) LANEWISE_LAMBDA {
       const Pack<T> entry = y.load(0, j);
       repeat(height, [&](int r) LANEWISE_LAMBDA {
         along[r] = add_conj_product(along[r], entry, some.load(r, j));
       });
-    }
+    });
     repeat(height, [&](int r) LANEWISE_LAMBDA {
       along[r].re = hn::SumOfLanes(Tag<T>(), along[r].re);
       if constexpr (kIsComplex<T>) along[r].im = hn::SumOfLanes(Tag<T>(), along[r].im);
@@ -69,10 +93,10 @@ void RowReflectors<T>::apply_block(Index first, Rows<T> x, Index rows, bool adjo
   const Workspace<T> t(count, count);
   const Workspace<T> along(rows, count);
   const Workspace<T> solved(count, depth);
-  negated_product(t.rows(), y_.scalars(first, left), columns.rows(), count, vectors_for<T>(count),
-                  depth);
-  negated_product(along.rows(), x.scalars(), columns.rows(), rows, vectors_for<T>(count), depth,
-                  team_);
+  negated_product_in_runs(t.rows(), y_.scalars(first, left), columns.rows(), count,
+                          vectors_for<T>(count), depth, run_for(count_));
+  negated_product_in_runs(along.rows(), x.scalars(), columns.rows(), rows, vectors_for<T>(count),
+                          depth, run_for(count_), team_);
   const Scratch<Reciprocal<T>> diagonal(count);
   for (Index i = 0; i < count; ++i) {
     diagonal[i] = {reals<T>(1),

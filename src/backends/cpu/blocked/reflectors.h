@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/blocked/update.h"
+#include "backends/cpu/simd/sums.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -20,12 +21,13 @@ HWY_INLINE RowReflector<T> make_row_reflector(Rows<T> x, Index vectors, Index pi
   Vec<T> largest = reals<T>(0);
   for (Index j = 0; j < vectors; ++j) largest = hn::Max(largest, binade(x.load(0, j)));
   const Vec<T> factor = normaliser<T>(hn::MaxOfLanes(Tag<T>(), largest));
-  Vec<T> squares = reals<T>(0);
-  for (Index j = 0; j < vectors; ++j) {
+  constexpr Index kRun = 16;
+  Pack<Real> squares[] = {{reals<T>(0)}};
+  sum_in_runs(squares, Index{0}, vectors, kRun, [&](Index j) LANEWISE_LAMBDA {
     const Pack<T> scaled = scale(x.load(0, j), factor);
-    squares = add_real_product(squares, scaled, scaled);
-  }
-  const Real norm = hn::GetLane(hn::Sqrt(hn::SumOfLanes(Tag<T>(), squares)));
+    squares->re = add_real_product(squares->re, scaled, scaled);
+  });
+  const Real norm = hn::GetLane(hn::Sqrt(hn::SumOfLanes(Tag<T>(), squares->re)));
   if (norm == 0) return {0, 0};
 
   const T alpha = x.scalars()(0, pivot) * hn::GetLane(factor);

@@ -6,15 +6,16 @@ namespace {
 
 /// One reflector's pass over kRows rows also takes their inner products with the next.
 template <int kRows, class T>
-HWY_INLINE void reflect_block(Grid<T> u, const Pack<T>* tau, int count, int length, Grid<T> x) {
+HWY_INLINE void reflect_block(Grid<T> u, const Pack<T>* tau, int count, int length, int run,
+                              Grid<T> x) {
   constexpr Fixed<kRows> kEach;
   Pack<T> along[kRows];
   set_zero(along);
-  for (int j = 0; j < length; ++j) {
+  sum_in_runs(along, 0, length, run, [&](int j) LANEWISE_LAMBDA {
     const Pack<T> first = u(0, j);
     repeat(kEach,
            [&](int r) LANEWISE_LAMBDA { along[r] = add_conj_product(along[r], first, x(r, j)); });
-  }
+  });
   for (int k = 0;; ++k) {
     Pack<T> weight[kRows];
     repeat(kEach, [&](int r) LANEWISE_LAMBDA {
@@ -26,7 +27,7 @@ HWY_INLINE void reflect_block(Grid<T> u, const Pack<T>* tau, int count, int leng
       repeat(kEach, [&](int r) LANEWISE_LAMBDA { x(r, j) = sub_product(x(r, j), weight[r], now); });
     }
     if (k + 1 == count) return;
-    for (int j = k + 1; j < length; ++j) {
+    sum_in_runs(along, k + 1, length, run, [&](int j) LANEWISE_LAMBDA {
       const Pack<T> now = u(k, j);
       const Pack<T> then = u(k + 1, j);
       repeat(kEach, [&](int r) LANEWISE_LAMBDA {
@@ -34,17 +35,17 @@ HWY_INLINE void reflect_block(Grid<T> u, const Pack<T>* tau, int count, int leng
         x(r, j) = entry;
         along[r] = add_conj_product(along[r], then, entry);
       });
-    }
+    });
   }
 }
 
 }  // namespace
 
 template <class T>
-HWY_NOINLINE void reflect_forward(Grid<T> u, const Pack<T>* tau, int count, int length, Grid<T> x,
-                                  int rows) {
+HWY_NOINLINE void reflect_forward(Grid<T> u, const Pack<T>* tau, int count, int length, int run,
+                                  Grid<T> x, int rows) {
   for_blocks<kReflectedRows<T>>(0, rows, [&](int first, auto height) LANEWISE_LAMBDA {
-    reflect_block<height>(u, tau, count, length, x.from(first, 0));
+    reflect_block<height>(u, tau, count, length, run, x.from(first, 0));
   });
 }
 
@@ -52,11 +53,12 @@ HWY_NOINLINE void reflect_forward(Grid<T> u, const Pack<T>* tau, int count, int 
 template <class T>
 void factor_qr(Grid<T> a, int rows, int length, Pack<T>* tau, Pack<RealOf<T>>* beta) {
   const int steps = std::min(rows, length);
+  const int run = run_for(steps);
   for_blocks<kReflectedRows<T>>(0, steps, [&](int first, auto height) LANEWISE_LAMBDA {
-    if (first > 0) reflect_forward(a, tau, first, length, a.from(first, 0), height);
-    reflect_panel<height>(a.from(first, first), length - first, tau + first, beta + first);
+    if (first > 0) reflect_forward(a, tau, first, length, run, a.from(first, 0), height);
+    reflect_panel<height>(a.from(first, first), length - first, run, tau + first, beta + first);
   });
-  if (rows > steps) reflect_forward(a, tau, steps, length, a.from(steps, 0), rows - steps);
+  if (rows > steps) reflect_forward(a, tau, steps, length, run, a.from(steps, 0), rows - steps);
 }
 
 template <class T>

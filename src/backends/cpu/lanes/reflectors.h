@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/lanes/scaling.h"
+#include "backends/cpu/simd/sums.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -9,6 +10,14 @@ namespace lanewise::cpu::LANEWISE_TARGET {
 /// The size to scale a matrix to. Its norm times the largest tau, 1 / kNegligibleSquare, is finite.
 template <class Real>
 inline constexpr Real kReflectedSize = sizeof(Real) == 4 ? 0x1p16 : 0x1p40;
+
+/// The run of `sum_in_runs` for a matrix with this shorter side. Equal terms round alike, so a
+/// plain sum of m of them is off by up to m / 10 eps, which has to stay below the default cut-off
+/// of a rank.
+template <class Integer>
+constexpr Integer run_for(Integer shorter_side) {
+  return std::max<Integer>(16, 4 * shorter_side);
+}
 
 /// hᴴ x = (beta, 0, ..., 0) with beta real, where u is x with `head` for its first entry. Unlike
 /// LAPACK's, u is not divided by its head, which saves a pass and a wait.
@@ -88,15 +97,15 @@ HWY_INLINE void reflect_rows(Reflectors u, const Pack<T>* tau, int n, int last, 
 /// `factor_qr` for kRows rows, in a pass for each. A reflector differs from its row only in the
 /// head, so its inner products with the others can be taken along with its norm.
 template <int kRows, class T>
-HWY_INLINE void reflect_panel(Grid<T> a, int length, Pack<T>* tau, Pack<RealOf<T>>* beta) {
+HWY_INLINE void reflect_panel(Grid<T> a, int length, int run, Pack<T>* tau, Pack<RealOf<T>>* beta) {
   constexpr Fixed<kRows> kEach;
   Pack<T> tails[kRows];  // past the diagonal: the current row's conjugate times each row
   set_zero(tails);
-  for (int j = 1; j < length; ++j) {
+  sum_in_runs(tails, 1, length, run, [&](int j) LANEWISE_LAMBDA {
     const Pack<T> first = a(0, j);
     repeat(kEach,
            [&](int r) LANEWISE_LAMBDA { tails[r] = add_conj_product(tails[r], first, a(r, j)); });
-  }
+  });
   repeat(kEach, [&](int k) LANEWISE_LAMBDA {
     const Reflector<T> h = reflector_of(a(k, k), tails[k].re, length - k);
     a(k, k) = h.head;
@@ -111,7 +120,7 @@ HWY_INLINE void reflect_panel(Grid<T> a, int length, Pack<T>* tau, Pack<RealOf<T
       a(r, k + 1) = sub_product(a(r, k + 1), weight[r], a(k, k + 1));
       tails[r] = splat(T{0});
     });
-    for (int j = k + 2; j < length; ++j) {
+    sum_in_runs(tails, k + 2, length, run, [&](int j) LANEWISE_LAMBDA {
       const Pack<T> now = a(k, j);
       Pack<T> next = now;
       repeat(kEach, [&](int r) LANEWISE_LAMBDA {
@@ -121,7 +130,7 @@ HWY_INLINE void reflect_panel(Grid<T> a, int length, Pack<T>* tau, Pack<RealOf<T
         if (r == k + 1) next = entry;
         tails[r] = add_conj_product(tails[r], next, entry);
       });
-    }
+    });
   });
 }
 
@@ -133,26 +142,29 @@ void factor_qr(Grid<T> a, int rows, int length, Pack<T>* tau, Pack<RealOf<T>>* b
 template <class T, int kOrder>
 HWY_INLINE void factor_qr(Grid<T> a, Fixed<kOrder> /*rows*/, Fixed<kOrder> length, Pack<T>* tau,
                           Pack<RealOf<T>>* beta) {
-  reflect_panel<kOrder>(a, length, tau, beta);
+  reflect_panel<kOrder>(a, length, length, tau, beta);
 }
 
 /// One step of that: row 0 becomes a reflector, which the other rows take.
 template <class T>
 HWY_INLINE Reflector<T> reflect_by_first_row(Grid<T> a, int rows, int length) {
-  Vec<T> rest = reals<T>(0);
-  for (int j = 1; j < length; ++j) rest = add_real_product(rest, a(0, j), a(0, j));
-  const Reflector<T> h = reflector_of(a(0, 0), rest, length);
+  const int run = run_for(rows);
+  Pack<RealOf<T>> rest[] = {{reals<T>(0)}};
+  sum_in_runs(rest, 1, length, run, [&](int j) LANEWISE_LAMBDA {
+    rest->re = add_real_product(rest->re, a(0, j), a(0, j));
+  });
+  const Reflector<T> h = reflector_of(a(0, 0), rest->re, length);
   a(0, 0) = h.head;
   if (!kIsComplex<T> && length == 1) return h;
   for_blocks<kReflectedRows<T>>(1, rows, [&](int first, auto height) LANEWISE_LAMBDA {
     const Grid<T> x = a.from(first, 0);
     Pack<T> along[height];  // past the head, so that it need not wait for the root
     set_zero(along);
-    for (int j = 1; j < length; ++j) {
+    sum_in_runs(along, 1, length, run, [&](int j) LANEWISE_LAMBDA {
       const Pack<T> entry = a(0, j);
       repeat(height,
              [&](int r) LANEWISE_LAMBDA { along[r] = add_conj_product(along[r], entry, x(r, j)); });
-    }
+    });
     repeat(height, [&](int r) LANEWISE_LAMBDA {
       along[r] = mul(conj(h.tau), add_conj_product(along[r], h.head, x(r, 0)));
     });
@@ -167,7 +179,8 @@ HWY_INLINE Reflector<T> reflect_by_first_row(Grid<T> a, int rows, int length) {
 
 /// Multiplies each of the rows of `x` as a vector by (h_0 h_1 ... h_(count-1))ᴴ.
 template <class T>
-void reflect_forward(Grid<T> u, const Pack<T>* tau, int count, int length, Grid<T> x, int rows);
+void reflect_forward(Grid<T> u, const Pack<T>* tau, int count, int length, int run, Grid<T> x,
+                     int rows);
 
 /// Multiplies them by h_0 h_1 ... h_(count-1). They must be zero from column `count` on or, with
 /// `from_identity`, are first set to its rows. Then `x` may overlap `u`, if it starts

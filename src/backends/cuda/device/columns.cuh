@@ -30,13 +30,29 @@ __device__ void share_columns(const Team& team, Matrix<T> x, Visit visit) {
   }
 }
 
+/// The sum over [first, end) that `add(sum, fetch(i))` forms, for every thread of the team. A
+/// thread takes Kahan's step after each run of terms, so the error does not grow with their number,
+/// and stays below the default cut-off of a rank.
+template <int kAhead, class T, class Team, class Fetch, class Add>
+__device__ T sum_in_runs(Team& team, int first, int end, Fetch fetch, Add add) {
+  const int run = 16 * team.size();
+  T total{}, part{};
+#pragma unroll 1
+  for (int i = first + team.rank(); i < end; i += std::min(run, end - i)) {
+    fetching_ahead<kAhead>(i, i + std::min(run, end - i), team.size(), fetch,
+                           [&](int /*i*/, auto fetched) { part = add(part, fetched); });
+    const T next = total + part;
+    part = part - (next - total);
+    total = next;
+  }
+  return sum(team, total);
+}
+
 /// Σ term(i) over the first `rows`, for every lane of the part.
 template <int kAhead, class Term>
 __device__ auto sum_down(const Lanes& part, int rows, Term term) {
-  decltype(term(0)) total{};
-  fetching_ahead<kAhead>(part.rank(), rows, part.size(), term,
-                         [&](int /*i*/, auto value) { total = total + value; });
-  return sum(part, total);
+  using T = decltype(term(0));
+  return sum_in_runs<kAhead, T>(part, 0, rows, term, [](T a, T b) { return a + b; });
 }
 
 /// Divides a by the power of two that brings its largest entry near 1, unless `wanted` is false,

@@ -17,9 +17,10 @@ template <class Team, class T>
 __device__ Reflector<T> make_reflector(Team& team, Matrix<T> x) {
   using R = Real<T>;
   const T head = x(0);
-  R rest = 0;
-  share(team, 1, x.rows, [&](int i) { rest += squared_modulus(x(i)); });
-  rest = sum(team, rest) + imag_part(head) * imag_part(head);
+  const R rest = imag_part(head) * imag_part(head) +
+                 sum_in_runs<1, R>(
+                     team, 1, x.rows, [&](int i) { return x(i); },
+                     [](R total, T entry) { return total + squared_modulus(entry); });
   Reflector<T> h{T{}, real_part(head)};  // which keeps a diagonal matrix exact
   T first{};
   if (rest > kNegligible<R> * kNegligible<R>) {
@@ -42,11 +43,9 @@ template <class Team, class T>
 __device__ void reflect(Team& team, Matrix<T> u, T tau, Matrix<T> x) {
   share_columns(team, x, [&](const Lanes& part, int j, int rows) {
     const auto both = [&](int i) { return Two<T>{u(i), x(i, j)}; };
-    T dot{};
-    fetching_ahead<Team::kAhead>(part.rank(), rows, part.size(), both, [&](int /*i*/, Two<T> of) {
-      dot = plus_product(dot, conjugate(of.first), of.second);
-    });
-    const T weight = tau * sum(part, dot);
+    const T weight = tau * sum_in_runs<Team::kAhead, T>(part, 0, rows, both, [](T dot, Two<T> of) {
+                       return plus_product(dot, conjugate(of.first), of.second);
+                     });
     fetching_ahead<Team::kAhead>(part.rank(), rows, part.size(), both, [&](int i, Two<T> of) {
       x(i, j) = minus_product(of.second, of.first, weight);
     });

@@ -130,7 +130,7 @@ class Fitter {
       scale_columns(x, m_, cols_, kReflectedSize<Real>, again);
     }
     if (m_ >= n_) {
-      reflect_forward(lines(), tau_, n_, m_, columns, cols_);
+      reflect_forward(lines(), tau_, n_, m_, run_for(n_), columns, cols_);
       substitute(matrix_.tile(), n_, Triangle::upper, diagonal(), x, cols_);
     } else {
       substitute(matrix_.tile(), m_, Triangle::lower, diagonal(), x, cols_);
