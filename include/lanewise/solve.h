@@ -2,8 +2,8 @@
 // input.
 //
 // A matrix that fails gets a result of NaN. The call then throws `LinAlgError`, unless `info` is
-// given: int32 of the result's batch shape, which receives 0, or the 1-based position of the first
-// zero pivot or of the first leading minor that is not positive definite.
+// given: int32 of the result's batch shape, which receives 0, or the 1-based position of a pivot
+// that is zero or lost in rounding, or of the first leading minor that is not positive definite.
 #pragma once
 
 #include "lanewise/array.h"

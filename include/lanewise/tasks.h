@@ -65,6 +65,8 @@ struct LuTask {
   View pivots = {};  ///< min(m, n) x 1; without pivoting 1, 2, 3, ...
   bool pivot = true;
   Status status = {};
+  /// For a solver's own factors, of a square matrix with pivoting: a lost pivot is stored as zero.
+  bool zeroes_lost_pivot = false;
 
   auto operands() { return std::tie(lu, a, pivots, status.info); }
 };
@@ -88,12 +90,15 @@ struct CholeskyTask {
   ConstView a = {};
   View l = {};
   Status status = {};
+  bool zeroes_lost_pivot = false;  ///< for a solver's own factor: a lost pivot fails the matrix too
 
   auto operands() { return std::tie(l, a, status.info); }
 };
 
 /// Solves a x = b: every solver, and the inverse. A matrix fails as it would in its factorisation
-/// or, if it comes factored or triangular, at the first zero on a diagonal that is read.
+/// or, if it comes factored or triangular, at the first zero on a diagonal that is read. One that
+/// it factors itself also fails at a lost pivot, which is only the rounding of the terms that
+/// formed it.
 struct SolveTask {
   static constexpr std::string_view kName = "solve";
   /// What `a` holds.

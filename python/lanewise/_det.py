@@ -24,7 +24,8 @@ def det(a: Array, *, assume: Assume = "general", return_info: bool = False) -> A
         a (..., n, n) -> (...)
 
     Failure:
-        None: a singular matrix gives 0. With "positive_definite", as for `cholesky`.
+        None: a singular matrix gives 0, to within the rounding of its terms. With
+        "positive_definite", as for `cholesky`.
 
     Derivative:
         Of any order. The first is the cofactor matrix, and is right where `a` is singular too.
@@ -74,7 +75,7 @@ def rcond(a: Array) -> Array:
         a (..., n, n) -> (...)
 
     Failure:
-        None: a singular matrix gives 0.
+        None: a singular matrix gives 0, to within rounding.
 
     Derivative:
         None. A gradient or a tangent that reaches it raises.

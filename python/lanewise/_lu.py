@@ -22,7 +22,7 @@ def lu_factor(
 
     Failure:
         With pivoting, none: every matrix has factors, and a zero pivot shows only in `info`.
-        Without it, as for `solve`.
+        Without it, a pivot is exactly zero, and `info` is its 1-based position.
 
     Derivative:
         Of any order, with the pivots as constants. At a zero pivot the gradient is NaN.

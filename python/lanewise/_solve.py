@@ -54,8 +54,8 @@ def solve(
         a (..., n, n), b (..., n, k) -> (..., n, k)
 
     Failure:
-        A pivot is exactly zero, and `info` is its 1-based position. With "positive_definite", as
-        for `cholesky`.
+        A pivot is zero or lost in rounding, and `info` is its 1-based position. With
+        "positive_definite", also as for `cholesky`. `lu_factor` and `lu_solve` accept a lost pivot.
 
     Derivative:
         Of any order. With "positive_definite", the gradient of `a` is Hermitian.

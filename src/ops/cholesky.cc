@@ -11,7 +11,8 @@ constinit const Operation ops::cholesky{
     .run =
         [](const Call& call, const Job& job) {
           call.run(CholeskyTask{as_lower(job.inputs[0], job.flags),
-                                as_lower(job.results[0], job.flags), job.status});
+                                as_lower(job.results[0], job.flags), job.status,
+                                job.flags.zeroes_lost_pivot});
         },
     // l⁻¹ da l⁻ᴴ = l⁻¹ dl + (l⁻¹ dl)ᴴ, and l⁻¹ dl is lower triangular.
     .rule = [](const Point& at, const Values& d) -> Values {

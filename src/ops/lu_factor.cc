@@ -56,8 +56,8 @@ constinit const Operation ops::lu_factor{
     },
     .run =
         [](const Call& call, const Job& job) {
-          call.run(
-              LuTask{job.inputs[0], job.results[0], job.results[1], job.flags.pivot, job.status});
+          call.run(LuTask{job.inputs[0], job.results[0], job.results[1], job.flags.pivot,
+                          job.status, job.flags.zeroes_lost_pivot});
         },
     .rule = rule,
     .backward =

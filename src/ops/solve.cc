@@ -15,7 +15,8 @@ Value solved(const Point& at, const Value& b) {
     const bool hermitian_transpose = !is_general(flags) && solves_transpose(flags);
     factors[0] = factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose);
   } else if (at.first_order && (!at.kept || a.node().varies != a.program->batch)) {
-    factors = is_general(flags) ? ops::lu_factor({a}) : ops::cholesky({a});
+    factors =
+        (is_general(flags) ? ops::lu_factor : ops::cholesky)({a}, {.zeroes_lost_pivot = true});
   } else {
     return ops::solve({a, b}, flags)[0];
   }

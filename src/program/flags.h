@@ -45,6 +45,7 @@ struct Flags {
   std::optional<double> rtol = {};
 
   // For steps alone.
+  bool zeroes_lost_pivot = false;       ///< of a LuTask or a CholeskyTask
   std::array<Weights, 2> weights = {};  ///< of `combine`
   SpectrumTask::Function function = SpectrumTask::Function::power;
   int order = 0;                 ///< of a SpectrumTask

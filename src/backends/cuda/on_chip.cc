@@ -41,14 +41,15 @@ bool try_launch(const Queue& queue, const OnChipJob& job, const OnChipKernel& ke
   const int chunk =
       x_cols == 0 ? 0 : narrow(divide_up(x_cols, divide_up<Index>(x_cols, most_columns)));
 
-  OnChipArguments arguments{.goal = job.goal,
-                            .system = {job.form, job.transposed, job.unit_diagonal},
-                            .rows = rows,
-                            .cols = cols,
-                            .pivot = job.pivot,
-                            .is_step = job.is_step,
-                            .first_row = job.first_row,
-                            .has_x = chunk > 0};
+  OnChipArguments arguments{
+      .goal = job.goal,
+      .system = {job.form, job.transposed, job.unit_diagonal, job.zeroes_lost_pivot},
+      .rows = rows,
+      .cols = cols,
+      .pivot = job.pivot,
+      .is_step = job.is_step,
+      .first_row = job.first_row,
+      .has_x = chunk > 0};
   const auto lay_out = [&](int group) {
     const auto size = static_cast<int>(size_of(compute_type(job.a.dtype())));
     const auto add = kernel.tier == Tier::thread ? &SharedLayout::add_dense : &SharedLayout::add;

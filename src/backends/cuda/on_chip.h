@@ -20,6 +20,7 @@ struct OnChipJob {
   View result = {};       ///< may be exactly `a` or `b`
   View log_abs = {};
   bool pivot = true, transposed = false, unit_diagonal = false;
+  bool zeroes_lost_pivot = false;  ///< as in LuTask, for a solution too
   /// A step of a blocked algorithm, which leaves its flaws on the diagonal to be judged later.
   bool is_step = false;
   int first_row = 0;  ///< of the step's block, added to its pivots
@@ -32,7 +33,7 @@ bool try_on_chip(const Queue& queue, const OnChipJob& job);
 /// How the factors that a tier holds are to be used.
 struct System {
   Form form;
-  bool transposed = false, unit_diagonal = false;
+  bool transposed = false, unit_diagonal = false, zeroes_lost_pivot = false;
 
   [[nodiscard]] constexpr bool is_lu() const { return form == Form::general || form == Form::lu; }
 };

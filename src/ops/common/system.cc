@@ -19,11 +19,13 @@ SavedFactors<Array> room_for_factors(const Call& call, const SolveTask& task) {
 SolveTask factor_into(const Call& call, SolveTask task, const SavedFactors<View>& room,
                       const Status& status = {}) {
   if (task.form == Form::general) {
-    call.run(LuTask{.a = task.a, .lu = room.factors, .pivots = room.pivots});
+    call.run(
+        LuTask{.a = task.a, .lu = room.factors, .pivots = room.pivots, .zeroes_lost_pivot = true});
     task.form = Form::lu;
     task.pivots = room.pivots;
   } else {
-    call.run(CholeskyTask{task.a, room.factors, status});
+    call.run(
+        CholeskyTask{.a = task.a, .l = room.factors, .status = status, .zeroes_lost_pivot = true});
     task.form = Form::cholesky;
   }
   task.a = room.factors;

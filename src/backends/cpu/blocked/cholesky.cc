@@ -1,6 +1,7 @@
 // Computes u = lᴴ, whose rows suit the vectors, and mirrors each finished block into l, which then
 // serves as the left operand of what follows.
 #include "backends/cpu/blocked/factor.h"
+#include "backends/cpu/simd/lost_pivot.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -89,7 +90,19 @@ std::int32_t load_and_factor_cholesky(const Strided<const T>& a, const Workspace
   return 0;
 }
 
+template <class T>
+std::int32_t lost_minor(const Strided<const T>& a, const Workspace<T>& l) {
+  const Index n = a.rows;
+  const auto entry = [&](Index i, Index j) LANEWISE_LAMBDA { return splat(a.value(i, j)); };
+  for (Index k = 1; k < n; ++k) {
+    if (std::norm(l.scalars()(k, k)) <= suspect_pivot<RealOf<T>>(n) * std::real(a(k, k)))
+      return static_cast<std::int32_t>(hn::GetLane(lost_cholesky_pivot<T>(l.scalars(), n, entry)));
+  }
+  return 0;
+}
+
 LANEWISE_INSTANTIATE_FUNCTION(load_and_factor_cholesky);
+LANEWISE_INSTANTIATE_FUNCTION(lost_minor);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

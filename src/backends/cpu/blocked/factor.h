@@ -11,10 +11,18 @@ template <class T>
 std::int32_t factor_lu(const Workspace<T>& work, Index m, Index n, std::int32_t* pivots,
                        bool pivoting, const Team& team);
 
+/// Stores a lost pivot as zero, where `lu` and `pivots` are those of the square `a`.
+template <class T>
+void zero_lost_pivot(const Strided<const T>& a, const Workspace<T>& lu, const std::int32_t* pivots);
+
 /// Loads the lower triangle of `a` and factors it, leaving l there and lᴴ above. Returns `info`.
 template <class T>
 std::int32_t load_and_factor_cholesky(const Strided<const T>& a, const Workspace<T>& work,
                                       const Team& team);
+
+/// The position of a lost pivot of that factor, or 0.
+template <class T>
+std::int32_t lost_minor(const Strided<const T>& a, const Workspace<T>& l);
 
 template <class T>
 std::int32_t first_zero_pivot(Scalars<T> a, Index n) {

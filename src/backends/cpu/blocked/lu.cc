@@ -1,4 +1,5 @@
 #include "backends/cpu/blocked/factor.h"
+#include "backends/cpu/simd/lost_pivot.h"
 #include "backends/cpu/vendor.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -82,6 +83,29 @@ bool factor_with_lapack(const Workspace<T>& work, Index m, Index n, std::int32_t
   return true;
 }
 
+template <class T>
+HWY_INLINE bool has_suspect_pivot(const Workspace<T>& lu, Index n) {
+  for (Index first = 0; first < n; first += kLanes<T>) {
+    const Rows<T> strip = lu.rows(0, first);
+    const Ints<T> columns = columns_of<T>(first / kLanes<T>);
+    Vec<T> even = reals<T>(0), odd = even;  // two chains, which overlap
+    for (Index i = 0; i < first; ++i) {
+      even = add_real_product(even, strip.load(i, 0), strip.load(i, 0));
+      std::swap(even, odd);
+    }
+    Vec<T> squares = hn::Add(even, odd);
+    Mask<T> suspects = hn::FirstN(Tag<T>(), 0);
+    for (Index i = first; i < std::min(n, first + kLanes<T>); ++i) {
+      const Pack<T> row = strip.load(i, 0);
+      suspects =
+          hn::Or(suspects, hn::And(equal<T>(columns, ints<T>(i)), is_suspect(row, squares, n)));
+      squares = add_real_product(squares, row, row);
+    }
+    if (any<T>(suspects)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 template <class T>
@@ -95,7 +119,21 @@ std::int32_t factor_lu(const Workspace<T>& work, Index m, Index n, std::int32_t*
   return first_zero_pivot(work.scalars(), std::min(m, n));
 }
 
+template <class T>
+void zero_lost_pivot(const Strided<const T>& a, const Workspace<T>& lu,
+                     const std::int32_t* pivots) {
+  const Index n = a.rows;
+  if (!has_suspect_pivot(lu, n)) return;
+  const Index position = hn::GetLane(lost_pivot<T>(
+      lu.scalars(), n, [&](Index i, Index j) LANEWISE_LAMBDA { return splat(a.value(i, j)); },
+      [&](Pack<T>* y) LANEWISE_LAMBDA {
+        for (Index k = 0; k < n; ++k) std::swap(y[k], y[pivots[k] - 1]);
+      }));
+  if (position != 0) lu.rows().set(position - 1, position - 1, 0);
+}
+
 LANEWISE_INSTANTIATE_FUNCTION(factor_lu);
+LANEWISE_INSTANTIATE_FUNCTION(zero_lost_pivot);
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

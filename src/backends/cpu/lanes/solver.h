@@ -2,9 +2,9 @@
 #pragma once
 
 #include "backends/cpu/lanes/inverse.h"
+#include "backends/cpu/lanes/lost_pivots.h"
 #include "backends/cpu/lanes/panels.h"
 #include "backends/cpu/lanes/pivots.h"
-#include "backends/cpu/lanes/status.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -39,25 +39,36 @@ class LaneSolver {
     matrix_.load(a, group, pivoted_ ? std::nullopt : std::optional(triangle));
   }
 
-  /// Factors what was loaded, if its form needs that, and returns `info`.
-  HWY_INLINE Ints<T> factor() {
-    if (form_ == Form::positive_definite) {
-      factor_cholesky(tile(), n_, &ahead_);
-      return first_failed_minor(tile(), n_);
-    }
-    if (form_ == Form::general) factor_lu(tile(), n_, n_, pivots_, {.ahead = &ahead_});
-    if (form_ == Form::cholesky) mirror(tile());
-    return finish();
+  /// The LU of what was loaded.
+  HWY_INLINE void factor() { factor_lu(tile(), n_, n_, pivots_, {.ahead = &ahead_}); }
+
+  /// The same as those two, and faster where panels are.
+  HWY_INLINE void load_and_factor(const Strided<const T>& a, Group group) {
+    ahead_.aim(group);
+    if (panels_.try_factor(a, group, tile(), pivots_, LuOptions<T>{.ahead = &ahead_})) return;
+    load(a, group);
+    factor();
   }
 
-  /// `load` and `factor`, and for Form::lu the pivots too.
+  /// Loads a group, factors it if its form needs that, and returns `info`.
   HWY_INLINE Ints<T> prepare(const Strided<const T>& a, const Strided<const std::int32_t>& pivots,
                              Group group) {
-    ahead_.aim(group);
-    if (panels_.try_factor(a, group, tile(), pivots_, LuOptions<T>{.ahead = &ahead_}))
-      return finish();
+    if (form_ == Form::general) {
+      load_and_factor(a, group);
+      const Ints<T> info = singular_pivot(tile(), n_, a, group);
+      if (transposed_) transpose_in_place(tile(), n_);
+      return info;
+    }
     load(a, group);
-    const Ints<T> info = factor();
+    if (form_ == Form::positive_definite) {
+      CholeskyPivots<T, Size> minors;
+      minors.see_diagonal(tile(), n_);
+      factor_cholesky(tile(), n_, &ahead_);
+      return minors.info(tile(), n_, a, group);
+    }
+    if (form_ == Form::cholesky) mirror(tile());
+    if (transposed_) transpose_in_place(tile(), n_);
+    const Ints<T> info = unit_lower_ && unit_upper_ ? ints<T>(0) : first_zero_pivot(tile(), n_);
     if (form_ != Form::lu) return info;
     return select_ints<T>(load_pivots(pivots, group, n_, n_, pivots_), ints<T>(-1), info);
   }
@@ -78,12 +89,6 @@ class LaneSolver {
   }
 
  private:
-  /// Turns the factors as the system needs them, and returns `info`.
-  HWY_INLINE Ints<T> finish() {
-    if (transposed_) transpose_in_place(tile(), n_);
-    return unit_lower_ && unit_upper_ ? ints<T>(0) : first_zero_pivot(tile(), n_);
-  }
-
   /// Puts lᴴ above l. A complex diagonal is conjugated when its turn comes.
   HWY_INLINE void mirror(Tile<T> tile) {
     repeat(n_, [&](int i) LANEWISE_LAMBDA {

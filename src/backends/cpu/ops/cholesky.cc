@@ -1,5 +1,6 @@
 // The Cholesky factor and its derivative.
 #include "backends/cpu/blocked/factor.h"
+#include "backends/cpu/lanes/lost_pivots.h"
 #include "backends/cpu/lanes/vjp.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,15 +15,20 @@ HWY_NOINLINE void in_lanes(const CholeskyTask& task, const Chunk& chunk, Size n)
   LaneMatrix<T, Size, Size> matrix(n, n, Fetching::by_prefetcher);
   Prefetcher ahead(a, l, n);
   const Tile<T> tile = matrix.tile();
+  const bool zeroes_lost_pivot = task.zeroes_lost_pivot;
   for (const Group group : Groups<T>{chunk.count}) {
     ahead.aim(group);
     matrix.load(a, group, Triangle::lower);
+    CholeskyPivots<T, Size> minors;
+    minors.see_diagonal(tile, n);
     factor_cholesky(tile, n, &ahead);
     repeat(n, [&](int i) LANEWISE_LAMBDA {
       for (int j = i + 1; j < n; ++j) tile(i, j) = splat(T{0});
     });
     matrix.store(l, group);
-    report_lanes(reporter, group, first_failed_minor(tile, n), l);
+    report_lanes(reporter, group,
+                 zeroes_lost_pivot ? minors.info(tile, n, a, group) : first_failed_minor(tile, n),
+                 l);
   }
 }
 
@@ -35,7 +41,8 @@ HWY_NOINLINE void blocked(const CholeskyTask& task, const Chunk& chunk) {
   const Rows<T> rows = work.rows();
   const Ints<T> lanes = hn::Iota(IntTag<T>(), 0);
   for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const std::int32_t info = load_and_factor_cholesky(a.from(matrix), work, chunk.team);
+    std::int32_t info = load_and_factor_cholesky(a.from(matrix), work, chunk.team);
+    if (info == 0 && task.zeroes_lost_pivot) info = lost_minor(a.from(matrix), work);
     for (Index i = 0; i < a.rows; ++i) {
       Index j = i / kLanes<T>;
       rows.store(i, j,

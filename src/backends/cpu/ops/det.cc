@@ -246,7 +246,7 @@ HWY_NOINLINE void in_lanes(const CofactorTask& task, const Chunk& chunk, Size n)
   LaneMatrix<T, Size, Size> result(n, n, Fetching::by_prefetcher);
   LaneMatrix<T, Fixed<1>, Fixed<1>> scale({}, {});
   for (const Group group : Groups<T>{chunk.count}) {
-    solver.prepare(a, {}, group);
+    solver.load_and_factor(a, group);
     ScaledProduct<T> product = product_of_pivots(solver.tile(), n, solver.pivots());
     const Mask<T> out_of_range = product.out_of_range();
     scale.load(scales, group);

@@ -1,5 +1,6 @@
 // LU and its derivative.
 #include "backends/cpu/blocked/factor.h"
+#include "backends/cpu/lanes/lost_pivots.h"
 #include "backends/cpu/lanes/panels.h"
 #include "backends/cpu/lanes/pivots.h"
 #include "backends/cpu/lanes/vjp.h"
@@ -15,6 +16,7 @@ HWY_NOINLINE void in_lanes(const LuTask& task, const Chunk& chunk, Size m, Size 
   const auto pivots_out = chunk.of<std::int32_t>(task.pivots);
   const Reporter reporter(task.status, chunk);
   const bool pivoting = task.pivot;
+  const bool zeroes_lost_pivot = task.zeroes_lost_pivot;
   LaneMatrix<T, Size, Size> matrix(m, n, Fetching::by_prefetcher);
   Prefetcher ahead(a, lu, steps);
   [[maybe_unused]] Panels<T, Size> panels(pivoting && lu.col_stride == 1 ? a : Strided<const T>{});
@@ -22,7 +24,7 @@ HWY_NOINLINE void in_lanes(const LuTask& task, const Chunk& chunk, Size m, Size 
     if constexpr (kHasPanels<T, Size>) {
       if (panels.lu) {
         panels.lu->factor(a, group, pivots, {.ahead = &ahead});
-        if (reporter.wants_info()) panels.lu->fill(matrix.tile(), false);
+        if (reporter.wants_info() || zeroes_lost_pivot) panels.lu->fill(matrix.tile(), false);
         return panels.lu->store(lu, group);
       }
     }
@@ -37,6 +39,14 @@ HWY_NOINLINE void in_lanes(const LuTask& task, const Chunk& chunk, Size m, Size 
     store_pivots(pivots, steps, pivots_out, group);
     if (!pivoting) {
       report_lanes(reporter, group, first_zero_pivot(matrix.tile(), steps), lu);
+    } else if (zeroes_lost_pivot) {
+      const Ints<T> info = singular_pivot(matrix.tile(), steps, a, group);
+      const Spilled<IntTag<T>> positions(info);
+      for_each_lane_in<T>(greater<T>(info, ints<T>(0)), group, [&](Index number) {
+        const Index k = positions[number - group.first] - 1;
+        lu.from(number)(k, k) = 0;
+      });
+      note_lanes<T>(reporter, group, info);
     } else if (reporter.wants_info()) {
       note_lanes<T>(reporter, group, first_zero_pivot(matrix.tile(), steps));
     }
@@ -53,8 +63,11 @@ HWY_NOINLINE void blocked(const LuTask& task, const Chunk& chunk) {
   const Scratch<std::int32_t> pivots(pivots_out.rows);
   for (Index matrix = 0; matrix < chunk.count; ++matrix) {
     load_whole(a.from(matrix), work);
-    const std::int32_t info =
-        factor_lu(work, a.rows, a.cols, pivots.data(), task.pivot, chunk.team);
+    std::int32_t info = factor_lu(work, a.rows, a.cols, pivots.data(), task.pivot, chunk.team);
+    if (info == 0 && task.zeroes_lost_pivot) {
+      zero_lost_pivot(a.from(matrix), work, pivots.data());
+      info = first_zero_pivot(work.scalars(), a.rows);
+    }
     work.store(lu.from(matrix));
     for (Index k = 0; k < pivots_out.rows; ++k) pivots_out.from(matrix)(k, 0) = pivots[k];
     if (task.pivot) {

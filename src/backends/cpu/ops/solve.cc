@@ -35,7 +35,7 @@ HWY_NOINLINE void solve_general_vector(const SolveTask& task, const Chunk& chunk
     }
     substitute(matrix.tile(), n, Triangle::upper, {}, vector.tile(), 1);
     vector.store(x, group);
-    report_lanes(reporter, group, first_zero_pivot(matrix.tile(), n), x);
+    report_lanes(reporter, group, singular_pivot(matrix.tile(), n, a, group), x);
   }
 }
 
@@ -113,10 +113,12 @@ class Preparer {
     if (work_) {
       if (task_.form == Form::positive_definite) {
         factors_ = {n_, triangle, triangle};
-        return load_and_factor_cholesky(a, *work_, team);
+        const std::int32_t info = load_and_factor_cholesky(a, *work_, team);
+        return info != 0 ? info : lost_minor(a, *work_);
       }
       load_whole(a, *work_);
-      if (task_.form == Form::general) factor_lu(*work_, n_, n_, pivots_.data(), true, team);
+      if (task_.form == Form::general && factor_lu(*work_, n_, n_, pivots_.data(), true, team) == 0)
+        zero_lost_pivot(a, *work_, pivots_.data());
     }
     if (task_.form == Form::lu) {
       if (!valid_pivots(pivots, n_)) return -1;

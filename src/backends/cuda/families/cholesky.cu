@@ -7,7 +7,8 @@ namespace {
 struct CholeskyFamily : Family {
   template <class T, class Tier>
   __device__ __forceinline__ static void work(const Item<T, Tier>& item) {
-    const System system{Form::positive_definite};
+    const System system{.form = Form::positive_definite,
+                        .zeroes_lost_pivot = item.job.system.zeroes_lost_pivot};
     Tier tier = item.hold();
     tier.factor_cholesky();
     const int info = item.job.is_step ? 0 : tier.check(system);

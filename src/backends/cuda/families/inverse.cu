@@ -11,14 +11,15 @@ struct InverseFamily : Family {
   __device__ __forceinline__ static void work(const Item<T, Tier>& item) {
     const bool wants_rcond = item.job.goal == Goal::rcond;
     const Real<T> norm = wants_rcond ? normalise(item.team, item.a) : 0;
+    const bool zeroes_lost_pivot = item.job.system.zeroes_lost_pivot;
     Tier tier = item.hold();
     int info = 0;
     if constexpr (kInvertsInPlace<InverseFamily, Tier>) {
-      info = tier.invert();
+      info = tier.invert(zeroes_lost_pivot);
       tier.keep();
     } else {
       tier.factor_lu(true);
-      info = tier.check({Form::general});
+      info = tier.check({.form = Form::general, .zeroes_lost_pivot = zeroes_lost_pivot});
       tier.solve({Form::general}, item.x);
     }
     if (!wants_rcond) return item.conclude(info, info != 0);

@@ -38,6 +38,10 @@ void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, 
 /// it has failed. Here operands may be of any kind.
 void judge(const Queue& queue, const SolveTask& task, bool zero_pivot_fails = true);
 
+/// Makes each lost pivot a flaw for `judge` to find, in the factors of a square matrix of that
+/// form. They too may be of any kind.
+void mark_lost_pivots(const Queue& queue, const View& factors, Form form);
+
 /// Returns the shifts: int32, n x `kIntegers`.
 Temporary equilibrate(const Queue& queue, const View& a);
 void finish_determinant(const Queue& queue, const Factors& factors, const ConstView& shifts,

@@ -9,12 +9,15 @@ void add_lu(CudaBackend& table) {
                         .pivots = task.pivots,
                         .result = task.lu,
                         .pivot = task.pivot,
+                        .zeroes_lost_pivot = task.zeroes_lost_pivot,
                         .status = task.status};
     if (try_on_chip(queue, job)) return;
     in_slabs(queue, task, matrix_bytes(task.a), [&](const LuTask& part) {
       const Factors lu = factor_lu(queue, part.a, part.pivot, part.lu);
       copy(queue, {.from = lu.pivots, .to = part.pivots});
-      judge(queue, {.a = lu.matrix, .x = part.lu, .status = part.status}, !part.pivot);
+      if (part.zeroes_lost_pivot) mark_lost_pivots(queue, part.lu, Form::general);
+      const View& factors = part.zeroes_lost_pivot ? part.lu : lu.matrix;
+      judge(queue, {.a = factors, .x = part.lu, .status = part.status}, !part.pivot);
     });
   });
 }

@@ -11,6 +11,7 @@ void add_solve(CudaBackend& table) {
                         .result = task.x,
                         .transposed = task.transposed,
                         .unit_diagonal = task.unit_diagonal,
+                        .zeroes_lost_pivot = needs_factoring(task.form),
                         .status = task.status};
     if (try_on_chip(queue, job)) return;
     const Index factor_bytes = needs_factoring(task.form) ? matrix_bytes(task.a) : 0;
@@ -19,6 +20,7 @@ void add_solve(CudaBackend& table) {
       if (needs_factoring(task.form)) {
         const bool general = task.form == Form::general;
         factors = general ? factor_lu(queue, part.a) : factor_cholesky(queue, part.a);
+        mark_lost_pivots(queue, factors.matrix, task.form);
         part.form = general ? Form::lu : Form::cholesky;
         part.a = factors.matrix;
         part.pivots = factors.pivots;

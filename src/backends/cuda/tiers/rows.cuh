@@ -70,7 +70,7 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
 
   /// Gauss-Jordan. Each step's column of the inverse enters at the right as the matrix leaves, and
   /// each row is divided by its pivot last of all.
-  __device__ int invert() const {
+  __device__ int invert(bool zeroes_lost_pivot) const {
     const int lane = team_.rank();
     const int n = a_.rows;
     const Matrix<int> origins = pivots_;
@@ -90,13 +90,22 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
       eliminate(row, multiplier, u, N);
       row[N - 1] = is_pivot ? from_parts<T>(1) : -multiplier;
     }
+    Rounding<T> rounding;  // the tile still holds the matrix
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      if (lane < n && j >= N - n) rounding.add(row[j], a_(origins(j - (N - n)), label));
+    }
+    const bool is_lost = zeroes_lost_pivot && is_lost_in_inverse(rounding, sum_of_parts(own_pivot));
+    const int lost =
+        team_.reduce(is_lost ? label + 1 : 0, [](int a, int b) { return std::max(a, b); });
+    if constexpr (N <= kWarp) team_.sync();  // a block's reduction has just done so
     const Divisor<T> divisor(own_pivot);
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       if (lane < n && j >= N - n) a_(label, origins(j - (N - n))) = divisor.divide(row[j]);
     }
     team_.sync();
-    return info;
+    return info != 0 ? info : lost;
   }
 
   __device__ void substitute(Matrix<T> l, bool unit_diagonal, Matrix<T> x) const {

@@ -52,8 +52,9 @@ class ThreadTier {
     });
   }
 
-  /// Gauss-Jordan. Below the diagonal it does just what `factor_lu` does, so `info` is the same.
-  __device__ int invert() {
+  /// Gauss-Jordan. Below the diagonal it does just what `factor_lu` does, so the pivots are the
+  /// same.
+  __device__ int invert(bool zeroes_lost_pivot) {
     int info = 0;
     each<N>([&](int k) {
       pivots_[k] = find_pivot(k);
@@ -68,7 +69,7 @@ class ThreadTier {
         if (j > k) swap_if(j == pivots_[k], r_[i][k], r_[i][j]);
       });
     });
-    return info;
+    return info == 0 && zeroes_lost_pivot ? last_lost_column() : info;
   }
 
   __device__ void take_pivots() {
@@ -76,11 +77,13 @@ class ThreadTier {
   }
 
   [[nodiscard]] __device__ int check(System system) const {
+    const auto factors = [&](int i, int j) { return r_[i][j]; };
     int info = 0;
     each<N>([&](int step) {
       const int k = N - 1 - step;
-      if (system.form == Form::positive_definite ? is_nan(r_[k][k]) : is_zero(r_[k][k]))
-        info = k + 1;
+      const T entry =
+          system.zeroes_lost_pivot ? diagonal_unless_lost(factors, k, system.is_lu()) : r_[k][k];
+      if (system.form == Form::positive_definite ? is_nan(entry) : is_zero(entry)) info = k + 1;
     });
     each<N>([&](int k) {
       if (system.form == Form::lu && (pivots_[k] < k || pivots_[k] >= N)) info = -1;
@@ -176,6 +179,21 @@ class ThreadTier {
     each<N>([&](int i) {
       if (i > k) swap_if(i == pivots_[k], column[k], column[i]);
     });
+  }
+
+  /// While the registers hold the inverse, and the tile the matrix.
+  [[nodiscard]] __device__ __forceinline__ int last_lost_column() const {
+    std::array<Rounding<T>, N> roundings;
+    each<N * N / kMoved>([&](int piece) {
+      const Piece values = reinterpret_cast<const Piece*>(tile_)[piece];
+      each<kMoved>([&](int k) {
+        const int i = (piece * kMoved + k) / N, j = (piece * kMoved + k) % N;
+        roundings[j].add(r_[j][i], values.values[k]);
+      });
+    });
+    int info = 0;
+    each<N>([&](int j) { info = is_lost_in_inverse(roundings[j]) ? j + 1 : info; });
+    return info;
   }
 
   /// Clears column k, and stores there the column of the inverse that has just become nonzero.

@@ -2,6 +2,7 @@
 // What it has computed is in the matrix's tile once `keep` is called.
 #pragma once
 
+#include "backends/cuda/device/lost_pivots.cuh"
 #include "backends/cuda/device/packets.cuh"
 #include "backends/cuda/device/steps.cuh"
 #include "backends/cuda/device/substitution.cuh"
@@ -20,13 +21,15 @@ class InTile {
     if (system.unit_diagonal) return 0;
     return find_info(
         team_, pivots_.rows, system.form == Form::positive_definite ? Flaw::nan : Flaw::zero,
-        [&](int k) { return a_(k, k); },
+        [&](int k) {
+          return system.zeroes_lost_pivot ? diagonal_unless_lost(a_, k, system.is_lu()) : a_(k, k);
+        },
         [&](int k) { return system.form == Form::lu && !is_valid_pivot(pivots_(k), k, a_.rows); });
   }
 
   /// Every form is a lower triangle, then an upper one, or one of the two alone.
   __device__ __forceinline__ void solve(System system, Matrix<T> x) const {
-    const auto [form, transposed, unit_diagonal] = system;
+    const auto [form, transposed, unit_diagonal, unused] = system;
     const bool is_lu = system.is_lu();
     if (is_lu && !transposed) swap_rows(team_, pivots_, false, x);
 #pragma unroll 1

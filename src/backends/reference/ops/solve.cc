@@ -1,4 +1,4 @@
-#include "backends/reference/algorithms.h"
+#include "backends/reference/lost_pivots.h"
 
 namespace lanewise::reference {
 namespace {
@@ -10,12 +10,12 @@ std::int32_t solve(const SolveTask& task, Index position, Dense<T>& x) {
   switch (task.form) {
     case Form::general: {
       Pivots pivots(a.rows(), 1);
-      factor_lu(a, pivots, true);
+      factor_to_solve(a, pivots);
       return solve_lu(a, pivots, task.transposed, x);
     }
     case Form::lu: return solve_lu(a, Pivots(task.pivots, position), task.transposed, x);
     case Form::positive_definite:
-      if (const std::int32_t info = factor_cholesky(a); info != 0) return info;
+      if (const std::int32_t info = factor_to_solve(a); info != 0) return info;
       [[fallthrough]];
     case Form::cholesky:
       substitute(a, Triangle::lower, false, x);
