@@ -28,6 +28,7 @@ void for_each_flag(const Operation& operation, AnyFlags& flags, Visit visit) {
   visit("alpha", flags.alpha);
   visit("p", flags.power);
   visit("mode", flags.mode);
+  visit("signs", flags.signs);
   visit("full_matrices", flags.full_matrices);
   visit("rotation", flags.rotation);
   visit("rtol", flags.rtol);
@@ -43,6 +44,9 @@ constexpr Words<3> words_of(Trans /*flag*/) { return {"N", "T", "C"}; }
 constexpr Words<2> words_of(Assume /*flag*/) { return {"general", "positive_definite"}; }
 constexpr Words<2> words_of(Rank /*flag*/) { return {"general", "full_rank"}; }
 constexpr Words<3> words_of(QrMode /*flag*/) { return {"reduced", "complete", "r"}; }
+constexpr Words<3> words_of(QrTask::Signs /*flag*/) {
+  return {"nonnegative", "lapack", "lapack_or_nan"};
+}
 constexpr Words<3> words_of(SpectrumTask::Function /*flag*/) { return {"power", "log", "exp"}; }
 
 template <class Flag>

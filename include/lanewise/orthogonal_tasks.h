@@ -6,13 +6,16 @@
 
 namespace lanewise {
 
-/// a = q r, with a diagonal of r that is real and not negative. NaN or infinity gives NaN
-/// throughout.
+/// a = q r, with a real diagonal of r. NaN or infinity gives NaN throughout.
 struct QrTask {
   static constexpr std::string_view kName = "QR";
+  /// Of that diagonal. With the last, a matrix is NaN if rounding may decide one of LAPACK's signs.
+  enum class Signs : std::uint8_t { nonnegative, lapack, lapack_or_nan };
+
   ConstView a = {};
   View q = {};  ///< m x k, or m x m; may be absent
   View r = {};  ///< k x n, or with that q m x n
+  Signs signs = Signs::nonnegative;
 
   auto operands() { return std::tie(r, q, a); }
 };

@@ -37,14 +37,20 @@ class PolarResultWithInfo(NamedTuple):
     info: Array
 
 
-def qr(a: Array, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
+def qr(
+    a: Array,
+    mode: Literal["reduced", "complete", "r"] = "reduced",
+    *,
+    signs: Literal["nonnegative", "lapack", "lapack_or_nan"] = "nonnegative",
+) -> Any:
     """Return ``(Q, R)`` with ``a = Q @ R``.
 
-    The columns of `Q` are orthonormal. `R` is upper triangular, and its diagonal is real and not
-    negative.
+    The columns of `Q` are orthonormal. `R` is upper triangular, and its diagonal is real.
 
     Args:
         mode: "complete" makes `Q` square. "r" returns the reduced `R` alone, which is faster.
+        signs: Of that diagonal. "lapack" follows LAPACK's rule, on a CPU. Where that rests on an
+            entry that is zero to rounding, two LAPACKs may differ, and "lapack_or_nan" gives NaN.
 
     Shapes:
         a (..., m, n) -> Q (..., m, min(m, n)), R (..., min(m, n), n)
@@ -60,7 +66,7 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     array([[5., 4.],
            [0., 3.]])
     """
-    q, r = call("qr", (a,), {"mode": mode})
+    q, r = call("qr", (a,), {"mode": mode, "signs": signs})
     return r if mode == "r" else QRResult(q, r)
 
 

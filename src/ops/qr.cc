@@ -7,7 +7,7 @@ constinit const Operation ops::qr{
     .name = "qr",
     .inputs = {{"a", "mn"}},
     .results = {{.name = "q", .core = "mc", .optional = true}, {"r", "kn"}},
-    .flags = "mode",
+    .flags = "mode signs",
     .derive =
         [](Signature& call) {
           derive_shorter_side(call);
@@ -18,13 +18,13 @@ constinit const Operation ops::qr{
         [](const Call& call, const Job& job) {
           const View q = job.flags.mode == QrMode::r ? View() : job.results[0];
           if (q && job.inputs[0].cols() == 0) fill_with_identity(call, q);
-          call.run(QrTask{job.inputs[0], q, job.results[1]});
+          call.run(QrTask{job.inputs[0], q, job.results[1], job.flags.signs});
         },
     // In the first k columns, c = qᴴ da r⁻¹ is the skew qᴴ dq plus t = dr r⁻¹, which is upper
     // triangular with a real diagonal.
     .rule = [](const Point& at, const Values& d) -> Values {
       const bool is_alone = at.flags.mode == QrMode::r;
-      const Values factors = is_alone ? qr(at.inputs) : at.results;
+      const Values factors = is_alone ? qr(at.inputs, {.signs = at.flags.signs}) : at.results;
       const Value& q = factors[0];
       const Value& r = factors[1];
       const Index k = r.rows();

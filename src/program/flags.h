@@ -7,6 +7,7 @@
 
 #include "lanewise/eigen_tasks.h"
 #include "lanewise/map_tasks.h"
+#include "lanewise/orthogonal_tasks.h"
 
 namespace lanewise {
 
@@ -32,6 +33,7 @@ struct Flags {
   Triangle triangle = Triangle::lower;
   Rank rank = Rank::any;
   QrMode mode = QrMode::reduced;
+  QrTask::Signs signs = QrTask::Signs::nonnegative;
   bool unit_diagonal = false;
   bool left = true;
   bool vector = false;

@@ -132,7 +132,8 @@ def eigvalsh(a, b=None, upper=False):
     return np.linalg.eigvalsh(hermitian(a, upper)) if b is None else eigh(a, b, upper)[0]
 
 
-def qr(a, mode="reduced"):
+def qr(a, mode="reduced", signs="nonnegative"):
+    assert signs == "nonnegative"
     q, r = np.linalg.qr(a, "reduced" if mode == "r" else mode)
     signs = np.sign(np.diagonal(r, 0, -2, -1))
     return r / signs[..., None] if mode == "r" else (q * signs[..., None, :], r / signs[..., None])

@@ -1,6 +1,7 @@
 // Householder's QR. Each column is scaled by itself, so that a small one keeps its digits.
 #include "backends/cpu/blocked/factor.h"
 #include "backends/cpu/blocked/lq.h"
+#include "backends/cpu/lanes/doubtful_signs.h"
 #include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/vjp.h"
 #include "lanewise/orthogonal_tasks.h"
@@ -8,6 +9,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
+
+using Signs = QrTask::Signs;
 
 /// `vectors` is the width of q, or n where the order is fixed.
 template <class T, class Size>
@@ -24,11 +27,20 @@ HWY_NOINLINE void factor_tiles(const QrTask& task, const Chunk& chunk, Size m, S
     const Tile<T> tile = matrix.tile();
     const Grid<T> columns = matrix.grid().transposed();
     matrix.load(a, group);
-    const Mask<T> finite = scale_columns(tile, m, n, kReflectedSize<Real>, units.data());
+    Mask<T> failed = hn::Not(scale_columns(tile, m, n, kReflectedSize<Real>, units.data()));
     Pack<T> tau[kBound<Size>];
     Pack<Real> beta[kBound<Size>], signs[kBound<Size>];
     factor_qr(columns, n, m, tau, beta);
-    repeat(k, [&](int i) LANEWISE_LAMBDA { signs[i] = {sign_of<T>(beta[i].re)}; });
+    repeat(k, [&](int i) LANEWISE_LAMBDA {
+      signs[i] = {task.signs == Signs::nonnegative ? sign_of<T>(beta[i].re) : reals<T>(1)};
+    });
+    if (task.signs == Signs::lapack_or_nan) {
+      const auto column = [&](Index j, Index i) LANEWISE_LAMBDA {
+        return i == j ? add(tile(j, j), from_real<T>(beta[j].re)) : tile(i, j);
+      };
+      const auto diagonal = [&](Index j) LANEWISE_LAMBDA { return beta[j].re; };
+      failed = hn::Or(failed, has_doubtful_signs<T>(m, k, column, diagonal));
+    }
 
     const Pack<T> zero = splat(T{0});  // which as an addend leaves no -0
     if (q) {
@@ -48,8 +60,8 @@ HWY_NOINLINE void factor_tiles(const QrTask& task, const Chunk& chunk, Size m, S
     if (!kIsFixed<Size>)
       assign(tile.from(k, 0), r.rows - k, n, [&](Index, Index) LANEWISE_LAMBDA { return zero; });
     matrix.store(r, group);
-    fill_lanes(hn::Not(finite), group, r, not_a_number<T>());
-    fill_lanes(hn::Not(finite), group, q, not_a_number<T>());
+    fill_lanes(failed, group, r, not_a_number<T>());
+    fill_lanes(failed, group, q, not_a_number<T>());
   }
 }
 
@@ -72,6 +84,15 @@ void in_lanes(const QrTask& task, const Chunk& chunk) {
   });
 }
 
+/// Whether reflector j only changes the sign of a real entry, which LAPACK would leave as it is.
+template <class T>
+bool only_negates(const RowReflectors<T>& h, Index j) {
+  for (Index i = j + 1; i < h.length(); ++i) {
+    if (h.workspace().scalars()(j, i) != T{0}) return false;
+  }
+  return h.tau(j) != T{0} && std::imag(h.tau(j)) == 0;
+}
+
 /// With aᵀ = l hᴴ, q is conj(h) and r is lᵀ.
 template <class T>
 HWY_NOINLINE void blocked(const QrTask& task, const Chunk& chunk) {
@@ -92,13 +113,29 @@ HWY_NOINLINE void blocked(const QrTask& task, const Chunk& chunk) {
     const auto r = chunk.of<T>(task.r).from(matrix);
     load_whole(chunk.of<T>(task.a).from(matrix).transposed(), h.workspace());
     for (Index j = 0; j < n; ++j) units[j] = 1 / scale_rows(h.workspace().rows(j), 1, m);
-    if (std::any_of(units.data(), units.data() + n, [](Real x) { return std::isnan(x); })) {
+    bool failed = std::any_of(units.data(), units.data() + n, [](Real x) { return std::isnan(x); });
+    if (!failed) h.factor(l);
+    if (!failed && task.signs == Signs::lapack_or_nan) {
+      const auto beta = [&](Index j) LANEWISE_LAMBDA { return l.scalars().load(j, j).re; };
+      // A reflector is its column less beta, divided by the first entry of that.
+      const auto column = [&](Index j, Index i) LANEWISE_LAMBDA {
+        if (i < j) return l.scalars().load(j, i);
+        const Pack<T> head = scale(splat(-conjugate(h.tau(j))), beta(j));
+        return i == j ? add(head, from_real<T>(beta(j)))
+                      : mul(head, h.workspace().scalars().load(j, i));
+      };
+      failed = any<T>(has_doubtful_signs<T>(m, k, column, beta));
+    }
+    if (failed) {
       q.fill(not_a_number<T>());
       r.fill(not_a_number<T>());
       continue;
     }
-    h.factor(l);
-    for (Index i = 0; i < k; ++i) signs.rows().set(0, i, std::real(l.scalars()(i, i)) < 0 ? -1 : 1);
+    for (Index i = 0; i < k; ++i) {
+      const bool turns =
+          task.signs == Signs::nonnegative ? std::real(l.scalars()(i, i)) < 0 : only_negates(h, i);
+      signs.rows().set(0, i, turns ? -1 : 1);
+    }
     assign(l.rows(), n, vectors_for<T>(k), [&](Index i, Index j) LANEWISE_LAMBDA {
       return add_scaled(zero, l.rows().load(i, j),
                         hn::Mul(signs.rows().load(0, j).re, reals<T>(units[i])));

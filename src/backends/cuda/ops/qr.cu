@@ -1,4 +1,5 @@
 #include "backends/cuda/kernels/qr.cuh"
+#include "lanewise/error.h"
 #include "lanewise/orthogonal_tasks.h"
 
 namespace lanewise::gpu {
@@ -40,6 +41,7 @@ struct Qr {
 
 void add_qr(CudaBackend& table) {
   table.add<QrTask>([](Queue& queue, const QrTask& task) {
+    if (task.signs != QrTask::Signs::nonnegative) throw ValueError("qr: LAPACK's signs need a CPU");
     with_scalar(task.a.dtype(), [&]<class T>(T) {
       using Job = Qr<T>;
       const Workspace workspace = workspace_for<Job>(queue, task, qr_suits_cusolver(queue, task.a));
