@@ -5,6 +5,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, cast
 
+import numpy as np
+
+from lanewise._dispatch import framework_of
 from lanewise._errors import LinAlgError
 from lanewise._types import Array, Function
 
@@ -36,6 +39,26 @@ def is_upper(uplo: str) -> bool:
     """NumPy's and PyTorch's `UPLO`."""
     require(uplo in ("L", "l", "U", "u"))
     return uplo in ("U", "u")
+
+
+def is_lazy(x: Array) -> bool:
+    return type(x) is not np.ndarray and framework_of(x) == "dask.array"
+
+
+def heeds_errstate(ours: Function) -> Function:
+    """Refuses a call in which NumPy might report a floating-point error. An overflow or an invalid
+    operation shows in the first result, but an underflow need not."""
+
+    @functools.wraps(ours)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        ignores_underflow = np.geterr()["under"] == "ignore"
+        with np.errstate(all="ignore"):
+            results = ours(*args, **kwargs)
+        first = results[0] if isinstance(results, tuple) else results
+        require(is_lazy(first) or (ignores_underflow and np.isfinite(np.asarray(first)).all()))
+        return results
+
+    return cast(Function, checked)
 
 
 def stands_for(

@@ -13,10 +13,17 @@ from typing import Any
 import numpy as np
 
 import lanewise as lw
-from lanewise._dispatch import framework_of
 from lanewise._types import Array
-from lanewise.compat import _derived
-from lanewise.compat._fallback import is_upper, names_of, own_attribute, require, stands_for
+from lanewise.compat import _derived, _signs
+from lanewise.compat._fallback import (
+    heeds_errstate,
+    is_lazy,
+    is_upper,
+    names_of,
+    own_attribute,
+    require,
+    stands_for,
+)
 
 __all__ = names_of(np.linalg)  # noqa: PLE0605
 
@@ -25,7 +32,13 @@ _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
 _EighResult: Any = type(np.linalg.eigh(np.eye(1)))
 _QRResult: Any = type(np.linalg.qr(np.eye(1)))
 _SVDResult: Any = type(np.linalg.svd(np.eye(1)))
-_own_norm = np.linalg.norm
+_own_norm, _own_eigh, _own_qr, _own_svd = (
+    np.linalg.norm,
+    np.linalg.eigh,
+    np.linalg.qr,
+    np.linalg.svd,
+)
+_EPS = float(np.finfo(float).eps)
 # NumPy 1 lacks these three.
 _NO_VALUE: Any = (inspect.unwrap(np.linalg.pinv).__kwdefaults__ or {}).get("rtol", ...)
 _own_svdvals = getattr(np.linalg, "svdvals", functools.partial(np.linalg.svd, compute_uv=False))
@@ -36,13 +49,9 @@ def __getattr__(name: str) -> Any:
     return own_attribute(np.linalg, name)
 
 
-def _is_lazy(x: Array) -> bool:
-    return type(x) is not np.ndarray and framework_of(x) == "dask.array"
-
-
 def _as_array(x: Array) -> Array:
     """Refuses a type that answers NumPy's functions itself, but for Dask's."""
-    if type(x) is np.ndarray or _is_lazy(x):
+    if type(x) is np.ndarray or is_lazy(x):
         return x
     inherited = np.ndarray.__array_function__
     require(getattr(type(x), "__array_function__", inherited) is inherited)
@@ -50,7 +59,7 @@ def _as_array(x: Array) -> Array:
 
 
 def _is_floating(x: Array) -> bool:
-    return (type(x) is np.ndarray or _is_lazy(x)) and x.dtype.kind in "fc"
+    return (type(x) is np.ndarray or is_lazy(x)) and x.dtype.kind in "fc"
 
 
 def _in_double(
@@ -62,7 +71,7 @@ def _in_double(
     require(not kinds.strip("fdFD"))
     wide = "d" if kinds.islower() else "D"
     is_single = not kinds.strip("fF")
-    wraps_subclass = keeps_subclass and not any(map(_is_lazy, arrays))
+    wraps_subclass = keeps_subclass and not any(map(is_lazy, arrays))
     wrap = getattr(operands[-1], "__array_wrap__", None) if wraps_subclass else None
 
     def finish(result: Array, wraps: bool = True) -> Array:
@@ -93,18 +102,21 @@ def cholesky(a: Array, /, *, upper: bool = False) -> Array:
 
 
 @_stands_for(np.linalg.det)
+@heeds_errstate
 def det(a: Array) -> Array:
     wide, finish = _in_double(a, keeps_subclass=False)
     return finish(lw.det(*wide))
 
 
 @_stands_for(np.linalg.slogdet)
+@heeds_errstate
 def slogdet(a: Array) -> Any:
     wide, finish = _in_double(a, keeps_subclass=False)
     return _SlogdetResult(*map(finish, lw.slogdet(*wide)))
 
 
 @_stands_for(np.matmul)
+@heeds_errstate
 def matmul(x1: Array, x2: Array, /) -> Array:
     require(_is_floating(x1) and _is_floating(x2))
     product = lw.matmul(x1, x2)
@@ -112,9 +124,10 @@ def matmul(x1: Array, x2: Array, /) -> Array:
 
 
 @stands_for(np.linalg.eigh)
-def eigh(a: Array, UPLO: str = "L") -> Any:
+def eigh(a: Array, UPLO: Any = "L") -> Any:
     wide, finish = _in_double(a)
-    return _EighResult(*map(finish, lw.eigh(*wide, upper=is_upper(UPLO))))
+    w, v = _signs.eigh(lambda x: _own_eigh(x, UPLO), *wide, upper=is_upper(UPLO))
+    return _EighResult(finish(w, wraps=False), finish(v))
 
 
 @stands_for(np.linalg.eigvalsh)
@@ -126,8 +139,8 @@ def eigvalsh(a: Array, UPLO: str = "L") -> Array:
 @stands_for(np.linalg.qr)
 def qr(a: Array, mode: Any = "reduced") -> Any:
     (wide,), finish = _in_double(a)
-    factors = lw.qr(wide, mode)
-    return finish(factors) if mode == "r" else _QRResult(*map(finish, factors))
+    factors = _signs.qr(lambda x: _own_qr(x, mode), wide, mode, not is_lazy(wide))
+    return finish(*factors) if mode == "r" else _QRResult(*map(finish, factors))
 
 
 def _whole(a: Array, hermitian: bool) -> Array:
@@ -146,7 +159,8 @@ def svd(
     (wide,), finish = _in_double(a)
     if not compute_uv:
         return finish(lw.svdvals(_whole(wide, hermitian)), wraps=False)
-    u, s, vh = lw.svd(_whole(wide, hermitian), full_matrices=bool(full_matrices))
+    own = functools.partial(_own_svd, full_matrices=full_matrices, hermitian=hermitian)
+    u, s, vh = _signs.svd(np, own, _whole(wide, hermitian), bool(full_matrices), not is_lazy(wide))
     return _SVDResult(finish(u), finish(s, wraps=False), finish(vh))
 
 
@@ -159,26 +173,33 @@ def svdvals(x: Array, /) -> Array:
 def _default_rtol(a: Array) -> float:
     """From the eps of the type that was given, and not of the one that is computed in."""
     a = _as_array(a)
-    return float(max(a.shape[-2:]) * np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
+    return _derived.rounding_level(a, np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
 
 
 @stands_for(np.linalg.pinv)
+@heeds_errstate
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NO_VALUE) -> Array:
     require(rcond is None or rtol is _NO_VALUE)
     if rcond is None:
         rcond = 1e-15 if rtol is _NO_VALUE else _default_rtol(a) if rtol is None else rtol
-    wide, finish = _in_double(a)
-    return finish(lw.pinv(*wide, rtol=rcond, hermitian=bool(hermitian)))
+    (wide,), finish = _in_double(a)
+    rcond = _derived.cut_off(wide, rcond, _EPS, bool(hermitian), not is_lazy(wide))
+    return finish(lw.pinv(wide, rtol=rcond, hermitian=bool(hermitian)))
 
 
 @stands_for(np.linalg.matrix_rank)
+@heeds_errstate
 def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
     require(tol is None or rtol is None)
     (wide,), finish = _in_double(A, keeps_subclass=False)
     if tol is not None:
         s = finish(lw.svdvals(_whole(wide, hermitian)))
+        # Only NumPy's own rounding can say whether a value that is rounding passes a lower `tol`.
+        noise = s[..., :1] * _default_rtol(wide)
+        require(is_lazy(s) or not ((s <= noise) & (np.asarray(tol)[..., None] < noise)).any())
         return np.count_nonzero(s > np.asarray(tol)[..., None], axis=-1)
     rtol = _default_rtol(A) if rtol is None else rtol
+    rtol = _derived.cut_off(wide, rtol, _EPS, bool(hermitian), not is_lazy(wide))
     return lw.matrix_rank(wide, rtol=rtol, hermitian=bool(hermitian)).astype(np.intp)[()]
 
 
@@ -186,16 +207,15 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Any, ...]:
     """As in NumPy, for one matrix. `lanewise.lstsq` takes a stack."""
     (wide_a, wide_b), finish = _in_double(a, b)
-    require(wide_a.ndim == 2 and wide_b.ndim <= 2 and not (_is_lazy(a) or _is_lazy(b)))
-    is_least = rcond is not None and rcond < 0
-    found: list[Any] = _derived.least_squares(wide_a, wide_b, None if is_least else rcond, "gelsd")
+    require(wide_a.ndim == 2 and wide_b.ndim <= 2 and not (is_lazy(a) or is_lazy(b)))
+    found: list[Any] = _derived.least_squares(wide_a, wide_b, rcond, _EPS, "gelsd")
     x, residuals, rank, s = found
-    require(not is_least or rank == len(s))  # at that cut-off, LAPACK's rounding decides the rest
     residuals = np.empty(0) if residuals is None else np.atleast_1d(residuals)
     return finish(x), finish(residuals), rank[()], finish(s, wraps=False)
 
 
 @stands_for(np.linalg.matrix_power)
+@heeds_errstate
 def matrix_power(a: Array, n: int) -> Array:
     require(_is_floating(a) and a.dtype.char in "fdFD")
     return _derived.power(a, n, inv)
@@ -219,8 +239,11 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Any
 @stands_for(np.linalg.cond)
 def cond(x: Array, p: Any = None) -> Any:
     (wide,), finish = _in_double(x, keeps_subclass=False)
+    require(is_lazy(wide) or np.geterr()["under"] == "ignore")
     with np.errstate(all="ignore"):
         ratio = _derived.condition(np, wide, p, lambda a: matrix_norm(a, ord=p))
-        if _is_lazy(ratio) or np.isnan(ratio).any():
+        if is_lazy(ratio) or np.isnan(ratio).any():
             ratio = np.where(np.isnan(ratio) & ~np.isnan(wide).any((-2, -1)), np.inf, ratio)
-        return finish(ratio)
+        if p in (None, 2, -2):  # for which NumPy reports no overflow of single precision
+            return finish(ratio)
+    return finish(ratio)

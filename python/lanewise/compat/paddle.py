@@ -3,14 +3,17 @@
 A matrix that fails is left to Paddle, each of whose functions has its own exception for that.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import paddle
 from paddle import linalg
 
 import lanewise as lw
+from lanewise._errors import LinAlgError
 from lanewise._types import Array, Trans
-from lanewise.compat import _derived
+from lanewise.compat import _derived, _signs
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
     names_of,
@@ -32,6 +35,15 @@ def _take(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
     require(first.is_floating_point() or first.is_complex())
     for x in (first, *rest):
         require(isinstance(x, paddle.Tensor) and x.dtype == first.dtype and x.ndim >= rank)
+
+
+def _past_failures(own: Callable[[], Any], ours: Any, *operands: Array, **flags: Any) -> Array:
+    """Unless Paddle raises, only what fails is NaN. Its gradients of the rest might be wrong."""
+    try:
+        return ours(*operands, **flags)
+    except LinAlgError:
+        own()
+    return ours(*operands, **flags, return_info=True)[0]
 
 
 @stands_for(linalg.solve)
@@ -59,8 +71,11 @@ def triangular_solve(
     name: str | None = None,
 ) -> Array:
     _take(x, y)
+    own = functools.partial(linalg.triangular_solve, x, y, upper, transpose, unitriangular)
     trans: Trans = "T" if transpose else "N"
-    return lw.solve_triangular(x, y, upper=upper, trans=trans, unit_diagonal=unitriangular)
+    return _past_failures(
+        own, lw.solve_triangular, x, y, upper=upper, trans=trans, unit_diagonal=unitriangular
+    )
 
 
 @stands_for(linalg.lu)
@@ -89,7 +104,8 @@ def lu_solve(
     b: Array, lu: Array, pivots: Array, trans: Trans = "N", name: str | None = None
 ) -> Array:
     _take(b, lu)
-    return lw.lu_solve(lu, pivots, b, trans=trans)
+    own = functools.partial(linalg.lu_solve, b, lu, pivots, trans)
+    return _past_failures(own, lw.lu_solve, lu, pivots, b, trans=trans)
 
 
 @stands_for(linalg.cholesky)
@@ -101,7 +117,8 @@ def cholesky(x: Array, upper: bool = False, name: str | None = None) -> Array:
 @stands_for(linalg.cholesky_solve)
 def cholesky_solve(x: Array, y: Array, upper: bool = False, name: str | None = None) -> Array:
     _take(x, y)
-    return lw.cholesky_solve(y, x, upper=upper)
+    own = functools.partial(linalg.cholesky_solve, x, y, upper)
+    return _past_failures(own, lw.cholesky_solve, y, x, upper=upper)
 
 
 @stands_for(linalg.det)
@@ -150,26 +167,32 @@ def _reads_upper(x: Array, uplo: str) -> bool:
 
 
 @stands_for(linalg.eigh)
-def eigh(x: Array, UPLO: str = "L", name: str | None = None) -> tuple[Array, ...]:
-    return tuple(lw.eigh(x, upper=_reads_upper(x, UPLO)))
+def eigh(x: Array, UPLO: Any = "L", name: str | None = None) -> tuple[Array, ...]:
+    return tuple(_signs.eigh(lambda a: linalg.eigh(a, UPLO), x, upper=_reads_upper(x, UPLO)))
 
 
 @stands_for(linalg.eigvalsh)
-def eigvalsh(x: Array, UPLO: str = "L", name: str | None = None) -> Array:
-    return lw.eigvalsh(x, upper=_reads_upper(x, UPLO))
+def eigvalsh(x: Array, UPLO: Any = "L", name: str | None = None) -> Array:
+    own = functools.partial(linalg.eigvalsh, x, UPLO)
+    return _past_failures(own, lw.eigvalsh, x, upper=_reads_upper(x, UPLO))
+
+
+def _is_tracked(x: Array) -> bool:
+    return not x.stop_gradient and paddle.is_grad_enabled()
 
 
 def _has_derivative(x: Array, has_extra_vectors: bool) -> bool:
     """Or needs none. Paddle differentiates vectors that complete a basis by ignoring them."""
-    return not has_extra_vectors or x.stop_gradient or not paddle.is_grad_enabled()
+    return not (has_extra_vectors and _is_tracked(x))
 
 
 @stands_for(linalg.qr)
 def qr(x: Array, mode: Any = "reduced", name: str | None = None) -> Any:
     _take_on_cpu(x)
     require(_has_derivative(x, mode == "complete" and x.shape[-2] > x.shape[-1]))
-    factors = lw.qr(x, mode)
-    return factors if mode == "r" else tuple(factors)
+    # Paddle's own backward pass crashes if the loss leaves out a factor.
+    factors = _signs.qr(lambda a: linalg.qr(a, mode), x, mode, may_ask=not _is_tracked(x))
+    return factors[0] if mode == "r" else tuple(factors)
 
 
 @stands_for(linalg.svd)
@@ -178,7 +201,7 @@ def svd(
 ) -> tuple[Array, ...]:
     _take_on_cpu(x, out=out)
     require(_has_derivative(x, full_matrices and x.shape[-2] != x.shape[-1]))
-    return tuple(lw.svd(x, full_matrices=full_matrices))
+    return tuple(_signs.svd(paddle, lambda a: linalg.svd(a, full_matrices), x, full_matrices))
 
 
 @stands_for(linalg.svdvals)
@@ -190,7 +213,12 @@ def svdvals(x: Array, name: str | None = None) -> Array:
 @stands_for(linalg.pinv)
 def pinv(x: Array, rcond: float = 1e-15, hermitian: bool = False, name: str | None = None) -> Array:
     _take_on_cpu(x)
-    return lw.pinv(x, rtol=rcond, hermitian=hermitian)
+    require(rcond is not None)
+    # Paddle's complex results and Hermitian gradients are wrong, so it is not asked about those.
+    may_ask = not (hermitian or x.is_complex())
+    rcond = _derived.cut_off(x, rcond, paddle.finfo(x.dtype).eps, hermitian, may_ask)
+    own = functools.partial(linalg.pinv, x, rcond, hermitian)
+    return _past_failures(own, lw.pinv, x, rtol=rcond, hermitian=hermitian)
 
 
 @stands_for(linalg.matrix_rank)
@@ -204,6 +232,7 @@ def matrix_rank(
 ) -> Array:
     _take_on_cpu(x)
     require(tol is None and atol is None)
+    rtol = _derived.cut_off(x, rtol, paddle.finfo(x.dtype).eps, hermitian)
     return lw.matrix_rank(x, rtol=rtol, hermitian=hermitian).astype(paddle.int64)
 
 
@@ -217,9 +246,8 @@ def lstsq(
 ) -> tuple[Array, ...]:
     _take_on_cpu(x, y)
     require(x.shape[:-2] == y.shape[:-2] and x.dtype in (paddle.float32, paddle.float64))
-    if rcond is None:
-        rcond = (1e-7 if x.dtype == paddle.float32 else 1e-15) * max(x.shape[-2:])
-    results = _derived.least_squares(x, y, rcond, driver)
+    eps = 1e-7 if x.dtype == paddle.float32 else 1e-15  # as in Paddle's default
+    results = _derived.least_squares(x, y, rcond, eps, driver)
     dtypes = x.dtype, x.dtype, paddle.int32, x.dtype
     return tuple(
         paddle.empty([0], dtype) if found is None else found

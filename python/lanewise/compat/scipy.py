@@ -8,6 +8,7 @@ and with `check_finite` a NaN or infinity. No argument is ever overwritten.
 array([1., 2.])
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from scipy import linalg
 
 import lanewise as lw
 from lanewise._types import Array, Assume, Trans
-from lanewise.compat._fallback import names_of, own_attribute, require, stands_for
+from lanewise.compat import _derived, _signs
+from lanewise.compat._fallback import heeds_errstate, names_of, own_attribute, require, stands_for
 
 __all__ = names_of(linalg)  # noqa: PLE0605
 
@@ -126,7 +128,7 @@ def lu_solve(
     packed, pivots = lu_and_piv
     require(trans in (0, 1, 2))
     packed, b = _take(check_finite, packed, b)
-    return lw.lu_solve(packed, np.add(pivots, 1), b, trans=_TRANS[trans])
+    return lw.lu_solve(packed, np.asarray(pivots) + 1, b, trans=_TRANS[trans])
 
 
 @stands_for(linalg.lu)
@@ -194,7 +196,10 @@ def eigh(
     pencil = _pencil(a, b, check_finite, options)
     if eigvals_only:
         return lw.eigvalsh(*pencil, upper=not lower)
-    return tuple(lw.eigh(*pencil, upper=not lower))
+    own = functools.partial(linalg.eigh, lower=lower, check_finite=False)
+    if b is not None and pencil[0].shape[-2:] == pencil[1].shape[-2:]:
+        pencil = list(np.broadcast_arrays(*pencil))
+    return tuple(_signs.eigh(own, *pencil, upper=not lower))
 
 
 @stands_for(linalg.eigvalsh)
@@ -220,10 +225,11 @@ def qr(
 ) -> Any:
     (a,) = _take(check_finite, a)
     require(not pivoting and lwork is None and mode in ("full", "economic", "r"))
+    own = functools.partial(linalg.qr, mode=mode, check_finite=False)
     if mode != "r":
-        return tuple(lw.qr(a, "complete" if mode == "full" else "reduced"))
+        return tuple(_signs.qr(own, a, "complete" if mode == "full" else "reduced"))
     require(a.ndim == 2)  # whose result alone is a tuple in every release
-    r = lw.qr(a, "r")
+    (r,) = _signs.qr(own, a, "r")
     return (np.concatenate([r, np.zeros((len(a) - len(r), r.shape[1]), r.dtype)]),)
 
 
@@ -238,7 +244,12 @@ def svd(
 ) -> Any:
     (a,) = _take(check_finite, a)
     require(lapack_driver in ("gesdd", "gesvd"))
-    return tuple(lw.svd(a, full_matrices=full_matrices)) if compute_uv else lw.svdvals(a)
+    if not compute_uv:
+        return lw.svdvals(a)
+    own = functools.partial(
+        linalg.svd, full_matrices=full_matrices, check_finite=False, lapack_driver=lapack_driver
+    )
+    return tuple(_signs.svd(np, own, a, full_matrices))
 
 
 @stands_for(linalg.svdvals)
@@ -247,6 +258,7 @@ def svdvals(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> A
 
 
 @stands_for(linalg.polar)
+@heeds_errstate
 def polar(a: Array, side: str = "right") -> tuple[Array, ...]:
     (a,) = _take(False, a)
     require(side in ("right", "left"))
@@ -254,6 +266,10 @@ def polar(a: Array, side: str = "right") -> tuple[Array, ...]:
         return tuple(lw.polar(a))
     u, p = lw.polar(_adjoint(a))
     return _adjoint(u), p
+
+
+def _eps(a: Array) -> float:
+    return float(np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
 
 
 @stands_for(linalg.lstsq)
@@ -272,7 +288,8 @@ def lstsq(
         lapack_driver in (None, "gelsd", "gelss") and (b.ndim == 1 or a.shape[:-2] == b.shape[:-2])
     )
     require(a.shape[-2] > a.shape[-1])
-    x, residuals, rank = lw.lstsq(a, b, rtol=cond)
+    # SciPy's default is eps. So near to zero, its own rounding must decide the rank.
+    x, residuals, rank = lw.lstsq(a, b, rtol=max(cond or 0, _derived.rounding_level(a, _eps(a))))
     require(bool((rank == a.shape[-1]).all()))
     s = lw.svdvals(a.astype(x.dtype, copy=False))
     return x, residuals[()], rank.astype(int) if rank.ndim else int(rank), s
@@ -280,6 +297,7 @@ def lstsq(
 
 def _pseudo_inverse(a: Array, atol: Any, rtol: Any, return_rank: bool, hermitian: bool) -> Any:
     require(atol in (None, 0))
+    rtol = _derived.cut_off(a, rtol, _eps(a), hermitian)
     inverse = lw.pinv(a, rtol=rtol, hermitian=hermitian)
     if not return_rank:
         return inverse
@@ -288,6 +306,7 @@ def _pseudo_inverse(a: Array, atol: Any, rtol: Any, return_rank: bool, hermitian
 
 
 @stands_for(linalg.pinv)
+@heeds_errstate
 def pinv(
     a: Array,
     *,
@@ -300,6 +319,7 @@ def pinv(
 
 
 @stands_for(linalg.pinvh)
+@heeds_errstate
 def pinvh(
     a: Array,
     atol: float | None = None,

@@ -9,9 +9,10 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
 import lanewise as lw
-from lanewise._adapters.torch.autograd import is_tracked
+from lanewise._adapters.torch.autograd import is_tracked, is_transformed
+from lanewise._adapters.torch.kernels import are_plain
 from lanewise._types import Array
-from lanewise.compat import _derived
+from lanewise.compat import _derived, _signs
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
     is_upper,
@@ -45,6 +46,15 @@ def _take(first: Array, *rest: Array, out: Any, rank: int = 2) -> None:
 def _take_on_cpu(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
     _take(first, *rest, out=out, rank=rank)
     require(first.device.type == "cpu")
+
+
+def _is_eager(A: Array) -> bool:
+    """Whether its batch and its values can be seen."""
+    return not (torch.compiler.is_compiling() or is_transformed()) and are_plain((A,))
+
+
+def _may_be_differentiated(A: Array) -> bool:
+    return torch.compiler.is_compiling() or is_tracked((A,))
 
 
 def _on_batch_of(A: Array, found: Array) -> Array:
@@ -215,7 +225,9 @@ def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
 @stands_for(linalg.eigh)
 def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
     _take_on_cpu(input, out=out)
-    return _types.linalg_eigh(lw.eigh(input, upper=is_upper(UPLO)))
+    return _types.linalg_eigh(
+        tuple(_signs.eigh(lambda a: linalg.eigh(a, UPLO), input, upper=is_upper(UPLO)))
+    )
 
 
 @stands_for(linalg.eigvalsh)
@@ -227,8 +239,14 @@ def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
 @stands_for(linalg.qr)
 def qr(A: Array, mode: Any = "reduced", *, out: Any = None) -> Any:
     _take_on_cpu(A, out=out)
-    factors = lw.qr(A, mode)
-    return _types.linalg_qr((A.new_empty(0), factors) if mode == "r" else factors)
+
+    def own(a: Array) -> Any:
+        return linalg.qr(a, mode).R if mode == "r" else linalg.qr(a, mode)
+
+    # PyTorch takes no half type, and has no derivative of R alone.
+    may_ask = A.itemsize > 2 and not (mode == "r" and _may_be_differentiated(A))
+    factors = _signs.qr(own, A, mode, may_ask and _is_eager(A))
+    return _types.linalg_qr((A.new_empty(0), *factors) if mode == "r" else tuple(factors))
 
 
 @stands_for(linalg.svd)
@@ -237,8 +255,9 @@ def svd(A: Array, full_matrices: bool = True, *, driver: str | None = None, out:
     require(driver is None)
     # PyTorch differentiates the full matrices of a rectangle, by ignoring the extra vectors.
     if full_matrices and A.shape[-2] != A.shape[-1]:
-        require(not torch.compiler.is_compiling() and not is_tracked((A,)))
-    return _types.linalg_svd(lw.svd(A, full_matrices=full_matrices))
+        require(not _may_be_differentiated(A))
+    own = functools.partial(linalg.svd, full_matrices=full_matrices)
+    return _types.linalg_svd(tuple(_signs.svd(torch, own, A, full_matrices, _is_eager(A))))
 
 
 @stands_for(linalg.svdvals)
@@ -248,10 +267,17 @@ def svdvals(A: Array, *, driver: str | None = None, out: Any = None) -> Array:
     return lw.svdvals(A)
 
 
-def _relative_cut_off(atol: Any, rtol: Any) -> Any:
-    """Refuses an absolute one. lanewise itself refuses a tensor."""
+def _eps(A: Array) -> float:
+    """For the default cut-off. A half type, which only lanewise takes, is rounded once in all."""
+    if A.itemsize > 2:
+        return torch.finfo(A.dtype).eps
+    return torch.finfo(torch.float32).eps + torch.finfo(A.dtype).eps / max(1, *A.shape[-2:])
+
+
+def _relative_cut_off(A: Array, atol: Any, rtol: Any, hermitian: bool) -> Any:
+    """Refuses an absolute one."""
     require(atol is None or (isinstance(atol, (int, float)) and atol == 0))
-    return rtol
+    return _derived.cut_off(A, rtol, _eps(A), hermitian, _is_eager(A))
 
 
 @stands_for(linalg.pinv)
@@ -266,9 +292,10 @@ def pinv(
 ) -> Array:
     _take_on_cpu(input, out=out)
     require(rcond is None or (atol is None and rtol is None))
-    return lw.pinv(
-        input, rtol=_relative_cut_off(atol, rtol if rcond is None else rcond), hermitian=hermitian
-    )
+    # PyTorch's gradient is that of a general matrix, and ours is Hermitian.
+    require(not (hermitian and _may_be_differentiated(input)))
+    rtol = _relative_cut_off(input, atol, rtol if rcond is None else rcond, hermitian)
+    return lw.pinv(input, rtol=rtol, hermitian=hermitian)
 
 
 @stands_for(linalg.matrix_rank)
@@ -276,7 +303,8 @@ def matrix_rank(
     input: Array, *, atol: Any = None, rtol: Any = None, hermitian: bool = False, out: Any = None
 ) -> Array:
     _take_on_cpu(input, out=out)
-    return lw.matrix_rank(input, rtol=_relative_cut_off(atol, rtol), hermitian=hermitian).long()
+    rtol = _relative_cut_off(input, atol, rtol, hermitian)
+    return lw.matrix_rank(input, rtol=rtol, hermitian=hermitian).long()
 
 
 @stands_for(linalg.lstsq)
@@ -293,7 +321,7 @@ def lstsq(
     require(input.ndim >= 2 and b.ndim == input.ndim - vector)
     x: Any
     x, residuals, rank, s = _derived.least_squares(
-        input, b[..., None] if vector else b, rcond, driver
+        input, b[..., None] if vector else b, rcond, _eps(input), driver, _is_eager(input)
     )
     none = x.real.new_empty(0)
     return _types.linalg_lstsq(
@@ -345,5 +373,10 @@ def norm(
 @stands_for(linalg.cond)
 def cond(input: Array, p: Any = None, *, out: Any = None) -> Array:
     _take_on_cpu(input, out=out)
-    ratio = _derived.condition(torch, input, p, lambda a: matrix_norm(a, p))
+
+    def norm_of(a: Array) -> Array:  # PyTorch's nuclear norm would raise for a failed inverse
+        return lw.svdvals(a, return_info=True)[0].sum(-1) if p == "nuc" else matrix_norm(a, p)
+
+    ratio = _derived.condition(torch, input, p, norm_of)
+    require(p != "nuc" or not _is_eager(input) or bool(input.isfinite().all()))
     return ratio if p in (None, 2, -2) else ratio.nan_to_num(torch.inf, torch.inf)

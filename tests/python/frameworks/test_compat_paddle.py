@@ -145,3 +145,14 @@ def test_the_rest_is_paddles_own():
     assert linalg.eig is paddle.linalg.eig
     eye = paddle.eye(2, dtype="int64")
     assert linalg.matmul(eye, eye).dtype == paddle.int64
+
+
+def test_a_neighbour_that_fails_does_not_bring_paddles_wrong_gradient():
+    def gradient(a):
+        a = paddle.to_tensor(a, stop_gradient=False)
+        return paddle.grad(linalg.eigvalsh(a)[1, 0], a)[0].numpy()[1]
+
+    a = np.array([[[1.0, 0], [0, 2]], [[3, 1], [1, 5]]])
+    expected = gradient(a)
+    a[0, 0, 0] = np.inf
+    np.testing.assert_allclose(gradient(a), expected)
