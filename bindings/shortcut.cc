@@ -34,6 +34,9 @@ bool are_plain(const nb::dict& flags, DType dtype) {
   return true;
 }
 
+/// For `lanewise.patch`, since PyTorch's own results are often column-major.
+thread_local bool makes_column_major = false;
+
 /// One call, from its Python arguments to its results.
 class Trip {
  public:
@@ -75,7 +78,8 @@ class Trip {
     Outputs outputs;
     for (std::size_t i = 0; i < specs.size(); ++i) {
       const auto& [shape, dtype] = specs[i];
-      results[i] = allocate(shape, dtype);
+      results[i] =
+          is_column_major(i, shape) ? allocate_by_columns(shape, dtype) : allocate(shape, dtype);
       outputs[i] = element_count(shape) == 0
                        ? View(nullptr, dtype, shape, contiguous_strides(shape))
                        : framework_.exchange.view_of(results[i]);
@@ -130,6 +134,18 @@ class Trip {
     }
     return invoke(framework_.empty, as_tuple(shape),
                   nb::handle(framework_.dtypes[static_cast<int>(dtype)]));
+  }
+
+  [[nodiscard]] bool is_column_major(std::size_t result, const Shape& shape) const {
+    const OperandList& declared = row_.operation.results;
+    return makes_column_major && !row_.is_vjp && std::cmp_less(result, declared.size()) &&
+           shape.size() >= 2 &&
+           declared[static_cast<int>(result)].core.find('.') == std::string_view::npos;
+  }
+
+  [[nodiscard]] nb::object allocate_by_columns(Shape shape, DType dtype) const {
+    std::swap(shape[shape.size() - 2], shape[shape.size() - 1]);
+    return allocate(shape, dtype).attr("transpose_")(-2, -1);
   }
 
   const Shortcut& framework_;
@@ -218,6 +234,7 @@ void bind_shortcut(nb::module_& module) {
       .def(nb::init<nb::handle>())
       .def("open", open)
       .def("run", &Shortcut::run)
+      .def_static("make_column_major", [](bool makes) { makes_column_major = makes; })
       .def("limit_threads", [](Shortcut& self, bool limits) { self.limits_threads = limits; });
   using nb::arg;
   module.def("call", call, arg(), arg(), arg(), arg().none(), arg().none());

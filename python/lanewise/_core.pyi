@@ -77,6 +77,10 @@ class Shortcut:
     """
 
     def __init__(self, framework: object, /) -> None: ...
+    @staticmethod
+    def make_column_major(makes: bool, /) -> None:
+        """Whether the matrices that this thread's calls on PyTorch's tensors return are so."""
+
     def limit_threads(self, limits: bool, /) -> None:
         """Whether calls keep to `thread_limit`."""
 

@@ -15,6 +15,7 @@ from torch import linalg
 import lanewise as lw
 from lanewise._routes import numpy as numpy_routes
 from lanewise._routes import torch as torch_routes
+from table import as_tuple
 
 GENERATOR = torch.Generator().manual_seed(0)
 X, B = torch.randn(2, 15_000, 3, 3, dtype=torch.complex128, generator=GENERATOR)
@@ -235,6 +236,17 @@ def test_numpy(function):
         assert counts or x.dtype == int
     for x in (0 * a, a[0, 0], a.astype(object), a.astype(np.clongdouble)):
         np.testing.assert_equal(*both_ways("numpy", lambda x=x: call(x))[:2])
+
+
+@pytest.mark.parametrize("name", ["inv", "slogdet", "eigvalsh", "qr", "pinv", "solve"])
+def test_numpys_results_keep_the_order_of_the_batch_axes(name):
+    a = positive(A[:210]).numpy().reshape(5, 6, 7, 3, 3).transpose(2, 0, 1, 3, 4)
+    operands = (a, a) if name == "solve" else (a,)
+    found, expected, counts = both_ways("numpy", lambda: getattr(np.linalg, name)(*operands))
+    assert counts or name == "solve"
+    for x, y in zip(as_tuple(found), as_tuple(expected), strict=True):
+        assert x.strides == y.strides
+        np.testing.assert_allclose(x, y, atol=1e-9)
 
 
 def test_numpy_still_hands_calls_to_other_arrays():
