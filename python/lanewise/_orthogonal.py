@@ -49,8 +49,8 @@ def qr(
 
     Args:
         mode: "complete" makes `Q` square. "r" returns the reduced `R` alone, which is faster.
-        signs: Of that diagonal. "lapack" follows LAPACK's rule, on a CPU. Where that rests on an
-            entry that is zero to rounding, two LAPACKs may differ, and "lapack_or_nan" gives NaN.
+        signs: Of that diagonal. "lapack" follows LAPACK's rule. Where that rests on an entry that
+            may be rounding, two LAPACKs can differ, and "lapack_or_nan", on a CPU, gives NaN.
 
     Shapes:
         a (..., m, n) -> Q (..., m, min(m, n)), R (..., min(m, n), n)

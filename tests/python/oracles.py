@@ -133,10 +133,11 @@ def eigvalsh(a, b=None, upper=False):
 
 
 def qr(a, mode="reduced", signs="nonnegative"):
-    assert signs == "nonnegative"
     q, r = np.linalg.qr(a, "reduced" if mode == "r" else mode)
-    signs = np.sign(np.diagonal(r, 0, -2, -1))
-    return r / signs[..., None] if mode == "r" else (q * signs[..., None, :], r / signs[..., None])
+    if signs == "nonnegative":
+        turns = np.sign(np.diagonal(r, 0, -2, -1))
+        q, r = q * turns[..., None, :], r / turns[..., None]
+    return r if mode == "r" else (q, r)
 
 
 def svd(a, full_matrices=False, rotation=False):

@@ -187,6 +187,8 @@ class Row:
                 self.choices[key] = _values_of(parameter.annotation, parameter.default)
             elif key in self.inputs and self.inputs[key].optional:
                 self.choices[key] = (None, "whole", *["row"] * self.inputs[key].broadcasts)
+        if "signs" in self.choices:  # the third may turn any sample into NaN
+            self.choices["signs"] = ("nonnegative", "lapack")
         #: Each set of operands that may be 1-D, and are then taken for one vector.
         vectors = [key for key, x in self.inputs.items() if x.may_be_1d]
         self.may_be_1d = [

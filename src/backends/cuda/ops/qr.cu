@@ -9,9 +9,12 @@ template <class T>
 struct Qr {
   struct Plan : QrCore<T> {
     int r_rows;
+    bool turns;  ///< the reflectors by themselves leave LAPACK's signs
 
     Plan(const QrTask& task, Workspace& workspace)
-        : QrCore<T>(task.a, task.q ? task.q.cols() : 0, workspace), r_rows(narrow(task.r.rows())) {}
+        : QrCore<T>(task.a, task.q ? task.q.cols() : 0, workspace),
+          r_rows(narrow(task.r.rows())),
+          turns(task.signs == QrTask::Signs::nonnegative) {}
   };
 
   Plan plan;
@@ -21,7 +24,7 @@ struct Qr {
   __device__ void work(Site<Team>& site) const {
     // Row k of r and column k of q turn together. Adding zero leaves no -0.
     const auto turned = [&](const auto& slot, int k, T value) {
-      return (k < plan.k && slot[plan.diagonal](k) < 0 ? -value : value) + T{};
+      return (plan.turns && k < plan.k && slot[plan.diagonal](k) < 0 ? -value : value) + T{};
     };
     const bool has_q = plan.factor(site, a, [&] {
       site.template store<T>(r, plan.r_rows, plan.n, [&](const auto& slot, int i, int j) {
@@ -41,7 +44,8 @@ struct Qr {
 
 void add_qr(CudaBackend& table) {
   table.add<QrTask>([](Queue& queue, const QrTask& task) {
-    if (task.signs != QrTask::Signs::nonnegative) throw ValueError("qr: LAPACK's signs need a CPU");
+    if (task.signs == QrTask::Signs::lapack_or_nan)
+      throw ValueError("qr: signs='lapack_or_nan' needs a CPU");
     with_scalar(task.a.dtype(), [&]<class T>(T) {
       using Job = Qr<T>;
       const Workspace workspace = workspace_for<Job>(queue, task, qr_suits_cusolver(queue, task.a));
