@@ -116,7 +116,11 @@ TEST_P(Derivatives, AreZeroOverAnEmptyAxis) {
 TEST_P(Derivatives, HaveTheSameBitsInAnyBatch) {
   for (const Index n : platform().tier_sizes) {
     if (n > 64) continue;
-    const Pullback whole = next_pullback(n, n <= 18 ? 19 : 3);
+    // Tall and wide shapes are cut down to those that the promise covers.
+    Extents extents = next_extents(n);
+    extents = {n, std::min<Index>(extents.width, 64), std::min<Index>(extents.rows, 64)};
+    const Pullback whole =
+        Pullback::sample(sample(next_flags(), extents, n <= 18 ? 19 : 3), random());
     const Index last = whole.problem.count() - 1;
     Pullback alone{whole.problem.cycled(last, 1), {}};
     for (const Stack& g : whole.cotangents)

@@ -1,5 +1,7 @@
 #include "support/derivatives.h"
 
+#include "support/rows.h"
+
 namespace lanewise::test {
 namespace {
 
@@ -45,6 +47,22 @@ double loss(Pullback pullback, std::size_t input, const Stack& direction, double
     sum += inner_product(pullback.cotangents[i], outcome.outputs[i]);
   }
   return sum;
+}
+
+/// The samples' singular values are 1 / k apart. Where that nears their type's spacing, rounding
+/// brings some far closer, so the gaps are those of the rounded matrices.
+double gradient_condition(const Problem& problem) {
+  const auto& [dtype, flags, extents] = problem.recipe;
+  double condition = problem.operation->gradient_condition(extents.n);
+  const Index k = std::min(extents.rows, extents.n);
+  if (problem.operation->name != "svd" || k * limits(dtype).eps < 0.25) return condition;
+  for (const Matrix& a : problem.inputs[0].matrices) {
+    const Matrix s = in_double("svdvals", problem.recipe, {a})[0];
+    for (Index i = 1; i < k; ++i) {
+      condition = std::max(condition, s(0, 0).real() / (s(i - 1, 0) - s(i, 0)).real());
+    }
+  }
+  return condition;
 }
 
 }  // namespace
@@ -113,7 +131,7 @@ testing::AssertionResult are_accurate(const Pullback& pullback, const Stacks& fo
   const auto& [dtype, flags, extents] = pullback.problem.recipe;
   const Stacks wanted = gradients(find_backend("reference"), pullback.widened(), {.saves = false});
   const double growth = 16 * std::sqrt(extents.n + extents.width + extents.rows) *
-                        pullback.problem.operation->gradient_condition(extents.n);
+                        gradient_condition(pullback.problem);
   double longest = 1;
   for (const Stack& input : pullback.problem.inputs) {
     longest = std::max(longest, static_cast<double>(input.matrices.size()));
