@@ -46,6 +46,10 @@ class Backend {
   /// Memory under the terms of `Context::allocate`. The default is host memory.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes, Device device,
                                                        const Context& context) const;
+  /// The same for memory that is released before the call returns, and so while `context.stream`
+  /// still exists. The default is `allocate`.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate_temporary(std::size_t bytes, Device device,
+                                                                 const Context& context) const;
   /// Waits for the queued work, then copies bytes to the host. The default is `memcpy`.
   virtual void download(const void* from, void* to, std::size_t bytes, Device device,
                         const Context& context) const;

@@ -3,8 +3,8 @@
 //   lanewise::register_backend(lanewise::make_cuda_backend());
 //
 // Every operation then takes views whose device is `{DeviceKind::cuda, index}`, and queues its work
-// on `Context::stream`, a `cudaStream_t` of that device. Unless `Context::allocate` is set, an
-// `Array` comes from `cudaMallocAsync` on that stream, which must outlive it.
+// on `Context::stream`, a `cudaStream_t` of that device. An `Array` may outlive that stream,
+// unless it was made while the stream was capturing a graph.
 #pragma once
 
 #include <memory>

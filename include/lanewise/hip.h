@@ -2,7 +2,7 @@
 //
 //   lanewise::register_backend(lanewise::make_hip_backend());
 //
-// It is as lanewise/cuda.h describes, with `DeviceKind::rocm`, `hipStream_t` and `hipMallocAsync`.
+// It is as lanewise/cuda.h describes, with `DeviceKind::rocm` and `hipStream_t`.
 #pragma once
 
 #include <memory>

@@ -130,6 +130,14 @@ View Call::output(const char* name, const View& out, DType dtype, const Shape& s
   return staged_.back().temporary;
 }
 
+Array Call::temporary(DType dtype, const Shape& shape) const {
+  const auto allocate = [this](std::size_t bytes, Device device) {
+    return context_.allocate ? context_.allocate(bytes, device)
+                             : backend_.allocate_temporary(bytes, device, context_);
+  };
+  return {dtype, shape, device_, {.allocate = allocate}};
+}
+
 Index Call::slab_limit(Index bytes_each) const {
   // A slab should stay in a CPU's caches, and fill a GPU.
   const Index budget = device_.kind == DeviceKind::cpu ? Index{4} << 20 : Index{128} << 20;

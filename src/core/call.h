@@ -39,9 +39,7 @@ class Call {
   View output(const char* name, const View& out, DType dtype, const Shape& shape,
               const ConstView* in_place = nullptr);
 
-  [[nodiscard]] Array temporary(DType dtype, const Shape& shape) const {
-    return {dtype, shape, device_, context_};
-  }
+  [[nodiscard]] Array temporary(DType dtype, const Shape& shape) const;
 
   /// How many items of this size to handle at once, so that temporaries do not grow with the batch.
   [[nodiscard]] Index slab_limit(Index bytes_each) const;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "device_fixture.h"
+#include "support/problem.h"
 
 namespace lanewise::test {
 namespace {
@@ -89,6 +90,37 @@ TEST_F(DeviceTest, RunningOutOfMemoryLeavesTheDeviceUsable) {
   EXPECT_EQ(on_host<double>(inv(a)), scaled_identities<double>({0.5}, 2));
 }
 
+TEST_F(DeviceTest, AnArrayMayOutliveItsStream) {
+  const Array a = on_device(scaled_identities<double>({2}, 3), {3, 3});
+  Array x;
+  {
+    const SideStream stream;
+    x = inv(a, {}, {.stream = stream.get()});
+  }
+  EXPECT_EQ(on_host<double>(x), scaled_identities<double>({0.5}, 3));
+  x = {};
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+}
+
+TEST_F(DeviceTest, ArraysMayComeAndGoWhileAGraphIsCaptured) {
+  const SideStream stream;
+  const Context context{.stream = stream.get(), .silent = true};
+  const Array a = on_device(scaled_identities<double>({2}, 3), {3, 3});
+  const Array x(a.dtype(), a.shape(), kGpu);
+  Array older(a.dtype(), a.shape(), kGpu, context);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  gpu::check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), "begin");
+  older = {};
+  copy(inv(a, {}, context), x, context);
+  gpu::check(cudaStreamEndCapture(stream.get(), &graph), "end");
+  gpu::check(cudaGraphInstantiate(&executable, graph, 0), "instantiate");
+  gpu::check(cudaGraphLaunch(executable, stream.get()), "launch");
+  EXPECT_EQ(on_host<double>(x, context), scaled_identities<double>({0.5}, 3));
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
 TEST_F(DeviceTest, ADeviceThatIsNotThereIsAnError) {
   EXPECT_THAT([] { Array(DType::float32, {1}, {DeviceKind::cuda, 999}); },
               ThrowsMessage<BackendError>(HasSubstr("cudaSetDevice")));
@@ -137,6 +169,45 @@ TEST_F(DeviceTest, ASmallImaginaryPartOfALargeProductKeepsItsDigits) {
   const Array a = on_device(scaled_identities<Complex>({{1, 0x1p-30}}, 256), {256, 256});
   const Array b = on_device(scaled_identities<Complex>({1}, 256), {256, 256});
   EXPECT_EQ(on_host<Complex>(matmul(a, b)).back(), Complex(1, 0x1p-30));
+}
+
+/// The square of (1, t, t, ...), where t² is so small that one running sum never leaves 1.
+template <class T, class Wide = T>
+void expect_small_terms_to_count(Index count, double t) {
+  std::vector<T> entries(count + 1, T(Wide(t)));
+  entries.front() = T(Wide(1));
+  const Array row = on_device(entries, {1, count + 1});
+  const auto sum = static_cast<Wide>(on_host<T>(matmul(row, row.transposed())).front());
+  EXPECT_NEAR((std::real(sum) - 1) / (t * t * static_cast<double>(count)), 1, 0.15)
+      << to_string(dtype_of<T>);
+}
+
+TEST_F(DeviceTest, SmallTermsOfALongSumCountInEveryType) {
+  expect_small_terms_to_count<float>(1 << 15, 0x1p-12);
+  expect_small_terms_to_count<std::complex<float>>(1 << 15, 0x1p-12);
+  expect_small_terms_to_count<double>(1 << 15, 0x1p-27);
+  expect_small_terms_to_count<std::complex<double>>(1 << 15, 0x1p-27);
+  expect_small_terms_to_count<Float16, float>(1 << 17, 0x1p-12);
+  expect_small_terms_to_count<BFloat16, float>(1 << 17, 0x1p-12);
+}
+
+TEST_F(DeviceTest, ALongSumIsRightInPiecesSideBySideOrInTurn) {
+  Random random;
+  const Operation& matmul = operation_named("matmul");
+  for (const Flags& flags : matmul.variants) {
+    // In turn; side by side, with nothing left over and with a rest.
+    for (const Index depth : {1500, 2048, 3100}) {
+      const Problem problem =
+          Problem::sample(matmul, {DType::complex64, flags, {depth, 3, 2}}, 2, random);
+      EXPECT_TRUE(is_accurate(problem, run(blocked_backend(), problem, {{random.pick(kLayouts)}})));
+    }
+  }
+  // The larger result has no room for pieces side by side.
+  for (const Index side : {2, 17}) {
+    const Recipe recipe{DType::float16, matmul.variants.back(), {17'000, side, side}};
+    const Problem problem = Problem::sample(matmul, recipe, 1, random);
+    EXPECT_TRUE(is_accurate(problem, run(blocked_backend(), problem)));
+  }
 }
 
 TEST_F(DeviceTest, CapturedDecompositionsNeedNoLibraryAndNoWait) {

@@ -1,9 +1,30 @@
 // The suites under emulation.
+#include <cstdlib>
+
 #include "device_fixture.h"
 #include "emulation/emulation.h"
 #include "support/platform.h"
 
 namespace lanewise::test {
+namespace {
+
+/// With LANEWISE_EVERY_KERNEL set, a run fails unless its tests launch all of the back end's.
+class EveryKernel : public testing::Environment {
+ public:
+  void TearDown() override {
+    if (std::getenv("LANEWISE_EVERY_KERNEL") == nullptr) return;
+    for (const std::string_view name : emulation::unlaunched_kernels()) {
+      // The emulation's own tests have kernels too, in another namespace.
+      if (name.find("lanewise3gpu") != std::string_view::npos)
+        ADD_FAILURE() << "not launched: " << name;
+    }
+  }
+};
+
+[[maybe_unused]] const auto* const kEveryKernel =
+    testing::AddGlobalTestEnvironment(new EveryKernel);
+
+}  // namespace
 
 void reset_device() { emulation::reset(); }
 void run_only_the_ends_of_grids() { emulation::controls().end_blocks = 2; }

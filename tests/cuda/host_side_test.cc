@@ -74,6 +74,33 @@ TEST_F(HostSide, AProcessThatUsesOnlyTheSecondDeviceGetsNoContextOnTheFirst) {
   EXPECT_THAT(emulation::log().contexts, testing::ElementsAre(1));
 }
 
+TEST_F(HostSide, ACallersOwnContextIsUsedAndStaysCurrent) {
+  const Index n = 19;
+  const Array primary = on_device(scaled_identities<double>({2}, n), {n, n});
+  inv(primary, {}, {.backend = &vendor_backend()});  // which leaves handles of the primary context
+  std::jthread([&] {
+    emulation::enter_new_context(0);
+    const void* const own = emulation::current_context();
+    const SideStream stream;
+    const Context context{.backend = &vendor_backend(), .stream = stream.get()};
+    EXPECT_NO_THROW(EXPECT_EQ(on_host<double>(inv(primary, {}, context), context),
+                              scaled_identities<double>({0.5}, n)));
+    EXPECT_EQ(emulation::current_context(), own);
+    inv(Array(DType::float32, {1, 1}, {DeviceKind::cuda, 1}), {}, {.silent = true});
+    EXPECT_EQ(emulation::current_context(), own);
+  }).join();
+}
+
+TEST_F(HostSide, TemporariesOnAnyStreamComeFromThePool) {
+  const SideStream stream;
+  const Array a = on_device(scaled_identities<double>({2}, 3), {3, 3});
+  const Array x(a.dtype(), a.shape(), kGpu);
+  emulation::reset();
+  sqrtmh(a, x, {}, {.stream = stream.get()});
+  EXPECT_GT(calls("cudaMallocAsync"), 0);
+  EXPECT_EQ(calls("cudaMalloc"), 0);
+}
+
 TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {
   constexpr Device kSecond{DeviceKind::cuda, 1};
   cudaSetDevice(1);
@@ -84,7 +111,7 @@ TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {
     Context context{.backend = backend, .stream = stream.get()};
     context.allocate = [&, plain = context](std::size_t bytes, Device device) {
       ++allocations;
-      return plain.backend->allocate(bytes, device, plain);
+      return gpu::allocate_on_stream(bytes, device, plain);
     };
     const std::vector values = scaled_identities<double>({2}, n);
     emulation::reset();
@@ -94,7 +121,7 @@ TEST_F(HostSide, EveryMethodKeepsToTheCallersStreamDeviceAndAllocator) {
     cudaSetDevice(0);
     const Array info(DType::int32, {}, kSecond, context);
     const Array x = inv(a, {.info = info}, context);
-    EXPECT_EQ(calls("cudaStreamSynchronize"), 0);
+    EXPECT_EQ(calls("cudaStreamSynchronize"), calls("cusolverDnGetrf"));
     EXPECT_EQ(calls("cudaMallocAsync"), allocations);
     // Work on any other stream would not have run by now.
     EXPECT_EQ(on_host<double>(x, context), scaled_identities<double>({0.5}, n));

@@ -5,6 +5,14 @@ if(NOT LANEWISE_HIP)
   return()
 endif()
 
+# From ROCm 7.2 no macro tells a kernel the width of its wavefront, so the architecture must.
+foreach(architecture IN LISTS LANEWISE_HIP_ARCHITECTURES)
+  if(NOT architecture MATCHES "^gfx[89]")
+    message(FATAL_ERROR "The HIP back end needs wavefronts of 64 lanes, as gfx8 and gfx9 have. "
+      "LANEWISE_HIP_ARCHITECTURES names ${architecture}.")
+  endif()
+endforeach()
+
 set(roots ENV ROCM_PATH /opt/rocm)
 find_program(LANEWISE_HIPCC hipcc HINTS ${roots} PATH_SUFFIXES bin REQUIRED)
 find_library(LANEWISE_HIP_RUNTIME amdhip64 HINTS ${roots} PATH_SUFFIXES lib REQUIRED)

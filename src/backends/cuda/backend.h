@@ -23,6 +23,10 @@ class CudaBackend final : public KernelTable {
   [[nodiscard]] DeviceKind device_kind() const override { return kDeviceKind; }
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes, Device device,
                                                const Context& context) const override {
+    return allocate_lasting(bytes, device, context);
+  }
+  [[nodiscard]] std::shared_ptr<void> allocate_temporary(std::size_t bytes, Device device,
+                                                         const Context& context) const override {
     return allocate_on_stream(bytes, device, context);
   }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "backends/cuda/vendor/vendor.h"
+#include "core/batch.h"
 
 namespace lanewise::gpu {
 namespace {
@@ -139,6 +141,30 @@ void cholesky_in_place(Queue& queue, const View& a) {
   cholesky_in_place(queue, a22);
 }
 
+/// cuSOLVER's LU, but ours of each matrix that it may have got wrong. Waits for the device.
+void lu_by_vendor(Queue& queue, const ConstView& a, const Factors& lu) {
+  const Temporary doubts = queue.temporary(DType::int32, a.batch_shape().followed_by({1, 1}));
+  if constexpr (kHasVendor) factor_with_cusolver(queue, lu, doubts);
+  mark_doubtful(queue, a, lu, doubts);
+  std::vector<std::int32_t> is_doubtful(doubts.size());
+  queue.download(doubts.data(), is_doubtful.data(), is_doubtful.size() * sizeof(std::int32_t));
+  std::size_t position = 0;
+  for_each_slab(a.batch_shape(), 1, [&](const Slab& one) {
+    if (is_doubtful[position++] == 0) return;
+    copy(queue, {.from = one.of(a), .to = one.of(lu.matrix)});
+    lu_in_place(queue, one.of(lu.matrix), one.of(lu.pivots), true, 0);
+  });
+}
+
+/// Of native complex matrices, as real columns.
+View imaginary_diagonal(const View& a) {
+  Strides strides = a.strides();
+  strides[-2] += strides[-1];
+  for (int axis = 0; axis < a.rank(); ++axis) strides[axis] *= 2;
+  const View parts(a.data(), real_type(a.dtype()), a.shape(), strides, a.device());
+  return parts.restrided(a.batch_shape().followed_by({a.rows(), 1}), strides, 1);
+}
+
 }  // namespace
 
 Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
@@ -149,7 +175,7 @@ Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out)
   if (by_vendor) lu.matrix = {lu.matrix.transposed(), lu.matrix.memory};
   copy(queue, {.from = a, .to = lu.matrix});
   if (by_vendor) {
-    if constexpr (kHasVendor) factor_with_cusolver(queue, a, lu);
+    lu_by_vendor(queue, a, lu);
   } else {
     lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
   }
@@ -159,7 +185,9 @@ Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out)
 
 Factors factor_cholesky(Queue& queue, const ConstView& a, const View& out) {
   const Temporary work = workplace(queue, out, a);
+  // Nothing unread may reach cuBLAS, whose complex beta spreads NaN from one part to the other.
   copy(queue, {.from = a, .to = work, .part = CopyTask::Part::lower});
+  if (is_complex(work.dtype())) copy(queue, {.to = imaginary_diagonal(work)});
   cholesky_in_place(queue, work);
   if (out) copy(queue, {.from = work, .to = out, .part = CopyTask::Part::lower});
   return {work};

@@ -7,7 +7,7 @@
 
 namespace lanewise::gpu {
 
-/// By our own kernel or by cuBLAS, according to the shape alone.
+/// By our own kernel or by cuBLAS, according to the shape alone. A long sum is cut into pieces.
 void multiply(Queue& queue, const MatmulTask& task);
 
 /// The factors are in the arithmetic type. They are also written to `out`, if that is present.

@@ -9,42 +9,80 @@
 namespace lanewise::gpu {
 namespace {
 
-/// For destructors, which cannot throw. A fault of the device is sticky, so the next call sees it.
-void discard(cudaError_t status) {
-  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+#ifdef LANEWISE_HIP
+// AMD's devices have one context each, which the runtime keeps to itself.
+void* current_context() { return nullptr; }
+
+void bind(const Binding& binding) { succeeded(cudaSetDevice(binding.device)); }
+#else
+/// Calls the driver, without linking to it. Where there is none, the outputs keep their values.
+template <class... Arguments>
+auto driver_function(const char* name) {
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  succeeded(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault));
+#else
+  succeeded(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault));
+#endif
+  return [function = reinterpret_cast<int (*)(Arguments...)>(found)](Arguments... arguments) {
+    if (function != nullptr) function(arguments...);
+  };
 }
 
-#ifdef LANEWISE_HIP
-bool has_context(int /*device*/) { return true; }
-#else
-/// Only the driver can tell. If it does not, the answer is yes.
-bool has_context(int device) {
-  static void* const get_state = [] {
-    constexpr const char* kName = "cuDevicePrimaryCtxGetState";
-    void* found = nullptr;
-#if CUDART_VERSION >= 12050
-    discard(cudaGetDriverEntryPointByVersion(kName, &found, 12000, cudaEnableDefault));
-#else
-    discard(cudaGetDriverEntryPoint(kName, &found, cudaEnableDefault));
-#endif
-    return found;
-  }();
-  unsigned flags = 0;
-  int active = 1;
-  if (get_state != nullptr) {
-    reinterpret_cast<int (*)(int, unsigned*, int*)>(get_state)(device, &flags, &active);
-  }
-  return active != 0;
+void* current_context() {
+  static const auto get = driver_function<void**>("cuCtxGetCurrent");
+  void* context = nullptr;
+  get(&context);
+  return context;
 }
-#endif
 
 /// Making a device current creates its context, and every thread starts on device 0. So a process
-/// that uses only another would lose hundreds of megabytes there.
-void go_back(int previous, int current) {
-  if (previous != current && has_context(previous)) discard(cudaSetDevice(previous));
+/// that uses only another would lose hundreds of megabytes by going back there.
+void bind(const Binding& binding) {
+  static const auto set = driver_function<void*>("cuCtxSetCurrent");
+  static const auto get_state = driver_function<int, unsigned*, int*>("cuDevicePrimaryCtxGetState");
+  if (binding.context != nullptr) return set(binding.context);
+  unsigned flags = 0;
+  int is_active = 1;
+  get_state(binding.device, &flags, &is_active);
+  if (is_active != 0) succeeded(cudaSetDevice(binding.device));
+}
+#endif
+
+Binding current_binding() {
+  Binding binding;
+  succeeded(cudaGetDevice(&binding.device));
+  binding.context = current_context();
+  return binding;
+}
+
+void go_to(const Binding& binding) {
+  if (binding != current_binding()) bind(binding);
+}
+
+/// Memory of the current context, which `release` frees in that context.
+template <class Release>
+std::shared_ptr<void> owned(void* memory, Release release) {
+  return {memory, [release, owner = current_binding()](void* held) {
+            const Binding previous = current_binding();
+            go_to(owner);
+            release(held);
+            go_to(previous);
+          }};
+}
+
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
 }
 
 }  // namespace
+
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return status == cudaSuccess;
+}
 
 void fail(const char* call, const std::string& detail, bool out_of_memory) {
   std::string name = call;
@@ -55,23 +93,32 @@ void fail(const char* call, const std::string& detail, bool out_of_memory) {
 }
 
 void check(cudaError_t status, const char* call) {
-  if (status == cudaSuccess) return;
-  discard(status);  // or the caller's own next check would find it
+  if (succeeded(status)) return;
   fail(call, message(": ", cudaGetErrorString(status)), status == cudaErrorMemoryAllocation);
 }
 
-OnDevice::OnDevice(Device device) : wanted_(device.index) {
-  check(cudaGetDevice(&previous_), "cudaGetDevice");
-  // Even if it is current: on a new thread, this is what binds the context that cuBLAS needs.
-  check(cudaSetDevice(wanted_), "cudaSetDevice");
+OnDevice::OnDevice(Device device) : previous_(current_binding()) {
+  // This binds the primary context: a new thread needs that, but it would replace a caller's own.
+  if (previous_.device != device.index || previous_.context == nullptr) {
+    check(cudaSetDevice(device.index), "cudaSetDevice");
+  }
 }
 
-OnDevice::~OnDevice() { go_back(previous_, wanted_); }
+OnDevice::~OnDevice() { go_to(previous_); }
+
+#ifndef LANEWISE_HIP
+std::uint64_t current_context_id() {
+  static const auto get_id = driver_function<void*, unsigned long long*>("cuCtxGetId");
+  unsigned long long id = 0;
+  get_id(current_context(), &id);
+  return id;
+}
+#endif
 
 void with_relaxed_capture(FunctionRef<void()> body) {
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  check(cudaThreadExchangeStreamCaptureMode(&mode), "cudaThreadExchangeStreamCaptureMode");
-  const auto restore = [](auto* saved) { discard(cudaThreadExchangeStreamCaptureMode(saved)); };
+  if (!succeeded(cudaThreadExchangeStreamCaptureMode(&mode))) return body();
+  const auto restore = [](auto* saved) { succeeded(cudaThreadExchangeStreamCaptureMode(saved)); };
   const std::unique_ptr<cudaStreamCaptureMode, decltype(restore)> restorer(&mode);
   body();
 }
@@ -81,13 +128,19 @@ std::shared_ptr<void> allocate_on_stream(std::size_t bytes, Device device, const
   auto* const stream = static_cast<cudaStream_t>(context.stream);
   void* memory = nullptr;
   check(cudaMallocAsync(&memory, bytes, stream), "cudaMallocAsync");
-  return {memory, [device, stream](void* held) {
-            int previous = device.index;  // a null stream is the current device's
-            discard(cudaGetDevice(&previous));
-            if (previous != device.index) discard(cudaSetDevice(device.index));
-            discard(cudaFreeAsync(held, stream));
-            go_back(previous, device.index);
-          }};
+  return owned(memory, [stream](void* held) { succeeded(cudaFreeAsync(held, stream)); });
+}
+
+std::shared_ptr<void> allocate_lasting(std::size_t bytes, Device device, const Context& context) {
+  const OnDevice current(device);
+  auto* const stream = static_cast<cudaStream_t>(context.stream);
+  // The default stream is never destroyed, and a graph must own what it allocates.
+  if (stream == nullptr || is_capturing(stream)) return allocate_on_stream(bytes, device, context);
+  // Nothing can tell whether a stream still exists, so only a wait for the device is safe.
+  void* memory = nullptr;
+  with_relaxed_capture([&] { check(cudaMalloc(&memory, bytes), "cudaMalloc"); });
+  return owned(memory,
+               [](void* held) { with_relaxed_capture([&] { succeeded(cudaFree(held)); }); });
 }
 
 Queue::Queue(Device device, const Context& context, const Tuning& tuning)
@@ -108,11 +161,7 @@ void Queue::download(const void* from, void* to, std::size_t bytes) const {
   check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
 }
 
-bool Queue::is_capturing() const {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream(), &status), "cudaStreamIsCapturing");
-  return status != cudaStreamCaptureStatusNone;
-}
+bool Queue::is_capturing() const { return gpu::is_capturing(stream()); }
 
 Temporary Queue::temporary(DType dtype, const Shape& shape) const {
   const auto bytes = static_cast<std::size_t>(

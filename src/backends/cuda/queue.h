@@ -14,8 +14,20 @@ namespace lanewise::gpu {
 /// The same, unless it succeeded.
 void check(cudaError_t status, const char* call);
 
+/// For calls that must not throw. It clears the error, or the caller's own next check would find
+/// it. A fault of the device is sticky, so the next call still sees that.
+bool succeeded(cudaError_t status);
+
+/// Where a thread's calls go. It has no context until it has used the device.
+struct Binding {
+  int device = 0;
+  void* context = nullptr;
+
+  friend bool operator==(const Binding&, const Binding&) = default;
+};
+
 /// Makes a device the calling thread's current one for a scope, and after it too if the process has
-/// never used the one that was current.
+/// never used the one that was current. A context that is current on that device stays so.
 class OnDevice {
  public:
   explicit OnDevice(Device device);
@@ -24,14 +36,19 @@ class OnDevice {
   ~OnDevice();
 
  private:
-  int wanted_, previous_ = 0;
+  Binding previous_;
 };
 
-/// Lets `body` allocate although a graph is being captured.
+/// No other context of the process ever has it. CUDA only.
+std::uint64_t current_context_id();
+
+/// Lets `body` allocate, free and query although a graph is being captured.
 void with_relaxed_capture(FunctionRef<void()> body);
 
 /// From the device's memory pool, and back to it, in the order of the context's stream.
 std::shared_ptr<void> allocate_on_stream(std::size_t bytes, Device device, const Context& context);
+/// Memory that may outlive the context's stream.
+std::shared_ptr<void> allocate_lasting(std::size_t bytes, Device device, const Context& context);
 
 /// Like `Array`, which would bring the registry and every CPU kernel into the loadable module.
 struct Temporary : View {

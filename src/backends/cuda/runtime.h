@@ -13,10 +13,12 @@
 #define cudaDeviceAttr hipDeviceAttribute_t
 #define cudaError_t hipError_t
 #define cudaErrorMemoryAllocation hipErrorOutOfMemory
+#define cudaFree hipFree
 #define cudaFreeAsync hipFreeAsync
 #define cudaGetDevice hipGetDevice
 #define cudaGetErrorString hipGetErrorString
 #define cudaGetLastError hipGetLastError
+#define cudaMalloc hipMalloc
 #define cudaMallocAsync hipMallocAsync
 #define cudaMemcpyAsync hipMemcpyAsync
 #define cudaMemcpyDeviceToHost hipMemcpyDeviceToHost

@@ -6,11 +6,7 @@
 namespace lanewise::gpu {
 
 Workspace::Workspace(Placement placement, int lanes, bool for_vendor)
-    : placement_(placement),
-      lanes_(lanes),
-      for_vendor_(for_vendor),
-      notes_(add<int>(kNotes)),
-      verdict_(add<int>(for_vendor ? 1 : 0)) {}
+    : placement_(placement), lanes_(lanes), for_vendor_(for_vendor), notes_(add<int>(kNotes)) {}
 
 Region<void> Workspace::reserve(Index rows, Index cols, int element_size) {
   if (rows * cols == 0) return {.rows = narrow(rows), .cols = narrow(cols)};

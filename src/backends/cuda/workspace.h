@@ -43,8 +43,6 @@ class Workspace {
   /// Whether cuSOLVER does the arithmetic, between launches of our kernel.
   [[nodiscard]] bool for_vendor() const { return for_vendor_; }
   [[nodiscard]] Region<int> notes() const { return notes_; }
-  /// cuSOLVER's `info`.
-  [[nodiscard]] Region<int> verdict() const { return verdict_; }
 
   // For each matrix.
   [[nodiscard]] Index shared_bytes() const { return shared_bytes_; }
@@ -61,7 +59,7 @@ class Workspace {
   int lanes_;
   bool for_vendor_;
   Index shared_bytes_ = 0, global_bytes_ = 0, longest_side_ = 0;
-  Region<int> notes_, verdict_;
+  Region<int> notes_;
 };
 
 /// The global part of a workspace, for one slab of a batch.

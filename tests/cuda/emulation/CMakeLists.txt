@@ -3,9 +3,9 @@ set(sanitizers -fsanitize=address,alignment,signed-integer-overflow -fno-sanitiz
 set(LANEWISE_EMULATION_SANITIZERS ${sanitizers} PARENT_SCOPE)
 
 function(add_emulation name)
-  add_library(${name} STATIC blocks.cc runtime.cc ${ARGN})
+  add_library(${name} STATIC blocks.cc driver.cc runtime.cc ${ARGN})
   target_include_directories(${name} PUBLIC include ..)
-  target_include_directories(${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_include_directories(${name} SYSTEM PUBLIC ${cuda_headers})
   target_link_libraries(${name} PUBLIC lanewise lanewise_internal PRIVATE Boost::context)
   target_compile_options(${name} PRIVATE -O2 PUBLIC -Wno-unknown-pragmas)
   target_link_options(${name} PUBLIC ${sanitizers})

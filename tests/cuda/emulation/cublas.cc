@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/reference/reference.h"
 #include "emulation/libraries.h"
 
 struct cublasContext {
-  int device;
+  const void* context;
   cudaStream_t stream = nullptr;
   cublasMath_t math = CUBLAS_DEFAULT_MATH;
   void* workspace = nullptr;
@@ -59,6 +60,30 @@ ConstView applied(cublasOperation_t operation, const ConstView& a) {
   return operation == CUBLAS_OP_T ? a.transposed() : a.adjoint();
 }
 
+/// As on an H100: each entry is one running sum, in an order that depends on the batch, and a
+/// complex c is multiplied by a complex beta of 1, so that NaN in one part reaches the other.
+template <class T>
+void multiply(const MatmulTask& task, Index position, bool is_alone) {
+  using reference::Dense;
+  const Dense<T> a(task.a, position);
+  const Dense<T> b(task.b, position);
+  Dense<T> c = task.add ? Dense<T>(task.add, position) : Dense<T>(a.rows(), b.cols());
+  c.for_each([&](Index i, Index j, T& value) {
+    T sum = 0;
+    for (Index step = 0; step < a.cols(); ++step) {
+      const Index k = is_alone ? step : a.cols() - 1 - step;
+      sum += a(i, k) * b(k, j);
+    }
+    if constexpr (kIsComplex<T>) {
+      value = {value.real() - 0 * value.imag(), value.imag() + 0 * value.real()};
+      value += T(task.alpha) * sum;
+    } else {
+      value += static_cast<T>(task.alpha.real()) * sum;
+    }
+  });
+  c.store(task.c, position);
+}
+
 struct Stack {
   cudaDataType type;
   Index leading;
@@ -99,7 +124,7 @@ struct Gemm {
     require(beta == 0.0 || beta == 1.0, "the double of gemm takes only 0 and 1 for beta");
     require(handle->math == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
             "the math mode lets cuBLAS lower the precision");
-    require(handle->device == current_device(), "a cuBLAS handle was used on another device");
+    require(handle->context == current_context(), "a cuBLAS handle was used in another context");
     require(handle->workspace != nullptr && handle->workspace_bytes >= std::size_t{32} << 20U &&
                 is_device_memory(handle->workspace, handle->workspace_bytes),
             "cuBLAS has less workspace than Hopper needs");
@@ -110,6 +135,12 @@ struct Gemm {
     require_apart(result, {left, right});
     return {applied(a.operation, left), applied(b.operation, right), beta == 0.0 ? View{} : result,
             result, alpha};
+  }
+
+  void run(const MatmulTask& task) const {
+    with_compute_type(task.c.dtype(), [&]<class T>(T) {
+      for (Index p = 0; p < task.c.shape()[0]; ++p) multiply<T>(task, p, count == 1);
+    });
   }
 
   [[nodiscard]] cublasStatus_t start(const std::function<void()>& work) const {
@@ -133,7 +164,7 @@ const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "emulated 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const ApiCall call("cublasCreate");
   if (call.fails() || capture_forbids_allocation()) return CUBLAS_STATUS_NOT_INITIALIZED;
-  *handle = new cublasContext{current_device()};
+  *handle = new cublasContext{current_context()};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -184,7 +215,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
   const MatmulTask task =
       gemm.task(gemm.a.stored(a, count, a_stride, m, k), gemm.b.stored(b, count, b_stride, k, n),
                 gemm.c.stored(c, count, c_stride, m, n));
-  return gemm.start([task] { find_backend("reference").run(task, {}); });
+  return gemm.start([=] { gemm.run(task); });
 }
 
 cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t op_a,
@@ -215,10 +246,8 @@ cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t o
         require(!is_half(dtype_from(a_type)) || reinterpret_cast<std::uintptr_t>(matrix) % 16 == 0,
                 "a table holds a half-precision matrix that is not aligned to 16 bytes");
       }
-      find_backend("reference")
-          .run(gemm.task(gemm.a.stored(a[p], 1, 0, m, k), gemm.b.stored(b[p], 1, 0, k, n),
-                         gemm.c.stored(c[p], 1, 0, m, n)),
-               {});
+      gemm.run(gemm.task(gemm.a.stored(a[p], 1, 0, m, k), gemm.b.stored(b[p], 1, 0, k, n),
+                         gemm.c.stored(c[p], 1, 0, m, n)));
     }
   });
 }

@@ -8,8 +8,11 @@
 #include "lanewise/orthogonal_tasks.h"
 
 struct cusolverDnContext {
-  int device;
+  const void* context;
   cudaStream_t stream = nullptr;
+  /// The routines that have yet to run, and their stream. They use memory inside the handle.
+  int pending = 0;
+  cudaStream_t busy_on = nullptr;
 };
 
 namespace lanewise::emulation {
@@ -39,13 +42,22 @@ cusolverStatus_t start(const char* name, cusolverDnHandle_t handle, const View& 
   const ApiCall call(name);
   if (call.fails()) return CUSOLVER_STATUS_INTERNAL_ERROR;
   if (a.col_stride() < a.rows()) return CUSOLVER_STATUS_INVALID_VALUE;
-  require(handle->device == current_device(), "a cuSOLVER handle was used on another device");
+  require(handle->context == current_context(), "a cuSOLVER handle was used in another context");
+  require(handle->pending == 0 || handle->busy_on == handle->stream,
+          "a cuSOLVER handle serves two streams at once");
   require(!capture_forbids_allocation(), "cuSOLVER was called while a graph is being captured");
   const Index count = a.shape()[0];
   const std::size_t bytes = workspace_length(a.rows(), a.cols() * count) * size_of(a.dtype());
   require(is_device_memory(workspace, bytes) && is_device_memory(info, count * sizeof(int)),
           "cuSOLVER's workspace or status is not in the device's memory");
+  ++handle->pending;
+  handle->busy_on = handle->stream;
   const cudaError_t status = enqueue(handle->stream, [=] {
+    --handle->pending;
+    const auto* const first = static_cast<const char*>(workspace);
+    require(std::string_view(name) != "cusolverDnSyev" || a.dtype() != DType::complex64 ||
+                std::all_of(first, first + bytes, [](char byte) { return byte == 0; }),
+            "release 11.7.1.2 of syevBatched needs a workspace of zeros");
     std::memset(workspace, 0xFF, bytes);
     std::fill_n(info, count, 0);
     work();
@@ -70,6 +82,32 @@ void decompose(Task task, const View& a) {
   require(reference.run_any(task, {}) && failures == 0, "cuSOLVER was given NaN or infinity");
 }
 
+/// Whether the square of an entry underflows. On an H100, `syevBatched` was wrong for such a
+/// matrix with an `info` of 0, and nothing shows that the other routines are safer.
+bool is_graded(const View& matrix) {
+  bool found = false;
+  with_compute_type(matrix.dtype(), [&]<class T>(T) {
+    reference::Dense<T>(matrix, 0).for_each([&](Index, Index, T entry) {
+      found |= entry != T{} && std::norm(entry) < std::numeric_limits<RealOf<T>>::min();
+    });
+  });
+  return found;
+}
+
+/// Makes one part of a decomposition of this order wrong, if the controls choose it.
+void spoil(Flaw flaw, const View& part, Index order) {
+  if (flaw != controls().flaw) return;
+  with_compute_type(part.dtype(), [&]<class T>(T) {
+    const double rounding = std::numeric_limits<RealOf<T>>::epsilon() / 2;
+    const auto factor = static_cast<RealOf<T>>(1 + controls().flaw_size * order * rounding);
+    reference::Dense<T> entries(part, 0);
+    entries.for_each([&](Index, Index, T& entry) { entry *= factor; });
+    entries.store(part, 0);
+  });
+}
+
+View last_column(const View& matrix) { return matrix.sliced(-1, matrix.cols() - 1, 1); }
+
 /// No sign is promised.
 void negate(const View& vectors) {
   if (!vectors) return;
@@ -83,6 +121,11 @@ void factor_as_feared(const View& a, int* pivots, int* info) {
   const Array given(a.dtype(), a.shape());
   const Backend& reference = find_backend("reference");
   reference.run(CopyTask{.from = a, .to = given}, {});
+  for (Index j = 0; j < steps; ++j) {  // as on an H100, a NaN below the pivot is lost
+    for (Index i = j + 1; i < a.rows(); ++i) {
+      if (std::isnan(std::abs(a.at<T>({0, i, j})))) given.at<T>({0, i, j}) = 0;
+    }
+  }
   reference.run(LuTask{given, a, view(pivots, {1, steps, 1}), true, {view(info, {1, 1, 1})}}, {});
   for (Index k = 0; k < steps; ++k) {
     const auto size = std::abs(a.at<T>({0, k, k}));
@@ -132,7 +175,9 @@ cusolverStatus_t orgqr(cusolverDnHandle_t handle, int m, int n, int k, void* a, 
       h.tau = conjugate(taus.at<T>({0, j, 0}));
       for (Index i = j; i < m; ++i) h.u[i] = i == j ? T{1} : q.at<T>({0, i, j});
     }
+    const bool goes_wrong = is_graded(q.sliced(-1, 0, k));
     reference::Dense<T>(reference::product_of(all, m, n)).store(q, 0);
+    if (goes_wrong) spoil(Flaw::last_left_vector, last_column(q), m);
   });
 }
 
@@ -146,7 +191,7 @@ using namespace lanewise::emulation;
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
   const ApiCall call("cusolverDnCreate");
   if (call.fails() || capture_forbids_allocation()) return CUSOLVER_STATUS_NOT_INITIALIZED;
-  *handle = new cusolverDnContext{current_device()};
+  *handle = new cusolverDnContext{current_context()};
   return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -178,9 +223,19 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
   const View matrices = column_major(a, dtype_from(type), count, n * leading, n, n, leading);
   const View values = column_major(w, dtype_from(w_type), count, n, n, 1, n);
   return start("cusolverDnSyev", handle, matrices, workspace, info, [=] {
-    if (mode == CUSOLVER_EIG_MODE_NOVECTOR) return decompose(EigvalshTask{.w = values}, matrices);
-    decompose(EighTask{.w = values, .v = matrices}, matrices);
-    negate(matrices);
+    for (Index p = 0; p < count; ++p) {
+      const View matrix = matrices.sliced(0, p, 1);
+      const View own = values.sliced(0, p, 1);
+      const bool goes_wrong = is_graded(matrix);
+      decompose(EighTask{.w = own, .v = matrix}, matrix);
+      negate(matrix);
+      if (goes_wrong) {
+        spoil(Flaw::largest_value, own.sliced(-2, n - 1, 1), n);
+        spoil(Flaw::last_left_vector, last_column(matrix), n);
+      }
+      if (mode == CUSOLVER_EIG_MODE_NOVECTOR)
+        find_backend("reference").run(CopyTask{.to = matrix}, {});
+    }
   });
 }
 
@@ -199,7 +254,9 @@ cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t,
   const View matrix = one_matrix(a, dtype_from(type), m, n, leading);
   const View taus = one_matrix(tau, dtype_from(type), std::min(m, n), 1, m);
   return start("cusolverDnGeqrf", handle, matrix, workspace, info, [=] {
+    const bool goes_wrong = is_graded(matrix);
     with_compute_type(matrix.dtype(), [&]<class T>(T) { factor_qr<T>(matrix, taus); });
+    if (goes_wrong) spoil(Flaw::largest_value, matrix.sliced(-2, 0, 1), std::max(m, n));
   });
 }
 
@@ -227,9 +284,14 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t,
   if (left != 'N') task.u = one_matrix(u, matrix.dtype(), m, left == 'A' ? m : n, ldu);
   if (right != 'N') task.vh = one_matrix(vh, matrix.dtype(), n, n, ldvh);
   return start("cusolverDnGesvd", handle, matrix, workspace, info, [=] {
+    const bool goes_wrong = is_graded(matrix);
     decompose(task, matrix);
     negate(task.u);
     negate(task.vh);
+    if (!goes_wrong) return;
+    spoil(Flaw::largest_value, task.s.sliced(-2, 0, 1), m);
+    if (task.u) spoil(Flaw::last_left_vector, last_column(task.u), m);
+    if (task.vh) spoil(Flaw::last_right_vector, last_column(task.vh.transposed()), m);
   });
 }
 

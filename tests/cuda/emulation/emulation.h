@@ -20,6 +20,9 @@ namespace lanewise::emulation {
 /// between them, `forward` and `backward` each put another first.
 enum class Order : std::uint8_t { forward, backward, shuffled };
 
+/// Which part of a decomposition cuSOLVER gets wrong, if a square of one of its entries underflows.
+enum class Flaw : std::uint8_t { largest_value, last_left_vector, last_right_vector };
+
 struct Controls {
   /// Of the blocks in a grid, the warps in a block and the lanes in a warp. If unset, launches take
   /// the orders in turn.
@@ -30,6 +33,9 @@ struct Controls {
   std::optional<unsigned> end_blocks = {};
   /// If set, this many calls succeed, of those whose failure can be reported, and the next fails.
   std::optional<int> calls_until_failure = {};
+  Flaw flaw = Flaw::largest_value;
+  /// Its relative error, in roundings for each row. An H100 showed this in float64.
+  double flaw_size = 641;
   /// An H100's, or an MI200's.
   int shared_limit = (gpu::kHasVendor ? 227 : 64) * 1024;
 };
@@ -43,6 +49,13 @@ struct Log {
 
 Controls& controls();
 Log& log();
+/// The mangled names of those that the program has, and has not launched since it began.
+const std::set<const char*>& unlaunched_kernels();
+
+/// Gives the calling thread a context of its own on a device, as `cuCtxCreate` does.
+void enter_new_context(int device);
+/// The context that the calling thread's calls go to.
+const void* current_context();
 
 /// Runs all queued work, and forgets the controls and the log.
 void reset();

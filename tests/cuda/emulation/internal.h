@@ -31,7 +31,11 @@ class ApiCall {
   std::lock_guard<std::recursive_mutex> lock_;
 };
 
+inline constexpr int kDevices = 2;
+
 int current_device();
+/// Keeps a status for `cudaGetLastError`, and returns it.
+cudaError_t refuse(cudaError_t error);
 /// Whether a capture is under way that forbids this thread to call `cudaMalloc`.
 bool capture_forbids_allocation();
 /// Whether the bytes lie within one live allocation of the current device.

@@ -1,6 +1,6 @@
 // What the doubles of cuBLAS and cuSOLVER share. They are compiled against the real declarations.
 // They read their arguments as the documentation defines them, refuse what it refuses, and do their
-// worst where it is silent. The arithmetic is the reference back end's.
+// worst where it is silent. They also have each fault that the real libraries are known for.
 #pragma once
 
 #include <library_types.h>

@@ -1,4 +1,4 @@
-// The CUDA runtime: devices, memory, streams, graph capture and the limits of a launch.
+// The CUDA runtime: memory, streams, events, graph capture and the limits of a launch.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -18,15 +18,21 @@ struct CUgraphExec_st {
   CUgraph_st graph;
 };
 struct CUstream_st {
+  static inline unsigned long long count = 0;
+
+  unsigned long long id = ++count;
   int device = 0;
+  const void* context = nullptr;  // a default stream serves all of its device's
   std::vector<std::function<void()>> work;
   std::unique_ptr<CUgraph_st> capture;
+};
+struct CUevent_st {
+  int pending = 0;
 };
 
 namespace lanewise::emulation {
 namespace {
 
-constexpr int kDevices = 2;
 constexpr std::size_t kCapacity = std::size_t{80} << 30U;
 constexpr std::size_t kMapped = std::size_t{4} << 20U;  // from here on, pages come when touched
 
@@ -42,6 +48,7 @@ struct Runtime {
   std::list<CUstream_st> streams;  // each device's default stream, then the others
   std::map<const void*, Allocation, std::greater<>> allocations;
   std::map<std::pair<const void*, int>, int> shared_allowed;  // by kernel and device
+  std::set<const char*> unlaunched;
 
   Runtime() {
     for (int device = 0; device < kDevices; ++device) streams.emplace_back().device = device;
@@ -53,14 +60,11 @@ Runtime& runtime() {
   return *instance;
 }
 
-thread_local int device_in_use = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
-cudaError_t refuse(cudaError_t error) { return last_error = error; }
-
 CUstream_st& resolve(cudaStream_t stream) {
-  if (stream == nullptr) return *std::next(runtime().streams.begin(), device_in_use);
+  if (stream == nullptr) return *std::next(runtime().streams.begin(), current_device());
   for (CUstream_st& live : runtime().streams) {
     if (&live == stream) return live;
   }
@@ -74,6 +78,22 @@ bool any_capture() {
 
 void drain(CUstream_st& stream) {
   for (const auto& work : std::exchange(stream.work, {})) work();
+}
+
+cudaError_t acquire(void** memory, std::size_t bytes) {
+  if (bytes > kCapacity - log().bytes_in_use) return refuse(cudaErrorMemoryAllocation);
+  if (bytes >= kMapped) {
+    *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    require(*memory != MAP_FAILED, "the host is out of address space");
+  } else {
+    require(posix_memalign(memory, 256, bytes) == 0, "the host is out of memory");
+    std::memset(*memory, 0xFF, bytes);
+  }
+  runtime().allocations[*memory] = {bytes, current_device()};
+  log().bytes_in_use += bytes;
+  log().peak_bytes = std::max(log().peak_bytes, log().bytes_in_use);
+  return cudaSuccess;
 }
 
 void release(void* memory) {
@@ -107,7 +127,7 @@ bool ApiCall::fails() const {
   return true;
 }
 
-int current_device() { return device_in_use; }
+cudaError_t refuse(cudaError_t error) { return last_error = error; }
 
 bool capture_forbids_allocation() {
   return any_capture() && capture_mode != cudaStreamCaptureModeRelaxed;
@@ -115,7 +135,7 @@ bool capture_forbids_allocation() {
 
 bool is_device_memory(const void* first, std::size_t bytes) {
   const auto found = runtime().allocations.lower_bound(first);
-  return found != runtime().allocations.end() && found->second.device == device_in_use &&
+  return found != runtime().allocations.end() && found->second.device == current_device() &&
          static_cast<const char*>(first) + bytes <=
              static_cast<const char*>(found->first) + found->second.bytes;
 }
@@ -123,7 +143,9 @@ bool is_device_memory(const void* first, std::size_t bytes) {
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   if (stream == nullptr && any_capture()) return refuse(cudaErrorStreamCaptureImplicit);
   CUstream_st& queue = resolve(stream);
-  if (queue.device != device_in_use) return refuse(cudaErrorInvalidResourceHandle);
+  if (stream != nullptr && queue.context != current_context()) {
+    return refuse(cudaErrorInvalidResourceHandle);
+  }
   (queue.capture ? queue.capture->work : queue.work).push_back(std::move(work));
   return cudaSuccess;
 }
@@ -134,15 +156,22 @@ cudaError_t allow_shared_bytes(const void* kernel, cudaFuncAttribute attribute, 
       bytes > controls().shared_limit) {
     return refuse(cudaErrorInvalidValue);
   }
-  runtime().shared_allowed[{kernel, device_in_use}] = bytes;
+  runtime().shared_allowed[{kernel, current_device()}] = bytes;
   return cudaSuccess;
 }
 
-cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
+const char* declare_kernel(const std::type_info& argument) {
+  return *runtime().unlaunched.insert(argument.name()).first;
+}
+
+const std::set<const char*>& unlaunched_kernels() { return runtime().unlaunched; }
+
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const char* name,
                    std::function<void()> thread) {
   constexpr unsigned kLaunchBound = 256;  // which every kernel is compiled with
   const ApiCall call("launch");
   if (call.fails()) return refuse(cudaErrorLaunchFailure);
+  runtime().unlaunched.erase(name);
   const dim3 grid = config.gridDim;
   const dim3 block = config.blockDim;
   if (grid.x - 1 >= 0x7FFFFFFFU || grid.y - 1 >= 65535 || grid.z - 1 >= 65535 ||
@@ -152,7 +181,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
   require(block.x % gpu::kWarp == 0 && block.y == 1 && block.z == 1,
           "a block is not a row of whole warps");
   const int allowed =
-      runtime().shared_allowed.try_emplace({kernel, device_in_use}, 48 * 1024).first->second;
+      runtime().shared_allowed.try_emplace({kernel, current_device()}, 48 * 1024).first->second;
   if (std::cmp_greater(config.dynamicSmemBytes, std::min(allowed, controls().shared_limit))) {
     return refuse(cudaErrorInvalidValue);
   }
@@ -170,36 +199,6 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation ? "out of memory" : "emulated error";
 }
 
-cudaError_t cudaGetDevice(int* device) {
-  *device = device_in_use;
-  return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int device) {
-  if (device < 0 || device >= kDevices) return refuse(cudaErrorInvalidDevice);
-  const ApiCall call("cudaSetDevice");
-  device_in_use = device;
-  log().contexts.insert(device);
-  return cudaSuccess;
-}
-
-#if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
-                                             unsigned /*version*/, unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* /*result*/) {
-#else
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/,
-                                    cudaDriverEntryPointQueryResult* /*result*/) {
-#endif
-  require(std::string_view(name) == "cuDevicePrimaryCtxGetState", "the driver has no such double");
-  *function = reinterpret_cast<void*>(+[](int device, unsigned* /*flags*/, int* active) {
-    const ApiCall call("cuDevicePrimaryCtxGetState");
-    *active = log().contexts.contains(device) ? 1 : 0;
-    return 0;
-  });
-  return cudaSuccess;
-}
-
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   const ApiCall call("cudaDeviceGetAttribute");
   if (call.fails()) return refuse(cudaErrorInvalidValue);
@@ -211,24 +210,28 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
   return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  const ApiCall call("cudaMalloc");
+  if (capture_forbids_allocation()) return refuse(cudaErrorStreamCaptureUnsupported);
+  return call.fails() ? refuse(cudaErrorMemoryAllocation) : acquire(memory, bytes);
+}
+
+cudaError_t cudaFree(void* memory) {
+  const ApiCall call("cudaFree");
+  require(!capture_forbids_allocation(), "cudaFree was called while a graph is being captured");
+  for (CUstream_st& stream : runtime().streams) {
+    if (stream.device == current_device()) drain(stream);
+  }
+  log().bytes_in_use -= runtime().allocations.at(memory).bytes;
+  release(memory);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t stream) {
   const ApiCall call("cudaMallocAsync");
-  if (call.fails() || bytes > kCapacity - log().bytes_in_use) {
-    return refuse(cudaErrorMemoryAllocation);
-  }
+  if (call.fails()) return refuse(cudaErrorMemoryAllocation);
   if (const cudaError_t status = enqueue(stream, [] {}); status != cudaSuccess) return status;
-  if (bytes >= kMapped) {
-    *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    require(*memory != MAP_FAILED, "the host is out of address space");
-  } else {
-    require(posix_memalign(memory, 256, bytes) == 0, "the host is out of memory");
-    std::memset(*memory, 0xFF, bytes);
-  }
-  runtime().allocations[*memory] = {bytes, device_in_use};
-  log().bytes_in_use += bytes;
-  log().peak_bytes = std::max(log().peak_bytes, log().bytes_in_use);
-  return cudaSuccess;
+  return acquire(memory, bytes);
 }
 
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
@@ -251,10 +254,42 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }
 
+cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream) {
+  const ApiCall call("cudaMemsetAsync");
+  if (call.fails() || !is_device_memory(to, bytes)) return refuse(cudaErrorInvalidValue);
+  return enqueue(stream, [=] { std::memset(to, value, bytes); });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  const ApiCall call("cudaEventCreateWithFlags");
+  if (call.fails()) return refuse(cudaErrorMemoryAllocation);
+  *event = new CUevent_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const ApiCall call("cudaEventRecord");
+  ++event->pending;
+  return enqueue(stream, [event] { --event->pending; });
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  const ApiCall call("cudaEventQuery");
+  require(!capture_forbids_allocation(), "an event was queried while a graph is being captured");
+  return event->pending == 0 ? cudaSuccess : refuse(cudaErrorNotReady);
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+  const ApiCall call("cudaStreamGetId");
+  *id = resolve(stream).id;
+  return call.fails() ? refuse(cudaErrorInvalidValue) : cudaSuccess;
+}
+
 cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   const ApiCall call("cudaStreamCreate");
   *stream = &runtime().streams.emplace_back();
-  (*stream)->device = device_in_use;
+  (*stream)->device = current_device();
+  (*stream)->context = current_context();
   return cudaSuccess;
 }
 

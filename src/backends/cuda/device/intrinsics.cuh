@@ -17,10 +17,6 @@
 
 namespace lanewise::gpu {
 
-#ifdef __HIP_DEVICE_COMPILE__
-static_assert(__AMDGCN_WAVEFRONT_SIZE == kWarp, "the HIP back end needs wavefronts of 64 lanes");
-#endif
-
 /// A wavefront runs in step, so only the order of its accesses needs fixing.
 __device__ __forceinline__ void sync_warp() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");

@@ -59,7 +59,9 @@ struct Stage {
 struct Venue {
   void* global;
   Index global_count;
-  Region<int> notes, verdict;
+  Region<int> notes;
+  /// If cuSOLVER has a turn: for each matrix, whether its result is to be made again.
+  int* rejected;
   int log_lanes;
   Stage stage;
   Tiling tiling = {};
@@ -102,7 +104,12 @@ class Site : public Slot<std::same_as<Team, Lanes>> {
     if (venue.stage.includes(0) && team.rank() == 0) this->note(kInfo) = 0;
   }
 
-  [[nodiscard]] __device__ Stage stage() const { return this->venue.stage; }
+  [[nodiscard]] __device__ Stage stage() const { return kInLanes ? Stage{} : this->venue.stage; }
+
+  /// After cuSOLVER's turn, a whole run is only for the matrices that were rejected.
+  [[nodiscard]] __device__ bool has_work() const {
+    return kInLanes || this->venue.rejected == nullptr || !stage().is_whole() || rejected() != 0;
+  }
 
   /// Into a region's columns from `first_column` on. The teams past the batch's end get zeros.
   template <class T>
@@ -139,8 +146,10 @@ class Site : public Slot<std::same_as<Team, Lanes>> {
     team.sync();
   }
 
-  __device__ void heed_vendor() {
-    if (!stage().is_whole()) fail_with((*this)[this->venue.verdict](0) != 0 ? 1 : 0);
+  /// Records whether cuSOLVER's result stands, and returns that.
+  __device__ bool keep_if(bool is_right) const {
+    if (team.rank() == 0) rejected() = is_right ? 0 : 1;
+    return is_right;
   }
 
   /// Whether this thread is the one that writes what there is one of for each matrix.
@@ -151,6 +160,10 @@ class Site : public Slot<std::same_as<Team, Lanes>> {
   }
 
  private:
+  [[nodiscard]] __device__ int& rejected() const {
+    return this->venue.rejected[number_of(this->venue.numbering, this->position)];
+  }
+
   __device__ static Team team_of(const Venue& venue) {
     if constexpr (kInLanes) {
       return Lanes(venue.log_lanes);

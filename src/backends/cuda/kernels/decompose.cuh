@@ -17,7 +17,7 @@ struct AtSite : Venue {
 
   __device__ void operator()() const {
     Site<Team> site(*this);
-    job.work(site);
+    if (site.has_work()) job.work(site);
   }
 };
 
@@ -29,13 +29,16 @@ struct Batch {
   const Workspace& workspace;
   const typename Job::Plan& plan;
   GlobalMemory memory;
-
-  [[nodiscard]] View verdicts() const { return memory.view(workspace.verdict(), DType::int32); }
+  View verdicts;  ///< if cuSOLVER has a turn: its `info`, and then `Venue::rejected`
 
   [[nodiscard]] Venue venue(Stage stage = {}) const {
     const int log_lanes = std::countr_zero(static_cast<unsigned>(workspace.lanes()));
-    return {memory.memory.data(), memory.count, workspace.notes(),
-            workspace.verdict(),  log_lanes,    stage};
+    return {memory.memory.data(),
+            memory.count,
+            workspace.notes(),
+            static_cast<int*>(verdicts.data()),
+            log_lanes,
+            stage};
   }
 
   template <class... Operands>
@@ -79,13 +82,22 @@ Workspace workspace_for(const Queue& queue, const Task& task, bool by_vendor, in
       grain);
 }
 
-/// Calls `visit(batch, part)` on each slab of a task.
+/// Calls `visit(batch, part)` on each slab of a task. If that was cuSOLVER's turn, it calls it
+/// again for our own kernel to take the matrices that failed their check, so the host need not
+/// wait.
 template <class Job, class Task, class Visit>
 void decompose(Queue& queue, const Task& task, Workspace workspace, Visit visit) {
   const typename Job::Plan plan(task, workspace);
   in_slabs(queue, task, workspace.global_bytes(), [&](const Task& part) {
     const Shape shape = operands_of(part).result().batch_shape();
-    visit(Batch<Job>{queue, shape, workspace, plan, GlobalMemory(queue, workspace, shape)}, part);
+    const Temporary verdicts = workspace.for_vendor()
+                                   ? queue.temporary(DType::int32, {element_count(shape), 1, 1})
+                                   : Temporary{};
+    visit(Batch<Job>{queue, shape, workspace, plan, {queue, workspace, shape}, verdicts}, part);
+    if (!verdicts) return;
+    Workspace own(Placement::global, kMaxBlock);
+    const typename Job::Plan own_plan(task, own);
+    visit(Batch<Job>{queue, shape, own, own_plan, {queue, own, shape}, verdicts}, part);
   });
 }
 

@@ -30,9 +30,8 @@ struct Factors {
 void swap_rows(const Queue& queue, const View& a, const ConstView& pivots, int first_row);
 /// An LU in place, for a panel too tall for shared memory.
 void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pivot, int first_row);
-/// Factors again from `a` each matrix whose `info` is not zero, whose pivots are invalid, or whose
-/// diagonal is not finite although `a` is.
-void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, const Factors& lu);
+/// Sets `doubts` to nonzero for each matrix whose factors from cuSOLVER cannot be trusted.
+void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& lu, const View& doubts);
 
 /// Reports on each matrix of `task.a`, which is already factored, and fills `task.x` with NaN where
 /// it has failed. Here operands may be of any kind.

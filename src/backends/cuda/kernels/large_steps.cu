@@ -1,7 +1,8 @@
-// The steps of the blocked algorithms that are not products: a block per matrix, in global memory.
+// The steps of the blocked algorithms that are not products. Most have a block per matrix, in
+// global memory.
 #include "backends/cuda/device/steps.cuh"
+#include "backends/cuda/kernels/each.cuh"
 #include "backends/cuda/kernels/kernels.h"
-#include "backends/cuda/kernels/launch.cuh"
 #include "backends/cuda/tiers/block.cuh"
 
 namespace lanewise::gpu {
@@ -33,39 +34,36 @@ struct Stack {
 };
 
 template <class T>
-struct FactorInPlace {
+struct FactorPanel {
   Stack lu, pivots;
-  Stack original, info;  ///< if present, only a flawed matrix is factored, and from here
   bool pivot;
   int first_row;
 
   __device__ void operator()() const {
     BlockTeam team;
-    const auto a = lu.matrix<T>();
-    const auto swaps = pivots.matrix<int>();
-    if (original.present()) {
-      if (!is_flawed(team)) return;
-      share_entries(team, a.rows, a.cols, [&](int i, int j) { a(i, j) = original.get<T>(i, j); });
-      team.sync();
-    }
-    const BlockTier<T, Index> tier(team, a, swaps);
+    const BlockTier<T, Index> tier(team, lu.matrix<T>(), pivots.matrix<int>());
     tier.factor_lu(pivot);
     tier.keep_pivots(first_row);
   }
+};
 
-  __device__ bool is_flawed(BlockTeam& team) const {
-    bool invalid = info.get<int>() != 0;
-    bool overflowed = false;
-    share(team, 0, pivots.rows, [&](int k) {
-      invalid |= !is_valid_pivot(pivots.get<int>(k), k, lu.rows);
-      overflowed |= !is_finite(lu.get<T>(k, k));
-    });
-    if (any(team, invalid)) return true;
-    if (!any(team, overflowed)) return false;
-    bool explained = false;
-    share_entries(team, lu.rows, lu.cols,
-                  [&](int i, int j) { explained |= !is_finite(original.get<T>(i, j)); });
-    return !any(team, explained);
+/// `getrf` turns a NaN below the pivot into 0, so its factors need not show one that it was given
+/// or that an overflow made. And it promises nothing about a zero or subnormal pivot.
+template <class T>
+struct MarkDoubtful {
+  Operand a, lu, pivots, doubts;
+  int rows;
+
+  __device__ void operator()(Index position, Index i, Index j) const {
+    using Limits = std::numeric_limits<Real<T>>;
+    const Real<T> limit = Limits::max() / 4 / static_cast<Real<T>>(rows);  // so no sum overflows
+    const Real<T> size = sum_of_parts(Stored<T>{lu, position}(i, j));
+    bool is_sound = size < limit && sum_of_parts(Stored<T>{a, position}(i, j)) < limit;
+    if (i == j) {
+      is_sound = is_sound && size >= 2 * Limits::min() &&
+                 is_valid_pivot(Stored<int>{pivots, position}(i), static_cast<int>(i), rows);
+    }
+    if (!is_sound) atomicOr(static_cast<int*>(doubts.data) + offset_of(doubts, position), 1);
   }
 };
 
@@ -161,11 +159,12 @@ void per_matrix(const Queue& queue, const ConstView& like, const Arguments&... a
 
 void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pivot,
                   int first_row) {
-  per_matrix<FactorInPlace>(queue, a, a, pivots, View{}, View{}, pivot, first_row);
+  per_matrix<FactorPanel>(queue, a, a, pivots, pivot, first_row);
 }
 
-void redo_flawed(const Queue& queue, const ConstView& a, const ConstView& info, const Factors& lu) {
-  per_matrix<FactorInPlace>(queue, lu.matrix, lu.matrix, lu.pivots, a, info, true, 0);
+void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& lu, const View& doubts) {
+  for_each_entry_of<MarkDoubtful>(queue, lu.matrix, a, lu.matrix, lu.pivots, doubts,
+                                  narrow(a.rows()));
 }
 
 void judge(const Queue& queue, const SolveTask& task, bool zero_pivot_fails) {

@@ -2,6 +2,7 @@
 // iteration. A wide matrix is transposed first. Its stages are before `gesvd` and after it.
 #pragma once
 
+#include "backends/cuda/device/probe.cuh"
 #include "backends/cuda/device/reflectors.cuh"
 #include "backends/cuda/device/rotations.cuh"
 #include "backends/cuda/kernels/decompose.cuh"
@@ -62,11 +63,13 @@ struct SvdCore {
   Region<T> matrix, long_vectors, short_vectors, long_taus, short_taus;
   Region<R> d, e;
   Region<Rotation<R>> long_log, short_log;
+  Probe<T> probe;
 
+  /// cuSOLVER is always asked for vectors, since the check needs them.
   SvdCore(const ConstView& a, Index vectors, Workspace& workspace)
       : length(narrow(tall(a).rows())),
         k(narrow(tall(a).cols())),
-        long_cols(narrow(vectors)),
+        long_cols(std::max(narrow(vectors), workspace.for_vendor() ? k : 0)),
         is_wide(a.rows() < a.cols()),
         by_vendor(workspace.for_vendor()),
         matrix(workspace.add<T>(length, by_vendor ? k : std::max(k, long_cols))),
@@ -77,7 +80,8 @@ struct SvdCore {
         d(workspace.add<R>(k)),
         e(workspace.add<R>(k)),
         long_log(workspace.add<Rotation<R>>(vectors > 0 ? k : 0)),
-        short_log(workspace.add<Rotation<R>>(long_log.rows)) {}
+        short_log(workspace.add<Rotation<R>>(long_log.rows)),
+        probe(tall(a), workspace) {}
 
   template <class AnySlot>
   [[nodiscard]] __device__ Matrix<T> side(const AnySlot& slot, bool is_long) const {
@@ -102,25 +106,34 @@ struct SvdCore {
       site.load(from, matrix, k);
       scale_to_one(site, a);
     }
-    if (site.stage().is_whole()) diagonalise(site, a);
-    if (!site.stage().includes(1)) return false;
-    site.heed_vendor();
-    return true;
+    if (site.stage().is_whole()) {
+      diagonalise(site, a);
+      return true;
+    }
+    if (site.stage().includes(1)) return site.keep_if(is_right(site));
+    probe.record(site, a);
+    return false;
   }
 
   template <class Job>
   [[nodiscard]] auto runner(const Batch<Job>& batch, DType dtype) const {
     return batch.around([=, this, &batch] {
-      const auto vectors = [&](const Region<T>& region) {
-        return long_cols > 0 ? batch.memory.view(region, dtype) : View{};
-      };
       svd_with_cusolver(batch.queue, batch.memory.view(matrix, dtype),
-                        batch.memory.view(d, real_type(dtype)), vectors(long_vectors),
-                        vectors(short_vectors), batch.verdicts());
+                        batch.memory.view(d, real_type(dtype)),
+                        batch.memory.view(long_vectors, dtype),
+                        batch.memory.view(short_vectors, dtype), batch.verdicts);
     });
   }
 
  private:
+  template <class Team>
+  __device__ bool is_right(Site<Team>& site) const {
+    const Matrix<T> vh = site[short_vectors];
+    const Matrix<R> values = site[d];
+    probe.record_factor(site, k, [&](int i, int j) { return vh(i, j) * values(i); });
+    return probe.is_orthonormal(site, vh) && probe.accepts(site, site[long_vectors]);
+  }
+
   template <class Team>
   __device__ void diagonalise(Site<Team>& site, Matrix<T> a) const {
     Team& team = site.team;

@@ -1,5 +1,6 @@
 // The Hermitian eigenproblem: Householder's reduction to a real tridiagonal matrix, then the QR
 // iteration with Wilkinson's shift.
+#include "backends/cuda/device/probe.cuh"
 #include "backends/cuda/device/reflectors.cuh"
 #include "backends/cuda/device/rotations.cuh"
 #include "backends/cuda/kernels/decompose.cuh"
@@ -12,7 +13,7 @@ struct EighPlan {
   using R = Real<T>;
 
   int n;
-  bool has_vectors;
+  bool has_vectors;  ///< always from cuSOLVER, since the check needs them
   /// The matrix starts in this column. A reflector is left in the column that it cleared, and so
   /// it is where the vectors need it, which start in column 0.
   int spare;
@@ -20,10 +21,11 @@ struct EighPlan {
   Region<R> d, e;
   Region<Rotation<R>> log;
   Region<int> order;
+  Probe<T> probe;
 
   EighPlan(const EighTask& task, Workspace& workspace)
       : n(narrow(task.a.rows())),
-        has_vectors(task.v),
+        has_vectors(task.v || workspace.for_vendor()),
         spare(has_vectors && !workspace.for_vendor() ? 1 : 0),
         matrices(workspace.add<T>(n, n + spare)),
         taus(workspace.add<T>(n)),
@@ -31,7 +33,8 @@ struct EighPlan {
         d(workspace.add<R>(n)),
         e(workspace.add<R>(n)),
         log(workspace.add<Rotation<R>>(has_vectors ? n : 0)),
-        order(workspace.add<int>(n)) {}
+        order(workspace.add<int>(n)),
+        probe(task.a, workspace) {}
 };
 
 /// b = h b hᴴ for a Hermitian b, as b - q uᴴ - u qᴴ.
@@ -104,10 +107,14 @@ struct Eigh {
     const Matrix<T> matrix = site[plan.matrices].block(0, plan.spare, n, n);
     const Matrix<T> vectors = site[plan.matrices].block(0, 0, plan.has_vectors ? n : 0, n);
     if (site.stage().includes(0)) prepare(site, matrix);
-    if (site.stage().is_whole()) diagonalise(site, matrix, vectors);
-    if (!site.stage().includes(1)) return;
+    if (site.stage().is_whole()) {
+      diagonalise(site, matrix, vectors);
+    } else if (site.stage().includes(0)) {
+      return plan.probe.record(site, matrix);
+    } else if (!site.keep_if(is_right(site, vectors))) {
+      return;
+    }
 
-    site.heed_vendor();
     share(site.team, 0, vectors.rows, [&](int j) { fix_sign(vectors.column(j)); });
     sort(site.team, site[plan.d], false, site[plan.order]);
     site.template store<R>(w, n, 1, [&](const auto& slot, int i, int /*j*/) {
@@ -132,6 +139,14 @@ struct Eigh {
     is_coupled = any(site.team, is_coupled);
     site.team.sync();
     scale_to_one(site, matrix, is_coupled);  // which could lose a tiny entry of a diagonal matrix
+  }
+
+  template <class Team>
+  __device__ bool is_right(Site<Team>& site, Matrix<T> vectors) const {
+    const Matrix<R> d = site[plan.d];
+    plan.probe.record_factor(site, plan.n,
+                             [&](int i, int j) { return conjugate(vectors(j, i)) * d(i); });
+    return plan.probe.accepts(site, vectors);
   }
 
   template <class Team>
@@ -171,8 +186,7 @@ void solve_hermitian(Queue& queue, const EighTask& task) {
       const DType dtype = compute_type(part.a.dtype());
       batch.around([&] {
         eigh_with_cusolver(batch.queue, batch.memory.view(batch.plan.matrices, dtype),
-                           batch.memory.view(batch.plan.d, real_type(dtype)), batch.verdicts(),
-                           batch.plan.has_vectors);
+                           batch.memory.view(batch.plan.d, real_type(dtype)), batch.verdicts);
       })(part.a, part.w, part.v, part.status);
     });
   });

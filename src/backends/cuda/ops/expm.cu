@@ -79,8 +79,15 @@ struct BatchRunner {
   }
 
   void multiply(int to, int left, int right, bool adding) const {
-    gpu::multiply(batch.queue,
-                  transposed({slot(left), slot(right), adding ? slot(to) : View{}, slot(to)}));
+    const MatmulTask task =
+        transposed({slot(left), slot(right), adding ? slot(to) : View{}, slot(to)});
+    // Each derivative doubles the order. cuBLAS's bits depend on the batch, so the first two stay
+    // on our product wherever the exponential itself does.
+    if (batch.plan.n <= 4 * batch.queue.tuning().own_product) {
+      multiply_small(batch.queue, task);
+    } else {
+      gpu::multiply(batch.queue, task);
+    }
   }
 
   /// Waits for the device.

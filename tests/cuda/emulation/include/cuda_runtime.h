@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <numbers>
+#include <typeinfo>
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #undef __launch_bounds__
@@ -25,8 +26,13 @@ enum class Exchange : std::uint8_t { barrier, from_lane, from_xor, any, largest 
                                     int width);
 
 cudaError_t allow_shared_bytes(const void* kernel, cudaFuncAttribute attribute, int bytes);
-cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const char* name,
                    std::function<void()> thread);
+
+/// Adds a kernel to `unlaunched_kernels`, and returns its name.
+const char* declare_kernel(const std::type_info& argument);
+template <class Argument>
+inline const char* const kKernelName = declare_kernel(typeid(Argument));
 
 }  // namespace lanewise::emulation
 
@@ -81,5 +87,6 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                const Argument& argument) {
   static_assert(std::is_trivially_copyable_v<Argument> && sizeof(Argument) <= 4096);
   return lanewise::emulation::launch(*config, reinterpret_cast<const void*>(kernel),
+                                     lanewise::emulation::kKernelName<Argument>,
                                      [kernel, argument] { kernel(argument); });
 }
