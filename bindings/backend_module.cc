@@ -1,5 +1,6 @@
 // Back ends that live in a shared library of their own.
 #include <algorithm>
+#include <mutex>
 
 #include "core/message.h"
 #include "lanewise/backend.h"
@@ -14,8 +15,8 @@ void load_backend(const std::string& path) {
   if (!os::Library::load(path).find("lanewise_make_backend", make)) {
     throw BackendError(message("lanewise: cannot load a back end: ", os::Library::last_error()));
   }
-  static nanobind::ft_mutex turns;
-  const nanobind::ft_lock_guard lock(turns);
+  static std::mutex turns;  // XLA's threads come here too, without the GIL
+  const std::lock_guard lock(turns);
   std::unique_ptr<Backend> backend(make());
   const auto has_its_name = [&](const Backend* other) { return other->name() == backend->name(); };
   if (std::ranges::none_of(backends(), has_its_name)) register_backend(std::move(backend));

@@ -171,6 +171,18 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
   row.run(inputs, outputs, info, flags, context);
 }
 
+/// The file of a GPU's back end.
+template <DeviceKind kKind>
+std::string backend_module;
+
+/// A program that was exported or compiled elsewhere gets here without passing through Python.
+template <DeviceKind kKind>
+void load_backend_once() {
+  if constexpr (kKind != DeviceKind::cpu) {
+    [[maybe_unused]] static const bool loaded = (load_backend(backend_module<kKind>), true);
+  }
+}
+
 template <DeviceKind kKind>
 XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
   if (frame->extension_start != nullptr &&
@@ -187,6 +199,7 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
     return nullptr;
   }
   try {
+    load_backend_once<kKind>();
     execute(*frame, kKind);
     return nullptr;
   } catch (const std::exception& error) {
@@ -199,14 +212,20 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
   }
 }
 
+template <DeviceKind kKind>
+nb::capsule handler(std::string_view backend) {
+  backend_module<kKind> = backend;
+  XLA_FFI_Handler* const function = handle<kKind>;
+  return nb::capsule(reinterpret_cast<void*>(function));
+}
+
 }  // namespace
 
 void bind_xla(nb::module_& module) {
-  module.def("xla_handler", [](std::string_view platform) {
-    XLA_FFI_Handler* handler = handle<DeviceKind::cpu>;
-    if (platform == "cuda") handler = handle<DeviceKind::cuda>;
-    if (platform == "rocm") handler = handle<DeviceKind::rocm>;
-    return nb::capsule(reinterpret_cast<void*>(handler));
+  module.def("xla_handler", [](std::string_view platform, std::string_view backend) {
+    if (platform == "cuda") return handler<DeviceKind::cuda>(backend);
+    if (platform == "rocm") return handler<DeviceKind::rocm>(backend);
+    return handler<DeviceKind::cpu>(backend);
   });
 }
 

@@ -110,8 +110,8 @@ def open_detour(
     """Offers a built-in function's calls on such stacks to another, which may be NotImplemented."""
 
 def close_detour(function: object, /) -> None: ...
-def xla_handler(platform: str, /) -> Any:
-    """Absent from a build without XLA's header."""
+def xla_handler(platform: str, backend: str, /) -> Any:
+    """On a GPU it first loads the file `backend`. Absent from a build without XLA's header."""
 
 class Item:
     @property

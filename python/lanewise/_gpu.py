@@ -12,10 +12,14 @@ _FOLDER = Path(_core.__file__).parent
 _COMPILERS = {"cuda": "nvcc", "hip": "hipcc"}
 
 
+def module_of(runtime: Runtime) -> Path:
+    return _FOLDER / f"liblanewise_{runtime}.so"
+
+
 @functools.cache
 def load(runtime: Runtime) -> None:
     """Register the back end, unless it is registered already."""
-    module = _FOLDER / f"liblanewise_{runtime}.so"
+    module = module_of(runtime)
     if not module.exists():
         raise RuntimeError(
             f"lanewise got a GPU array, but was built without {runtime.upper()}. With "

@@ -1,6 +1,9 @@
 """The frameworks' GPU arrays. These are the only tests that may skip, and each framework's do
 where it is absent or has no GPU."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from problems import Problem, assert_all_close, hardest
@@ -104,6 +107,19 @@ def test_jaxs_gradients_agree_with_the_cpu(jax, name):
     with jax.default_device(jax.devices("cpu")[0]):
         expected = driver_of("jax").vjp(problem, problem.primals, problem.gradients)
     assert_all_close(found, expected, 1e-12)
+
+
+def test_a_program_that_jax_exported_runs_in_a_new_process(jax):
+    allowed = [jax.export.DisabledSafetyCheck.custom_call(name) for name in lw.jax_targets()]
+    matrix = jax.ShapeDtypeStruct((2, 2), "float32")
+    program = jax.export.export(jax.jit(lw.det), disabled_checks=allowed)(matrix)
+    script = (
+        "import sys, jax, lanewise; lanewise.jax_targets();"
+        "program = jax.export.deserialize(bytearray(sys.stdin.buffer.read()));"
+        "print(program.call(2 * jax.numpy.eye(2, dtype='float32')))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], input=program.serialize())
+    assert float(printed) == 4
 
 
 def test_forward_and_backward_replay_in_a_cuda_graph_with_a_failure_silent(torch):

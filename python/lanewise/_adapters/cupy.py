@@ -37,8 +37,10 @@ def _device_of(operands: Arrays) -> Any:
 def _queue() -> tuple[Any, ...]:
     """Whether a call must be silent, and how it reaches CuPy's memory and stream."""
     stream = cupy.cuda.get_current_stream()
-    # The default stream cannot capture, and asking it is an error while another does.
-    return stream.ptr != 0 and stream.is_capturing(), _to_dlpack, cupy.empty, stream.ptr
+    # The default stream cannot capture, and asking it is an error while another does. On ROCm,
+    # CuPy captures on no stream, and asking is always an error.
+    can_capture = stream.ptr != 0 and not cupy.cuda.runtime.is_hip
+    return can_capture and stream.is_capturing(), _to_dlpack, cupy.empty, stream.ptr
 
 
 def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_info: bool) -> Any:

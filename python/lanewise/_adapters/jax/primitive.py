@@ -23,9 +23,10 @@ FrozenFlags = tuple[tuple[str, Any], ...]
 TARGET = "lanewise"
 #: By JAX's name for each platform.
 _GPUS: dict[str, _gpu.Runtime] = {"cuda": "cuda", "rocm": "hip"}
-jax.ffi.register_ffi_target(TARGET, _core.xla_handler("cpu"), platform="cpu")
-for _platform in _GPUS:
-    jax.ffi.register_ffi_target(TARGET, _core.xla_handler(_platform), platform=_platform.upper())
+jax.ffi.register_ffi_target(TARGET, _core.xla_handler("cpu", ""), platform="cpu")
+for _platform, _runtime in _GPUS.items():
+    _handler = _core.xla_handler(_platform, str(_gpu.module_of(_runtime)))
+    jax.ffi.register_ffi_target(TARGET, _handler, platform=_platform.upper())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +86,7 @@ def kernel_primitive(name: str, request_of: Callable[..., Lowerable]) -> Primiti
         return mlir.lower_fun(function, multiple_results=True)(context, *operands)
 
     def lower_for(runtime: _gpu.Runtime, context: Any, *operands: Any, **parameters: Any) -> Any:
-        _gpu.load(runtime)
+        _gpu.load(runtime)  # the handler would, but this says how to build a missing one
         return lower(context, *operands, **parameters)
 
     sharding.show_devices_to(primitive)
