@@ -10,9 +10,6 @@ GPU_PYTHON ?= 3.12
 # The CPU's SIMD kernels play no part in these tests.
 CUDA_CMAKE = cmake -S . -G Ninja --log-level=WARNING -DLANEWISE_CUDA=ON -DLANEWISE_TESTS=ON \
     -DLANEWISE_SIMD_TARGETS=none -DLANEWISE_SYSTEM_BLAS=OFF
-# Each of the sanitizer's tools slows a kernel tenfold or more, so they get every layout and
-# failure, for one real and one complex type.
-SANITIZED = *Layouts*_float32*:*Fail*_complex128*:Derivatives.TakeAnyStrides*_float64*
 
 .PHONY: cuda-configure cuda-check cuda-tidy cuda-resources gpu-module gpu-test gpu-bench gpu-bundle
 
@@ -44,13 +41,10 @@ gpu-module: deps-gpu
 	cmake --build $(BUILD) --parallel $(JOBS) --target _core lanewise_cuda_module
 
 gpu-test: gpu-module deps-test ## on a GPU: the C++ suites, compute-sanitizer and the frameworks
-	$(CUDA_CMAKE) -B $(GPU_BUILD) -DLANEWISE_GPU_TESTS=ON
+	$(CUDA_CMAKE) -B $(GPU_BUILD) -DLANEWISE_GPU_TESTS=ON -DLANEWISE_SANITIZER=$(SANITIZER)
 	cmake --build $(GPU_BUILD) --parallel $(JOBS) --target lanewise_gpu_tests
 	ctest --test-dir $(GPU_BUILD) --parallel $(JOBS) --output-on-failure --label-regex gpu
-	set -e; for tool in memcheck racecheck synccheck; do for tuning in standard blocked; do \
-	    LANEWISE_TUNING=$$tuning $(SANITIZER) --tool $$tool --error-exitcode 1 \
-	        $(GPU_BUILD)/tests/cuda/lanewise_gpu_tests --gtest_brief=1 --gtest_filter='$(SANITIZED)'; \
-	done; done
+	ctest --test-dir $(GPU_BUILD) --parallel $(JOBS) --output-on-failure --label-regex '(mem|race|sync)check'
 	$(PYTHON) -c 'import torch; assert torch.cuda.is_available(), "the GPU tests would all skip"'
 	XLA_PYTHON_CLIENT_PREALLOCATE=false $(PYTHON) -m pytest -m gpu -rs
 
