@@ -106,7 +106,7 @@ TEST_P(Ranks, ASemidefiniteMatrixFailsThoughItsLastPivotRoundsUp) {
     }
     const auto by_sign_alone = run(problem_of("cholesky", {a})).info;
     for (const auto& info : infos_of(a, Assume::positive_definite)) {
-      const Index most = measures_pivots() ? 0 : std::ranges::count(by_sign_alone, 0);
+      const Index most = measures_pivots() ? 0 : (std::ranges::count(by_sign_alone, 0) + 1) / 2;
       EXPECT_LE(std::ranges::count(info, 0), most) << "n=" << n;
     }
   }
@@ -117,7 +117,9 @@ TEST_P(Ranks, ALostPivotSpoilsTheGradientsToo) {
   for (const Index n : platform().tier_sizes) {
     if (n == 1) continue;
     Matrix a = Matrix::identity(n);
-    a(0, n - 1) = 2, a(n - 1, 0) = 3, a(n - 1, n - 1) = 6;
+    a(0, n - 1) = 2;
+    a(n - 1, 0) = 3;
+    a(n - 1, n - 1) = 6;
     const Pullback pullback = Pullback::of_sum(problem_of("solve", {{a}, {Matrix(n, 1, 1)}}));
     for (const VjpSetting& setting : {VjpSetting{}, {.saves = false}, {.needs = 2, .saves = false}})
       EXPECT_TRUE(is_all_nan(gradients(backend(), pullback, setting)[1].matrices[0])) << n;
@@ -136,11 +138,14 @@ TEST_P(Ranks, AnExactPivotIsKeptHoweverSmall) {
   const double eps = limits(dtype()).eps;
   for (const Index n : platform().tier_sizes) {
     if (n < 3) continue;
-    Matrices a(measures_pivots() ? 3 : 2, Matrix::identity(n));
+    Matrices a(measures_pivots() ? 3 : 1, Matrix::identity(n));
     for (Matrix& each : a) each(0, n - 1) = each(n - 1, 0) = 1;
     a[0](n - 1, n - 1) = 1 + 2 * eps;
-    a[1](n - 1, n - 1) = 1 - eps;
-    if (measures_pivots()) a[2](n - 1, 1) = 1, a[2](1, n - 1) = eps / 64;
+    if (measures_pivots()) {
+      a[1](n - 1, n - 1) = 1 - eps;
+      a[2](n - 1, 1) = 1;
+      a[2](1, n - 1) = eps / 64;
+    }
     EXPECT_THAT(infos_of(a), Each(Each(0))) << "n=" << n;
     EXPECT_THAT(infos_of({a[0]}, Assume::positive_definite), Each(Each(0))) << "n=" << n;
   }

@@ -6,13 +6,14 @@
 
 namespace lanewise::gpu {
 
-/// The sum of the most that rounding can change some products by.
+/// What rounding can change a sum of products by: nearly eps of each, for its factor and itself.
+/// At a whole eps, the exact pivot of [[1, 1], [1, 1 + eps]] would be on the edge.
 template <class T>
 class Rounding {
  public:
   __device__ void add(T a, T b) {
-    constexpr Real<T> kUnitRoundoff = std::numeric_limits<Real<T>>::epsilon() / 2;
-    total_ = std::fma(kUnitRoundoff * sum_of_parts(a), sum_of_parts(b), total_);
+    constexpr Real<T> kOfEach = std::numeric_limits<Real<T>>::epsilon() / 16 * 15;
+    total_ = std::fma(kOfEach * sum_of_parts(a), sum_of_parts(b), total_);
   }
 
   /// A sum that overflowed shows nothing.
