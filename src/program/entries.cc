@@ -103,8 +103,15 @@ constinit const Operation steps::embed{
     },
 };
 
+// No view can negate, so the imaginary parts of a conjugated view are computed.
 constinit const Operation steps::imag{
     .name = "imag",
+    .run =
+        [](const Call& call, const Job& job) {
+          call.run(CombineTask{.first = imaginary_parts(job.inputs[0]),
+                               .first_weights = {-1, -1, -1},
+                               .to = job.results[0]});
+        },
     .view = [](const ConstView& z, int, const Node&, const Flags&) { return imaginary_parts(z); },
     .linear = 1,
     .transpose = [](const Step&, const Values& g) -> Values { return {complex_of({}, g[0])}; },

@@ -100,7 +100,7 @@ struct Operation {
 
   /// Turns a call into tasks. Without it, `body` is replayed.
   void (*run)(const Call&, const Job&) = nullptr;
-  /// In place of `run`, for a step whose results are views of its input.
+  /// For a step whose results are views of its input. If it has `run` too, that takes a conjugate.
   ConstView (*view)(const ConstView& input, int result, const Node&, const Flags&) = nullptr;
   /// The operation in terms of others. Without a `rule`, this is differentiated.
   Values (*body)(const Values& inputs, const Flags&) = nullptr;

@@ -26,6 +26,7 @@ Shape shape_of(const Node& node, const Shape& box) {
 struct Place {
   Phase ready = Phase::before;  ///< from when on it can be read
   bool is_sum = false;          ///< it grows while the items are visited
+  bool is_conjugated = false;   ///< it views the conjugates of what its memory holds
   int owner = -1;               ///< the node whose memory it views, if not its own
   int last_read = -1;           ///< a step, for an owner
   int output = -1;              ///< the one in which it is computed
@@ -38,13 +39,18 @@ struct Place {
 
 class Replay {
  public:
-  Replay(const Call& call, const Program& program, std::span<const View> outputs,
-         const Status& status)
+  Replay(const Call& call, const Program& program, std::span<const ConstView> arguments,
+         std::span<const View> outputs, const Status& status)
       : call_(call),
         program_(program),
+        arguments_(arguments),
         outputs_(outputs),
         status_(status),
         places_(program.nodes.size()) {
+    for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
+      const int slot = program.nodes[id].slot;
+      places_[id].is_conjugated = slot >= 0 && arguments[slot].is_conjugated();
+    }
     phases_.reserve(program.steps.size());
     for (const Step& step : program.steps) plan(step);
     for (int i = 0; i < std::ssize(outputs); ++i) place_output(i);
@@ -53,7 +59,7 @@ class Replay {
   }
 
   /// An outer slab has whole shared matrices and whole sums, and the inner slabs visit its items.
-  void run(const Shape& batch, std::span<const ConstView> arguments, Index fewest) {
+  void run(const Shape& batch, Index fewest) {
     const Index inner_limit = std::max(fewest, call_.slab_limit(bytes_for_each_item()));
     const Shape rest = only(~common_, batch);
     for_each_slab(only(common_, batch), std::max(fewest, call_.slab_limit(shared_bytes(rest))),
@@ -61,7 +67,7 @@ class Replay {
                     Shape box = outer.shape();
                     broadcast_into(box, rest);
                     accumulates_ = element_count(box) > inner_limit;
-                    enter(outer, box, arguments);
+                    enter(outer, box);
                     run(Phase::before, outer, Slab(box));
                     for_each_slab(box, inner_limit,
                                   [&](const Slab& inner) { run(Phase::each, outer, inner); });
@@ -74,6 +80,16 @@ class Replay {
     int id = x.id;
     while (places_[id].owner >= 0) id = places_[id].owner;
     return id;
+  }
+
+  [[nodiscard]] bool is_conjugated(const Value& x) const {
+    return x.is_conjugated != places_[x.id].is_conjugated;
+  }
+
+  [[nodiscard]] bool is_view(const Step& step) const {
+    const Operation& operation = *step.operation;
+    return operation.view != nullptr &&
+           (operation.run == nullptr || !is_conjugated(step.inputs[0]));
   }
 
   void plan(const Step& step) {
@@ -92,7 +108,10 @@ class Replay {
       Place& place = places_[x.id];
       place.is_sum = phase == Phase::each && x.node().varies != reads;
       place.ready = place.is_sum ? Phase::after : phase;
-      if (step.operation->view != nullptr) place.owner = owner_of(step.inputs[0]);
+      if (is_view(step)) {
+        place.owner = owner_of(step.inputs[0]);
+        place.is_conjugated = is_complex(x.dtype()) && is_conjugated(step.inputs[0]);
+      }
       if (place.ready != Phase::each) common_ &= x.node().varies;
     }
   }
@@ -165,12 +184,12 @@ class Replay {
   }
 
   /// Gives its memory to each node that outlives the inner slabs.
-  void enter(const Slab& outer, const Shape& box, std::span<const ConstView> arguments) {
+  void enter(const Slab& outer, const Shape& box) {
     for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
       const Node& node = program_.nodes[id];
       Place& place = places_[id];
       if (node.slot >= 0) {
-        place.view = outer.of(arguments[node.slot]);
+        place.view = outer.of(arguments_[node.slot]);
       } else if (place.output >= 0) {
         const View out = outer.of(outputs_[place.output]);
         place.view = program_.outputs[place.output].is_transposed ? out.transposed() : out;
@@ -209,7 +228,7 @@ class Replay {
     for (int i = 0; i < kEach && step.results[i]; ++i) {
       const Value& x = step.results[i];
       Place& place = places_[x.id];
-      if (operation.view != nullptr) {
+      if (is_view(step)) {
         place.view = operation.view(job.inputs[0], i, x.node(), step.flags);
         continue;
       }
@@ -221,7 +240,7 @@ class Replay {
       job.results[i] = writable(read(x, slab));
       job.accumulates = place.is_sum && accumulates_;
     }
-    if (operation.view == nullptr) report(operation, job, slab.of(outer.of(status_.info)));
+    if (!is_view(step)) report(operation, job, slab.of(outer.of(status_.info)));
     for (const Values& values : {step.inputs, step.results}) {
       for (const Value& x : values) {
         if (!x) continue;
@@ -244,6 +263,7 @@ class Replay {
 
   const Call& call_;
   const Program& program_;
+  std::span<const ConstView> arguments_;
   std::span<const View> outputs_;
   const Status& status_;
   std::vector<Place> places_;  // by node
@@ -257,7 +277,7 @@ class Replay {
 void replay(const Call& call, const Program& program, const Shape& batch,
             std::span<const ConstView> arguments, std::span<const View> outputs,
             const Status& status, Index fewest_in_slab) {
-  Replay(call, program, outputs, status).run(batch, arguments, fewest_in_slab);
+  Replay(call, program, arguments, outputs, status).run(batch, fewest_in_slab);
 }
 
 void replay_body(const Call& call, const Operation& operation, const Job& job) {

@@ -4,7 +4,8 @@ import numpy as np
 
 import lanewise as lw
 
-SHAPES = [(), (), (1,), (3,), (3,), (4,), (3, 3), (3, 3), (4, 3), (3, 4), (1, 3), (4, 1), (4, 4)]
+#: A letter for each axis.
+SHAPES = ["", "", "1", "n", "n", "m", "nn", "nn", "mn", "nm", "1n", "m1", "mm"]
 
 
 def definite(a):
@@ -69,9 +70,11 @@ UNARY = [
     (ANY, lambda x: abs(x + 0.123)),
     (ANY, lambda x: x.conj()),
     (ANY, lambda x: x.real - 2 * x.imag),
+    (ANY, lambda x: x.imag + x.real.sum()),
+    (ANY, lambda x: x / 2),
     (ANY, lambda x: x.T),
     (ANY, lambda x: x.sum()),
-    (ANY, lambda x: x.prod()),
+    (ANY, lambda x: tame(x).prod()),
     (ANY, lambda x: x.real.max() - 2 * x.real.min()),
     (ANY, lambda x: np.linalg.norm(x + 0.1)),
     (ANY, lambda x: x.reshape(-1)[:4]),
@@ -82,9 +85,10 @@ UNARY = [
     (VECTOR, lambda x: x[:, None]),
     (MATRIX, lambda a: a.sum(0)),
     (MATRIX, lambda a: a.sum(1, keepdims=True)),
-    (MATRIX, lambda a: a.prod(1)),
+    (MATRIX, lambda a: tame(a).prod(1)),
     (MATRIX, lambda a: a[::-2, ::-1]),
     (MATRIX, lambda a: a[:, 0]),
+    (MATRIX, lambda a: a[0] / 2),
     (MATRIX, lambda a: a.T.reshape(a.shape)),
     (MATRIX, lambda a: a.diagonal()),
     (MATRIX, lambda a: np.tril(a) - np.triu(a, 1) + np.tril(a, 1)),
@@ -93,7 +97,7 @@ UNARY = [
     (MATRIX, signed_svd),
     (SQUARE, lambda a: a.trace()),
     (SQUARE, lambda a: lw.inv(dominant(a))),
-    (SQUARE, lambda a: lw.det(a)),
+    (SQUARE, lambda a: lw.det(a / np.sqrt(len(a)))),
     (SQUARE, lambda a: lw.slogdet(dominant(a))[1]),
     (SQUARE, lambda a: lw.expm(tame(a))),
     (SQUARE, lambda a: lw.eigh(spaced(a))[1]),
@@ -132,10 +136,11 @@ BINARY = [
 ]
 
 
-def random_program(seed, length=14):
-    """The function, and the shapes of its items."""
+def random_program(seed, length=14, n=3, m=4):
+    """The function, and the shapes of its items. A third of the steps' operands are conjugated."""
     rng = np.random.default_rng(seed)
-    shapes = [SHAPES[i] for i in rng.integers(len(SHAPES), size=3)] + [(3, 3)]
+    letters = [SHAPES[i] for i in rng.integers(len(SHAPES), size=3)] + ["nn"]
+    shapes = [tuple({"1": 1, "n": n, "m": m}[axis] for axis in axes) for axes in letters]
     values = [rng.normal(size=shape) for shape in shapes]
     steps = []
     while len(steps) < length:
@@ -143,15 +148,16 @@ def random_program(seed, length=14):
         fits, function = table[rng.integers(len(table))]
         picks = [max(rng.integers(len(values), size=2)) for _ in range(2 if table is BINARY else 1)]
         if fits(*(values[i].shape for i in picks)):
-            steps.append((function, picks, rng.random() < 0.4))
+            conjugates = rng.random(len(picks)) < 1 / 3
+            steps.append((function, [*zip(picks, conjugates, strict=True)], rng.random() < 0.4))
             values.append(function(*(values[i] for i in picks)))
 
     def program(*arguments):
         known = list(arguments)
         for function, picks, is_tamed in steps:
-            found = function(*(known[i] for i in picks))
+            found = function(*(known[i].conj() if conj else known[i] for i, conj in picks))
             known.append(tame(found) if is_tamed else found)
-        read = {i for _, picks, _ in steps for i in picks}
+        read = {i for _, picks, _ in steps for i, _ in picks}
         return tuple(x for i, x in enumerate(known) if i >= len(shapes) and i not in read)
 
     return program, shapes
