@@ -1,6 +1,7 @@
 """What is particular to Paddle."""
 
 import gc
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -87,6 +88,41 @@ def test_to_static_runs_the_call_between_its_graphs():
 def test_a_whole_static_graph_says_what_to_do():
     with pytest.raises(TypeError, match="full_graph=False"):
         paddle.jit.to_static(doubled_inverse, full_graph=True, backend=None)(paddle.eye(2))
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize(
+    "function",
+    [lw.solve, lambda a, b: lw.eigh(a, b=b), lw.fuse(lambda a, b: (a @ b, a - b), ndim=2)],
+    ids=["one result", "one result of two", "fused"],
+)
+def test_backward_frees_the_operands_of_a_loss_that_is_kept(function, order):
+    (leaf,) = PADDLE.leaves([np.diag([1.0, 3.0])])
+    memory = np.eye(2)
+    watched = weakref.ref(memory)
+    results = function(
+        leaf * 2,
+        paddle.base.core.eager.Tensor(value=memory, place=paddle.CPUPlace(), zero_copy=True),
+    )
+    loss = results[0].square().sum()
+    del memory
+    if order == 2:
+        loss = loss + paddle.grad(loss, leaf, create_graph=True)[0].square().sum()
+    loss.backward(retain_graph=True)
+    once = leaf.grad.numpy()
+    assert watched() is not None
+    loss.backward()
+    del results
+    assert watched() is None
+    np.testing.assert_allclose(leaf.grad, 2 * once)
+
+
+def test_hooks_may_keep_copies_of_what_is_saved():
+    (a,) = PADDLE.leaves([2 * np.eye(2)])
+    with paddle.autograd.saved_tensors_hooks(lambda x: x.numpy(), paddle.to_tensor):
+        loss = lw.det(a)
+    loss.backward()
+    np.testing.assert_array_equal(a.grad, 2 * np.eye(2))
 
 
 def test_a_graph_that_never_ran_backward_is_freed():
