@@ -54,7 +54,7 @@ Context Framework::context(Device device, std::uintptr_t stream, bool silent) co
   if (device.kind == DeviceKind::cpu) return context;
   // Called without the GIL. A `Tensor` takes it again by itself, to be released.
   context.allocate = [this](std::size_t bytes, Device) -> std::shared_ptr<void> {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const auto words = nb::make_tuple((bytes + 3) / 4);
     const auto tensor = std::make_shared<Tensor>(borrow(empty(words, "int32")));
     return {tensor, const_cast<void*>(tensor->data())};

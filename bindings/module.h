@@ -22,10 +22,12 @@ void bind_items(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
 void bind_xla(nanobind::module_& module);
 
-/// As `run_numpy`, but also None for a subclass among the operands.
+/// As `run_numpy`, but also None if an operand or `out` is of a subclass, which may have a mask.
 nanobind::object run_plain_numpy(std::string_view name, const nanobind::tuple& operands,
                                  const nanobind::dict& flags, nanobind::handle out,
                                  bool return_info);
+/// Whether its type derives from `ndarray`.
+bool is_numpy_subclass(nanobind::handle object);
 /// Absent unless the object is an `ndarray`, of no subclass, that kernels can address.
 ConstView plain_numpy_view(nanobind::handle object);
 

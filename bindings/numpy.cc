@@ -131,7 +131,11 @@ nb::object run_plain_numpy(std::string_view name, const nb::tuple& operands, con
   for (const nb::handle operand : operands) {
     if (!operand.is_none() && !PyArray_CheckExact(operand.ptr())) return nb::none();
   }
-  return run_numpy(name, operands, flags, out, return_info);
+  return is_numpy_subclass(out) ? nb::none() : run_numpy(name, operands, flags, out, return_info);
+}
+
+bool is_numpy_subclass(nb::handle object) {
+  return !object.is_none() && !PyArray_CheckExact(object.ptr()) && PyArray_Check(object.ptr());
 }
 
 ConstView plain_numpy_view(nb::handle object) {

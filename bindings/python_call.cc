@@ -3,11 +3,10 @@
 #include <nanobind/stl/complex.h>
 #include <nanobind/stl/string_view.h>
 
-#include <chrono>
 #include <exception>
-#include <thread>
 
 #include "core/message.h"
+#include "module.h"
 
 namespace lanewise::bindings {
 namespace {
@@ -24,6 +23,7 @@ class PythonFlag final : public FlagValue {
     return word;
   }
   [[nodiscard]] bool truth() const override {
+    if (!PyLong_Check(value_.ptr())) require_unmasked();
     // Numbers pass, NumPy's booleans among them; "False" and None would be misread.
     const int truth = PyNumber_Check(value_.ptr()) != 0 ? PyObject_IsTrue(value_.ptr()) : -1;
     if (truth >= 0) return truth != 0;
@@ -31,12 +31,18 @@ class PythonFlag final : public FlagValue {
     throw ValueError(complaint("True or False"));
   }
   [[nodiscard]] std::complex<double> number() const override {
+    if (!PyFloat_Check(value_.ptr()) && !PyLong_Check(value_.ptr())) require_unmasked();
     std::complex<double> number;
     if (!nb::try_cast(value_, number)) throw TypeError(complaint("a number"));
     return number;
   }
 
  private:
+  void require_unmasked() const {
+    if (!is_numpy_subclass(value_)) return;
+    nb::module_::import_("lanewise._masks").attr("require_unmasked")(function_, name_, value_);
+  }
+
   [[nodiscard]] std::string complaint(const std::string& kind) const {
     return message(function_, ": ", name_, " must be ", kind, ", got ", nb::repr(value_).c_str());
   }
@@ -44,16 +50,6 @@ class PythonFlag final : public FlagValue {
   std::string_view function_, name_;
   nb::handle value_;
 };
-
-/// At interpreter exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding
-/// its stack, which would release our callers' Python objects without it. Such a thread stops here.
-void take_gil(PyThreadState* state) {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-}
 
 /// Over in microseconds, so that letting go of the GIL would be much of its cost.
 bool is_brief(const Row& row, const Inputs& inputs, const Outputs& outputs) {
@@ -110,7 +106,7 @@ void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, con
 void without_gil(Context context, FunctionRef<void(const Context&)> run) {
   PyThreadState* state = PyEval_SaveThread();
   context.interrupted = [&state] {
-    take_gil(state);
+    unless_exiting(PyEval_RestoreThread, state);
     const bool raised = PyErr_CheckSignals() != 0;
     state = PyEval_SaveThread();
     return raised;
@@ -121,7 +117,7 @@ void without_gil(Context context, FunctionRef<void(const Context&)> run) {
   } catch (const std::exception&) {
     error = std::current_exception();
   }
-  take_gil(state);
+  unless_exiting(PyEval_RestoreThread, state);
   if (PyErr_Occurred() != nullptr) throw nb::python_error();  // from a signal handler
   if (error) std::rethrow_exception(error);
 }

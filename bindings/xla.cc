@@ -4,6 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <xla/ffi/api/c_api.h>
 
+#include "backends/cpu/blas.h"
 #include "core/message.h"
 #include "fuse/routine.h"
 #include "lanewise/error.h"
@@ -223,6 +224,7 @@ nb::capsule handler(std::string_view backend) {
 
 void bind_xla(nb::module_& module) {
   module.def("xla_handler", [](std::string_view platform, std::string_view backend) {
+    cpu::blas();  // which needs Python, and XLA's threads may still be at work when that has ended
     if (platform == "cuda") return handler<DeviceKind::cuda>(backend);
     if (platform == "rocm") return handler<DeviceKind::rocm>(backend);
     return handler<DeviceKind::cpu>(backend);

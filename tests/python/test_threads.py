@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from processes import run_alone, usable_cpus
+from processes import TIMEOUT, run_alone, usable_cpus
 from table import ROWS, TABLE, assert_close
 
 
@@ -192,6 +192,31 @@ def exit_while_others_compute(one_long_call):
 @pytest.mark.parametrize("one_long_call", [False, True])
 def test_exit_while_daemon_threads_compute(one_long_call):
     assert run_alone(exit_while_others_compute, one_long_call).stderr == ""
+
+
+def exit_while_a_daemon_loads_blas():
+    importing = threading.Event()
+
+    def stall(event, _):
+        """So that the import still asks for the GIL when the interpreter ends."""
+        while event == "import" and threading.current_thread().daemon:
+            importing.set()
+            time.sleep(0.001)
+
+    class Lingering:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.1)
+
+    del sys.modules["scipy.linalg.cython_blas"]  # which the oracles have imported
+    sys.addaudithook(stall)
+    sys.lingering = Lingering()
+    lw.set_num_threads(os.cpu_count())
+    threading.Thread(target=lw.matmul, args=np.ones((2, 500, 500)), daemon=True).start()
+    assert importing.wait(TIMEOUT)
+
+
+def test_exit_while_a_daemon_thread_loads_blas():
+    assert run_alone(exit_while_a_daemon_loads_blas).stderr == ""
 
 
 def interrupt_long_calls():

@@ -8,6 +8,7 @@ import numpy.typing as npt
 from lanewise import _core
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
+from lanewise._masks import require_unmasked
 from lanewise._routine import Routine, Traces, argument_type
 from lanewise._types import Array, Arrays, Flags, dtype_name
 
@@ -68,10 +69,15 @@ def fused_routine(traces: Traces, operands: Arrays) -> tuple[Routine, Arrays]:
 
 
 def _array(function: str, argument: str, value: Any) -> npt.NDArray[Any]:
+    if type(value) is np.ndarray:
+        return value
+    require_unmasked(function, argument, value)
     try:
-        return np.asarray(value)
+        array = np.asanyarray(value)
     except ValueError as error:
         raise ValueError(f"{function}: {argument} is not a rectangular array: {error}") from None
+    require_unmasked(function, argument, array)  # as a netCDF variable gives
+    return np.asarray(array)
 
 
 def numeric(function: str, argument: str, value: Any) -> Any:
@@ -131,6 +137,7 @@ def _addressable(array: npt.NDArray[Any], dtype: np.dtype[Any]) -> npt.NDArray[A
 def _check_out(function: str, out: Any, dtype: np.dtype[Any]) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{function}: out must be a NumPy array, got {type(out).__name__}")
+    require_unmasked(function, "out", out)
     if not out.flags.writeable:
         raise ValueError(f"{function}: out is read-only")
     if out.dtype.name != dtype.name:

@@ -14,6 +14,7 @@ from lanewise import _core
 from lanewise._adapters.convert import plain_flags, unwrapped
 from lanewise._adapters.numpy import numeric
 from lanewise._dispatch import framework_of
+from lanewise._masks import require_unmasked
 from lanewise._types import Array, Arrays, Flags
 
 _LIBRARIES = ("lanewise", "numpy", "torch", "jax", "paddle", "cupy", "functools")
@@ -212,7 +213,10 @@ class Traced(NDArrayOperatorsMixin):
         _refuse("index or count by a traced value", "use a constant, or choose with np.where")
 
     def __array__(self, *_args: Any, **_kwargs: Any) -> NoReturn:
-        _refuse("put a traced value in a NumPy array", "write np.stack for np.array or np.asarray")
+        _refuse(
+            "put a traced value in a NumPy array",
+            "write np.stack for np.array or np.asarray, and fill a masked array first",
+        )
 
     def __jax_array__(self) -> NoReturn:
         _refuse(
@@ -244,6 +248,7 @@ def _one_key_each(index: Any, shape: tuple[int, ...]) -> list[Any]:
         if isinstance(key, Traced):
             key.__index__()
         if isinstance(key, (list, tuple, range, np.ndarray, bool, np.bool_)):
+            require_unmasked("fuse", "an index", key)
             array = np.asarray(key)
             if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
                 _refuse(

@@ -109,3 +109,17 @@ def test_a_drop_in_exports_the_names_of_its_peer(name):
     extra = {"cholesky_solve", "logdet", "lu_unpack"} if name == "torch" else set()
     assert set(ours) == set(theirs) | extra
     assert ours["solve"] is not theirs["solve"]
+
+
+def exit_with_a_product_pending():
+    """It is the first that is large enough for BLAS, and XLA's thread starts it after our end."""
+    import jax
+
+    import lanewise as lw
+
+    a = jax.numpy.ones((1500, 1500))
+    jax.jit(lambda a: lw.matmul(a @ a @ a, a))(a)
+
+
+def test_jax_exits_with_a_large_product_pending():
+    assert run_alone(exit_with_a_product_pending).stderr == ""
