@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from lanewise import _core
-from lanewise._types import Arrays, dtype_name
+from lanewise._types import Arrays, MoveAxis, dtype_name
 
 Mask = tuple[bool, ...]
 #: The shape and the name of the type of an array.
@@ -93,11 +93,13 @@ class Routine:
         """The arguments whose batch some result has."""
         return {like for _, _, like in self.results if like >= 0}
 
-    def mapped(self, xp: Any, operands: Arrays, axes: Sequence[int | None], size: Any) -> Arrays:
+    def mapped(
+        self, xp: Any, move: MoveAxis, operands: Arrays, axes: Sequence[int | None], size: Any
+    ) -> Arrays:
         """For vmap: with the mapped axis in front. No gradient may be summed along it."""
         whole = self.summed_like()
         return tuple(
-            xp.moveaxis(x, axis, 0)
+            move(x, axis, 0)
             if axis is not None
             else xp.broadcast_to(x[None], (size, *x.shape))
             if i in whole
@@ -105,12 +107,7 @@ class Routine:
             for i, (x, axis) in enumerate(zip(operands, axes, strict=True))
         )
 
-    def result_types(self, operands: Sequence[Any], return_info: bool) -> list[Description]:
-        """From the descriptions of aligned operands, whose batch lengths may be symbolic."""
-        batches = [
-            tuple(shape[: len(shape) - rank])
-            for (shape, _), rank in zip(operands, self.ranks, strict=True)
-        ]
+    def _broadcast(self, *batches: Sequence[Any]) -> Sequence[Any]:
         batch = tuple(
             next((n for n in lengths if n != 1), 1) for lengths in zip(*batches, strict=True)
         )
@@ -120,6 +117,23 @@ class Routine:
             raise ValueError(
                 f"{self.name}: the batch axes must broadcast, got {' and '.join(map(str, batches))}"
             )
+        return batch
+
+    def result_types(
+        self,
+        operands: Sequence[Any],
+        return_info: bool,
+        broadcast: Callable[..., Sequence[Any]] | None = None,
+    ) -> list[Description]:
+        """From the descriptions of aligned operands, whose batch lengths may be symbolic.
+
+        Lengths that cannot be compared need their framework's own `broadcast` of shapes.
+        """
+        batches = [
+            tuple(shape[: len(shape) - rank])
+            for (shape, _), rank in zip(operands, self.ranks, strict=True)
+        ]
+        batch = tuple((broadcast or self._broadcast)(*batches))
         types = [dtype for _, dtype in operands]
         half = next((dtype for dtype in types if dtype in _HALVES), "float32")
         found: list[Description] = []

@@ -1,5 +1,6 @@
 """Dask arrays: lazy results that equal NumPy's, on threads and on a cluster of processes."""
 
+import itertools
 import os
 import re
 import signal
@@ -112,6 +113,49 @@ def test_a_batch_of_unknown_length_stays_lazy():
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         lw.matmul(lazy_a, da.from_array(a, chunks=5)[da.from_array(chosen, chunks=5)])
     lw.inv(never(4, 3, 3)[never(4) > 0])
+
+
+@pytest.mark.parametrize("kept", [[0, 0, 0, 1, 1, 1], [1, 1, 1, 1, 0, 0]])
+def test_operands_that_were_filtered_differently_raise_when_computed(kept):
+    """A chunk of length 1 would broadcast."""
+
+    def filtered(x, mask):
+        return da.from_array(x, (3, *x.shape[1:]))[da.from_array(np.array(mask, bool), 3)]
+
+    long, rows = da.ones((300, 3), chunks=100), stack(6)[:, 0]
+    for first, second in itertools.permutations([[1, 0, 0, 1, 1, 1], kept]):
+        a, b = filtered(stack(6), first), filtered(stack(6), second)
+        tall = filtered(np.ones((6, 300)), first).rechunk({1: 100})
+        for lazy in (
+            lw.solve(a, b),
+            lw.matmul(b, a),
+            lw.fuse(lambda a, b: a + b, ndim=2)(a, b),
+            lw.matmul(filtered(rows, first), np.eye(3), add=filtered(rows, second)),
+            lw.matmul(tall, long, add=filtered(rows, second)),
+        ):
+            with pytest.raises(ValueError, match="do not line up; filter the operands alike"):
+                lazy.compute(scheduler="synchronous")
+
+
+def compute_with_query_planning():
+    assert da.Array is not da.core.Array
+    for row in ROWS:
+        for sample in (row.sample(batches=((3, 1), (2,))), [*row.samples()][-1]):
+            found = [x.compute(scheduler="synchronous") for x in sample.mapped(split).run()]
+            assert_close(tuple(found), sample.expected(), sample)
+    a, long = stack(), np.ones((300, 3))
+    lu, pivots = lw.lu_factor(a)
+    for function in (
+        lambda x: lw.lu_solve(x(lu), pivots.astype(np.int64), np.broadcast_to(a[0], a.shape)),
+        lambda x: lw.fuse(lambda a, b: a @ b > 0, ndim=2)(x(a), a[0]),
+        lambda x: lw.inv(x(a[:0])),
+        lambda x: lw.matmul(x(long), long, trans_a="T", add=x(a)),
+    ):
+        np.testing.assert_array_equal(function(split).compute(), function(np.asarray))
+
+
+def test_query_planning():
+    run_alone(compute_with_query_planning, DASK_ARRAY__QUERY_PLANNING="True")
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64", "complex64"])

@@ -8,6 +8,7 @@ import numpy as np
 
 from lanewise._adapters.numpy import FLOATING, distinct, numeric
 from lanewise._declarations import OPERATIONS
+from lanewise._masks import require_unmasked
 from lanewise._routine import Routine, Traces, argument_type
 from lanewise._types import Array, Arrays, Flags, dtype_name
 
@@ -19,6 +20,7 @@ class Converter:
 
     xp: Any
     array_type: type[Any]
+    scalar_types: tuple[type, ...] = _SCALARS
 
     def __init__(self) -> None:
         self._floating = {self.dtype(name) for name in FLOATING if hasattr(self.xp, name)}
@@ -41,6 +43,9 @@ class Converter:
     def cast(self, x: Array, dtype: Any) -> Array:
         return x.astype(dtype)
 
+    def broadcast(self, constant: Array, shape: tuple[int, ...]) -> Array:
+        return self.xp.broadcast_to(constant, shape)
+
     def unify(self, function: str, operands: Arrays, flags: Flags) -> Arrays:
         if self._are_uniform(function, operands) and not isinstance(flags.get("alpha"), complex):
             return operands
@@ -52,7 +57,11 @@ class Converter:
             if not key.optional or value is not None
         }
         # Python's numbers widen nothing, but a complex one makes the result complex.
-        typed = [x for key, x in arrays.items() if not (key.is_integer or _is_scalar(given[key]))]
+        typed = [
+            x
+            for key, x in arrays.items()
+            if not (key.is_integer or type(given[key]) in self.scalar_types)
+        ]
         dtype = self.promote(typed or [like])
         if any(isinstance(x, complex) for x in (*operands, flags.get("alpha"))):
             is_double = dtype_name(dtype) in ("float64", "complex128")
@@ -61,7 +70,9 @@ class Converter:
         for key, x in arrays.items():
             if key.is_integer:
                 given[key] = self._pivots(function, x)
-            elif isinstance(given[key], (list, tuple, *_SCALARS)):  # so as to round only once
+            elif isinstance(
+                given[key], (list, tuple, *self.scalar_types)
+            ):  # so as to round only once
                 given[key] = self.constant(given[key], like, dtype)
             else:
                 given[key] = x if x.dtype == dtype else self.cast(x, dtype)
@@ -79,11 +90,15 @@ class Converter:
         ):
             return known, operands
         pairs = zip(arrays, operands, strict=True)
-        floating = [x for x, given in pairs if x.dtype in self._floating and not _is_scalar(given)]
+        floating = [
+            x
+            for x, given in pairs
+            if x.dtype in self._floating and type(given) not in self.scalar_types
+        ]
         common = dtype_name(self.promote(floating or [like]))
         for i, (x, given) in enumerate(zip(arrays, operands, strict=True)):
             dtype = self.dtype(argument_type(dtype_name(x.dtype), common))
-            if isinstance(given, (list, tuple, *_SCALARS)):  # so as to round only once
+            if isinstance(given, (list, tuple, *self.scalar_types)):  # so as to round only once
                 arrays[i] = self.constant(given, like, dtype)
             elif x.dtype != dtype:
                 arrays[i] = self.cast(x, dtype)
@@ -106,7 +121,8 @@ class Converter:
         if isinstance(value, self.array_type):
             self.check_device(function, key, value, like)
             x = value
-        elif isinstance(value, (list, tuple, *_SCALARS)):
+        elif isinstance(value, (list, tuple, *self.scalar_types)):
+            require_unmasked(function, key, value)
             try:
                 x = self.constant(value, like)
             except (TypeError, ValueError, RuntimeError):
@@ -116,7 +132,7 @@ class Converter:
             array = np.asarray(numeric(function, key, value))
             copy = distinct(array).astype(array.dtype.newbyteorder("="), order="C")
             x = self.constant(copy, like)
-            x = x if copy.shape == array.shape else self.xp.broadcast_to(x, array.shape)
+            x = x if copy.shape == array.shape else self.broadcast(x, array.shape)
         if not dtype_name(x.dtype).startswith(("bool", "int", "uint", *FLOATING)):
             raise TypeError(
                 f"{function}: {key} must be boolean, integer or one of {', '.join(FLOATING)}, "
@@ -131,7 +147,7 @@ class Converter:
         if not dtype_name(x.dtype).endswith("int64"):
             return narrow
         # A wild pivot must not wrap around to a valid one.
-        return self.xp.where(self.cast(narrow, x.dtype) == x, narrow, self.xp.zeros_like(narrow))
+        return narrow * self.cast(self.cast(narrow, x.dtype) == x, narrow.dtype)
 
     def check_device(self, function: str, key: str, x: Array, like: Array) -> None:
         if self.device(x) != self.device(like):
@@ -152,19 +168,16 @@ class Converter:
             raise TypeError(f"{function}: out must be {dtype}, got {out.dtype}")
 
 
-def _is_scalar(value: Any) -> bool:
-    return type(value) in _SCALARS
-
-
 def plain_flags(function: str, flags: Flags) -> Flags:
     """Python's own strings and numbers, which a compiled graph can hold as constants."""
     for key, value in flags.items():
-        if type(value) is str or _is_scalar(value):
+        if type(value) is str or type(value) in _SCALARS:
             continue
         default = OPERATIONS[function].flags[key]
         if value is None and default is None:
             continue
         if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
+            require_unmasked(function, key, value)
             flags = flags | {key: value.item()}
         elif default is None or type(default) is float:  # a tensor would lose its derivative
             way = "; to trace or learn a scale, multiply the result by it" * (key == "alpha")

@@ -1,6 +1,10 @@
-"""Dask arrays: a lazy call on each chunk. Matrices are made whole, but a product's long axes."""
+"""Dask arrays: a lazy call on each chunk. Matrices are made whole, but a product's long axes.
+
+It uses only what Dask also has under `array.query-planning`.
+"""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -32,11 +36,15 @@ class _Converter(Converter):
     def constant(self, value: Any, like: Array, dtype: Any = None) -> Array:
         return da.from_array(np.asarray(value, dtype), chunks=-1)
 
+    def broadcast(self, constant: Array, shape: tuple[int, ...]) -> Array:
+        return constant.map_blocks(np.broadcast_to, shape, chunks=shape, meta=constant._meta)
+
     def device(self, x: Array) -> Any:
         return "cpu"
 
 
 Run = Callable[[Arrays], Arrays]
+Chunks = tuple[Any, ...]
 _CONVERTER = _Converter()
 #: A product's axis keeps its chunks if it is longer than this.
 _LONGEST_MERGED = 256
@@ -48,7 +56,11 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
     flags = plain_flags(name, flags)
     operands = _CONVERTER.unify(name, operands, flags)
     lifted = lift(name, operands, flags, _stand_ins(operands))
-    return unwrapped(lifted.restore(da, _map_chunks(name, lifted, return_info)))
+    return unwrapped(lifted.restore(_squeezed, _map_chunks(name, lifted, return_info)))
+
+
+def _squeezed(x: Array, axis: int) -> Array:
+    return x[..., 0] if axis == -1 else x[..., 0, :]
 
 
 def _stand_ins(operands: Arrays) -> StandIns:
@@ -100,6 +112,10 @@ def _run_fused(traces: Traces, return_info: bool, blocks: Arrays) -> Arrays:
 def _run_operation(name: str, flags: Flags, return_info: bool, blocks: Arrays) -> Arrays:
     found = numpy.call(name, blocks, flags | {"threads": 1}, None, return_info)
     return found if isinstance(found, tuple) else (found,)
+
+
+def _run_sum(name: str, blocks: Arrays) -> Arrays:
+    return (blocks[0] + numpy.numeric(name, "add", blocks[1]),)
 
 
 def _runner(name: str, flags: Flags, return_info: bool = False) -> Run:
@@ -155,10 +171,8 @@ def _product(name: str, call: Lifted, cores: list[str], result: str) -> Array:
     ]
     is_summed = any(x.numblocks[axes.index("k")] > 1 for x, axes in labelled[:2] if axes)
     if not is_summed:
-        parts = _blockwise(
-            name, _runner(name, call.flags), labelled, (*batch, *result), rank, dtype
-        )
-        return parts.map_blocks(operator.getitem, 0, meta=parts._meta)
+        run = _runner(name, call.flags)
+        return _first(_blockwise(name, run, labelled, (*batch, *result), rank, dtype))
     wide = np.promote_types(dtype, np.float32)  # so that a half type is rounded once
     labelled = [*((x.astype(wide), axes) for x, axes in labelled[:2]), (None, None)]
     parts = _blockwise(
@@ -166,11 +180,19 @@ def _product(name: str, call: Lifted, cores: list[str], result: str) -> Array:
     )
     chunks = (*parts.chunks[:-1], (1,) * parts.numblocks[-1])
     total = parts.map_blocks(_as_term, chunks=chunks, meta=parts._meta).sum(-1)
-    return (total if add is None else total + add.astype(wide)).astype(dtype)
+    if add is not None:
+        labelled = [(total, (*batch, *result)), (add.astype(wide), (*batch, *cores[2]))]
+        run = functools.partial(_run_sum, name)
+        total = _first(_blockwise(name, run, labelled, (*batch, *result), rank, wide))
+    return total.astype(dtype)
 
 
 def _labels(rank: int) -> tuple[str, ...]:
     return tuple(map(str, range(rank)))
+
+
+def _first(parts: Array) -> Array:
+    return parts.map_blocks(operator.getitem, 0, meta=parts._meta)
 
 
 def _as_term(results: Arrays) -> Array:
@@ -190,23 +212,20 @@ def _blockwise(
     dtype: Any,
 ) -> Array:
     """An array each of whose chunks is the tuple of a call's results."""
-    counts: dict[Any, set[int]] = {}
-    for x, labels in labelled:
-        for label, chunks in zip(labels or (), x.chunks if labels else (), strict=True):
-            if math.isnan(sum(chunks)):
-                counts.setdefault(label, set()).add(len(chunks))
-    if any(len(each) > 1 for each in counts.values()):
-        raise ValueError(
-            f"{name}: unknown chunks cannot be lined up; call compute_chunk_sizes() first"
-        )
-    chunks, aligned = da.core.unify_chunks(
-        *(item for pair in labelled for item in pair), warn=False
-    )
-    pairs = [(x, labels) for x, (_, labels) in zip(aligned, labelled, strict=True)]
+    axes_of: dict[Any, list[tuple[int, int]]] = {}  # by label: each operand and axis that has it
+    for i, (x, labels) in enumerate(labelled):
+        for axis, label in enumerate(labels or ()):
+            axes_of.setdefault(label, []).extend([(i, axis)] * (x.shape[axis] != 1))
+    chunks = {
+        label: _common_chunks(name, [labelled[i][0].chunks[axis] for i, axis in places])
+        for label, places in axes_of.items()
+    }
+    pairs = [(x if x is None else _aligned(x, labels, chunks), labels) for x, labels in labelled]
+    unknown = [axes_of[x] for x in chunks if len(chunks[x]) > 1 and math.isnan(sum(chunks[x]))]
     # These ride along, to tell each chunk where in the batch it lies.
     pairs += [(da.from_array(np.cumsum([0, *chunks[i][:-1]]), chunks=1), (i,)) for i in axes[:rank]]
     return da.blockwise(
-        functools.partial(_run_chunk, run, len(labelled)),
+        functools.partial(_run_chunk, name, run, len(labelled), unknown),
         axes,
         *(item for pair in pairs for item in pair),
         align_arrays=False,
@@ -217,7 +236,37 @@ def _blockwise(
     )
 
 
-def _run_chunk(run: Run, count: int, *blocks: Any) -> Arrays:
+def _common_chunks(name: str, each: list[Chunks]) -> Chunks:
+    """With every boundary that any of these has. Unknown ones must be taken as they are."""
+    if len(set(map(len, each))) > 1 and any(math.isnan(sum(chunks)) for chunks in each):
+        raise ValueError(
+            f"{name}: unknown chunks cannot be lined up; call compute_chunk_sizes() first"
+        )
+    if not each or math.isnan(sum(each[0])) or len(set(each)) == 1:
+        return each[0] if each else (1,)
+    ends = sorted({end for chunks in each for end in itertools.accumulate(chunks)})
+    return tuple(end - start for start, end in itertools.pairwise([0, *ends]))
+
+
+def _aligned(x: Array, labels: Sequence[Any], chunks: dict[Any, Chunks]) -> Array:
+    wanted = {
+        axis: (1,) if length == 1 else chunks[label]
+        for axis, (label, length) in enumerate(zip(labels, x.shape, strict=True))
+        if not math.isnan(length)
+    }
+    return x if all(x.chunks[axis] == wanted[axis] for axis in wanted) else x.rechunk(wanted)
+
+
+def _run_chunk(
+    name: str, run: Run, count: int, unknown: list[list[tuple[int, int]]], *blocks: Any
+) -> Arrays:
+    """Along axes of unknown chunks, a block of length 1 must not broadcast."""
+    for places in unknown:
+        if len(lengths := {blocks[i].shape[axis] for i, axis in places}) > 1:
+            raise ValueError(
+                f"{name}: unknown chunks of lengths {sorted(lengths)} do not line up; filter the "
+                "operands alike, or call compute_chunk_sizes() first"
+            )
     try:
         return run(blocks[:count])
     except LinAlgError as error:

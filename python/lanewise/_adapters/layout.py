@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from lanewise import _core
 from lanewise._adapters.convert import described
 from lanewise._declarations import OPERATIONS, Operand
-from lanewise._types import Array, Arrays, Flags
+from lanewise._types import Array, Arrays, Flags, MoveAxis
 
 
 class Lifted(NamedTuple):
@@ -16,11 +16,11 @@ class Lifted(NamedTuple):
     flags: Flags
     added_axes: tuple[tuple[int, ...], ...] = ()
 
-    def restore(self, xp: Any, results: Sequence[Array]) -> Arrays:
+    def restore(self, squeeze: Callable[[Array, int], Array], results: Sequence[Array]) -> Arrays:
         restored = list(results)
         for i, axes in enumerate(self.added_axes):
             for axis in axes:
-                restored[i] = xp.squeeze(restored[i], axis)
+                restored[i] = squeeze(restored[i], axis)
         return tuple(restored)
 
     def expand(self, results: Sequence[Array]) -> Arrays:
@@ -72,10 +72,12 @@ def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
     return tuple(axis for axis in (-2, -1) if core[axis] == "." and declared.rank == 2)
 
 
-def mapped_operands(xp: Any, operands: Sequence[Array], axes: Sequence[int | None]) -> Arrays:
+def mapped_operands(
+    move: MoveAxis, operands: Sequence[Array], axes: Sequence[int | None]
+) -> Arrays:
     """For vmap: each operand with the mapped axis in front, of length 1 if it is shared."""
     return tuple(
-        x if x is None else x[None] if axis is None else xp.moveaxis(x, axis, 0)
+        x if x is None else x[None] if axis is None else move(x, axis, 0)
         for x, axis in zip(operands, axes, strict=True)
     )
 

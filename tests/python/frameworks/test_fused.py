@@ -178,6 +178,23 @@ def test_jaxs_transforms_compose():
         assert_all_close([*map(np.asarray, found)], [y.numpy() for y in expected], 1e-10)
 
 
+def test_jax_differentiates_at_a_python_number():
+    power = lw.fuse(lambda x, y: x * x * y, ndim=0)
+    square = lw.fuse(lambda x: x * x, ndim=0)
+    assert jax.grad(square)(3.0) == jax.jit(jax.grad(square))(3.0) == 6
+    assert jax.grad(jax.grad(square))(3.0) == jax.hessian(square)(3.0) == 2
+    assert jax.jvp(square, (3.0,), (1.0,)) == (9, 6)
+    assert jax.vjp(square, 3.0)[1](1.0) == (6,)
+    assert jax.linearize(square, 3.0)[1](1.0) == 6
+    assert jax.grad(square, holomorphic=True)(3j) == 6j
+    assert jax.jacrev(power, (0, 1))(3.0, 2.0) == jax.jacfwd(power, (0, 1))(3.0, 2.0) == (12, 9)
+    assert jax.vmap(jax.grad(power), (None, 0))(3.0, jnp.arange(2.0)).tolist() == [0, 6]
+    assert jax.linear_transpose(lambda y: power(3.0, y), 1.0)(1.0) == (9,)
+    assert jax.grad(lambda s: lw.matmul(jnp.eye(2), jnp.eye(2), add=s).sum())(3.0) == 4
+    assert jax.vjp(lambda x: lw.matmul(x, x), jnp.ones(2))[1](1.0)[0].tolist() == [2, 2]
+    assert jax.vjp(lw.det, jnp.eye(1))[1](1.0)[0] == 1
+
+
 def test_jax_transposes_a_batch_of_tangents_at_one_point():
     x, p, z, r = map(jnp.asarray, draw(0))
     _, linear = jax.linearize(lambda r: fused(x, p, z, r)[0], r)

@@ -79,6 +79,21 @@ def test_matrix_sizes_may_be_dynamic_too():
         )
 
 
+scaled = lw.fuse(lambda x, s: x * s, ndim=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("kind", [float, int])
+def test_one_graph_serves_every_value_of_a_scalar(kind, dtype):
+    def function(a, s):
+        return scaled(a, s), lw.matmul(a, a, add=s), lw.matvec(a, [s, 1])
+
+    graph, a = compiled(function), torch.ones(2, 2, dtype=dtype)
+    for turn, s in enumerate(map(kind, [2.1, 3.1, 4.1, 2**24 + 1.1, -7.1])):
+        with torch.compiler.set_stance("fail_on_recompile" if turn > 1 else "default"):
+            torch.testing.assert_close(graph(a, s), function(a, s), rtol=0, atol=0)
+
+
 def test_constants_failure_and_out_in_a_graph():
     def function(a, b, out):
         x, info = lw.solve(a, [1, 2], return_info=True)
@@ -116,6 +131,92 @@ def test_export_keeps_values_and_gradients():
     exported = torch.export.export(Model(), (a.detach(), b.detach())).module()
     found, expected = (torch.autograd.grad(f(a, b).sum(), (a, b)) for f in (exported, Model()))
     torch.testing.assert_close(found, expected)
+
+
+class Calling(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, operands):
+        return self.function(*operands)
+
+
+@each_row
+def test_export_leaves_every_axis_open(row):
+    """The sides of a matrix may even change their order."""
+    flag_sets = {repr(x.flags): x.flags for x in row.samples() if not x.flags.get("rotation")}
+    flag_sets = [*flag_sets.values()]
+    for flags in flag_sets if row.name in ("qr", "svd") else [flag_sets[0], flag_sets[-1]]:
+        first, *others = (
+            row.sample(n=n, m=m, k=k, batches=((size,), (size,)), **flags).mapped(TORCH.array)
+            for n, m, k, size in [(23, 24, 25, 2), (3, 5, 4, 3), (5, 3, 2, 4)]
+        )
+
+        def function(*arrays, first=first):
+            return first.with_operands(**dict(zip(first.operands, arrays, strict=True))).run()
+
+        operands = [*first.operands.values()]
+        axes = [[torch.export.Dim.DYNAMIC] * x.ndim for x in operands]
+        program = torch.export.export(Calling(function), (operands,), dynamic_shapes=(axes,))
+        for sample in others:
+            given = [*sample.operands.values()]
+            torch.testing.assert_close(program.module()(given), sample.run(), rtol=0, atol=0)
+            assert declared_shapes(program, given) == [x.shape for x in sample.run()]
+
+
+def declared_shapes(program, operands):
+    """What a compiler would take its results' shapes to be."""
+    nodes = [*program.graph.nodes]
+    sizes = {
+        symbol.node.expr: size
+        for node, x in zip(nodes, operands, strict=False)
+        for symbol, size in zip(node.meta["val"].shape, x.shape, strict=True)
+    }
+    return [
+        tuple(n if isinstance(n, int) else n.node.expr.subs(sizes) for n in x.meta["val"].shape)
+        for x in nodes[-1].args[0]
+    ]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_export_takes_a_named_matrix_axis(strict):
+    a, b = torch.arange(20.0).view(5, 4), torch.ones(4, 3)
+    axes = ([{0: torch.export.Dim("m")}, None],)
+    program = torch.export.export(Calling(lw.matmul), ([a, b],), dynamic_shapes=axes, strict=strict)
+    for rows in (1, 2, 4, 5):
+        assert torch.equal(program.module()([a[:rows], b]), a[:rows] @ b)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, mask: lw.matmul(a[0][mask], a[1]),
+        lambda a, mask: lw.matmul(a[0][mask], a[1][mask], trans_a="T"),
+        lambda a, mask: lw.matvec(a[0][mask], a[1, 0], add=a[1, 1][mask]),
+        lambda a, mask: lw.lstsq(a[0][mask], a[1, 0][mask])[0],
+        lambda a, mask: lw.qr(a[0][mask])[0],
+        lambda a, mask: lw.solve(a[mask], a[0, 0]),
+        lambda a, mask: scaled(a[mask], a[0]),
+    ],
+)
+def test_export_takes_sizes_that_depend_on_data(function):
+    a = torch.randn(21, 21, 21, generator=torch.manual_seed(0), requires_grad=True)
+    program = torch.export.export(Calling(function), ([a, a[0, 0] > 0],)).module()
+    for count in (0, 1, 4, 21):
+        mask = torch.arange(21) < count
+        found, expected = program([a, mask]), function(a, mask)
+        torch.testing.assert_close(found, expected, rtol=0, atol=0)
+        torch.testing.assert_close(*(torch.autograd.grad(x.sum(), a) for x in (found, expected)))
+
+
+def test_export_checks_a_size_that_depends_on_data_when_it_is_known():
+    a = torch.ones(4, 2)
+    function = Calling(lambda a, mask: lw.matmul(a[mask], a[:3], trans_a="T"))
+    program = torch.export.export(function, ([a, torch.arange(4) < 3],)).module()
+    assert (program([a, torch.arange(4) > 0]) == 3).all()
+    with pytest.raises(RuntimeError, match="Runtime assertion failed"):
+        program([a, torch.arange(4) > 1])
 
 
 @pytest.mark.parametrize("fuses", [False, pytest.param(True, marks=pytest.mark.slow)])

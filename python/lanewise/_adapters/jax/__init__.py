@@ -55,7 +55,7 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
 def _call(name: str, flags: FrozenFlags, return_info: bool, *operands: Array) -> Any:
     lifted = layout.lift(name, operands, dict(flags), stand_ins(operands))
     results = bind(name, lifted.operands, lifted.flags, return_info)
-    return unwrapped(lifted.restore(jnp, results))
+    return unwrapped(lifted.restore(jnp.squeeze, results))
 
 
 def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:

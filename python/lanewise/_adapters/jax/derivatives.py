@@ -136,7 +136,8 @@ def _pull_back(site: _Site, residuals: Sequence[Array], cotangents: Arrays) -> A
     if not any(live):
         return (None,) * sum(site.needs)
     run = pullback_p.bind if OPERATIONS[site.name].has_derivative else _pullback_by_rule
-    gradients = map(_ALGEBRA.conj, itertools.compress(cotangents, live))
+    # A scalar's may be a Python number.
+    gradients = (_ALGEBRA.conj(jnp.asarray(g)) for g in itertools.compress(cotangents, live))
     found = run(*residuals, *gradients, site=dataclasses.replace(site, live=live))
     return tuple(map(_ALGEBRA.conj, found))
 

@@ -37,9 +37,10 @@ fused_p = kernel_primitive("lanewise_fused", lambda call: call)
 
 
 def bind(routine: Routine, operands: Sequence[Array], return_info: bool = False) -> Arrays:
-    """A differentiable call, on aligned operands."""
-    call = Call(routine, routine.batch_rank(tuple(operands)), return_info)
-    return tuple(fused_p.bind(*varying_alike([*operands]), call=call))
+    """A differentiable call, on aligned operands. A rule may be handed a scalar as a number."""
+    arrays = tuple(map(jnp.asarray, operands))
+    call = Call(routine, routine.batch_rank(arrays), return_info)
+    return tuple(fused_p.bind(*varying_alike([*arrays]), call=call))
 
 
 @fused_p.def_abstract_eval  # type: ignore[untyped-decorator]
@@ -51,7 +52,8 @@ def _abstract_eval(*avals: Any, call: Call) -> list[Any]:
 
 
 def _batch(operands: Arrays, axes: Sequence[int | None], *, call: Call) -> Any:
-    mapped = call.routine.mapped(jnp, operands, axes, mapped_size(operands, axes))
+    operands = tuple(map(jnp.asarray, operands))
+    mapped = call.routine.mapped(jnp, jnp.moveaxis, operands, axes, mapped_size(operands, axes))
     results = bind(call.routine, mapped, call.return_info)
     return results, (0,) * len(results)
 
@@ -105,7 +107,7 @@ def _is_plain_tangent_call(routine: Routine, operands: Arrays, unknown: tuple[bo
     if unknown != (False,) * len(moving) + (True,) * sum(moving):
         return False
     pairs = zip(itertools.compress(operands, moving), operands[len(moving) :], strict=True)
-    return all(x.shape == tangent.aval.shape for x, tangent in pairs)
+    return all(jnp.shape(x) == tangent.aval.shape for x, tangent in pairs)
 
 
 batching.primitive_batchers[fused_p] = _batch

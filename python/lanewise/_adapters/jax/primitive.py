@@ -168,7 +168,7 @@ def mapped_size(arrays: Sequence[Array], axes: Sequence[int | None]) -> Any:
 def _batch(arrays: Arrays, axes: Sequence[int | None], *, request: Request) -> Any:
     size = mapped_size(arrays, axes)
     spread = _derivatives.scatter(arrays, request.given), _derivatives.scatter(axes, request.given)
-    operands = layout.mapped_operands(jnp, *spread)
+    operands = layout.mapped_operands(jnp.moveaxis, *spread)
     results = bind(request.name, operands, dict(request.flags), request.return_info)
     return layout.mapped_results(results, size)
 

@@ -12,10 +12,11 @@ _versions.require("torch", torch.__version__)
 
 from lanewise._adapters import layout
 from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
-from lanewise._adapters.torch import autograd, fused, kernels, operators  # noqa: F401 - registers them
+from lanewise._adapters.torch import autograd, fused, kernels, operators, shapes  # noqa: F401 - registers them
 from lanewise._declarations import OPERATIONS
 from lanewise._dispatch import call as _dispatch
 from lanewise._errors import LinAlgError
+from lanewise._masks import require_unmasked
 from lanewise._routine import Traces
 from lanewise._types import Array, Arrays, Flags
 
@@ -23,9 +24,18 @@ from lanewise._types import Array, Arrays, Flags
 class _Converter(Converter):
     xp = torch
     array_type = torch.Tensor
+    scalar_types = (*Converter.scalar_types, torch.SymInt, torch.SymFloat)
 
     def constant(self, value: Any, like: Array, dtype: Any = None) -> Array:
-        return torch.as_tensor(value, dtype=dtype, device=like.device)
+        """A number that a compiled graph leaves open stays so in a product, but not in a tensor."""
+        if not (torch.compiler.is_compiling() and _holds_symbol(value)):
+            return torch.as_tensor(value, dtype=dtype, device=like.device)
+        if isinstance(value, (list, tuple)):
+            return torch.stack([self.constant(x, like, dtype) for x in value])
+        if isinstance(value, torch.SymInt):
+            return like.new_full((), value, dtype=dtype or torch.int64)
+        wide = like.new_ones((), dtype=torch.float64) * value
+        return wide.to(dtype or torch.get_default_dtype())
 
     def promote(self, arrays: list[Array]) -> Any:
         floating = [x for x in arrays if x.is_floating_point() or x.is_complex()]
@@ -43,6 +53,12 @@ class _Converter(Converter):
         return kernels.distinct(x).to(dtype).expand(x.shape)
 
 
+def _holds_symbol(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(map(_holds_symbol, value))
+    return isinstance(value, (torch.SymInt, torch.SymFloat))
+
+
 _CONVERTER = _Converter()
 kernels.SHORTCUT.open(autograd.record)
 
@@ -54,7 +70,7 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
         return compiled.call(name, operands, flags, out, return_info)
     for x in operands:
         if isinstance(x, torch.fx.Proxy):
-            arguments = name, tuple(_literal(x) for x in operands), flags, out, return_info
+            arguments = name, tuple(_literal(name, x) for x in operands), flags, out, return_info
             node: Any = x.tracer.create_proxy("call_function", _dispatch, arguments, {})
             count = len(OPERATIONS[name].results) + return_info
             return node if count == 1 else tuple(node[i] for i in range(count))
@@ -65,7 +81,7 @@ def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
     if torch.compiler.is_compiling():
         from lanewise._adapters.torch import compiled
 
-        return compiled.call_fused(traces.number, operands, return_info)
+        return compiled.call_fused(traces.name, traces.number, operands, return_info)
     if any(isinstance(x, torch.fx.Proxy) for x in operands):
         raise TypeError(
             f"{traces.name}: its items need shapes, which symbolic_trace lacks; use make_fx"
@@ -84,7 +100,8 @@ def run_fused(traces: Traces, operands: Arrays, return_info: bool, in_graph: boo
     return routine.finished(call.apply(routine.aligned(arrays)))
 
 
-def _literal(x: Any) -> Any:
+def _literal(function: str, x: Any) -> Any:
+    require_unmasked(function, "an operand", x)
     return torch.as_tensor(x) if isinstance(x, np.ndarray) else x
 
 
@@ -109,9 +126,9 @@ def run(
         lifted = layout.Lifted(operands, flags)
     else:
         _check_dense(name, operands)
-        lifted = layout.lift(name, operands, flags, kernels.hint)
+        lifted = layout.lift(name, operands, flags, shapes.extent_for(operands))
     request = kernels.Request(name, lifted.flags, return_info, silent=in_graph)
-    results = lifted.restore(torch, autograd.apply(request, lifted.operands))
+    results = lifted.restore(torch.squeeze, autograd.apply(request, lifted.operands))
     if out is None:
         return unwrapped(results)
     if out.shape != results[0].shape:

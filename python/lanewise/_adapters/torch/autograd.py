@@ -5,13 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._functorch.autograd_function import custom_function_call
 from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_map_only
 
 from lanewise import _derivatives
 from lanewise._adapters import layout
 from lanewise._adapters.convert import unwrapped
-from lanewise._adapters.torch.kernels import SHORTCUT, Request, are_plain, as_tuple, in_forward_mode
+from lanewise._adapters.torch import shapes
+from lanewise._adapters.torch.kernels import (
+    PLAIN_TYPES,
+    SHORTCUT,
+    Request,
+    are_plain,
+    as_tuple,
+    in_forward_mode,
+)
 from lanewise._declarations import OPERATIONS
 from lanewise._derivatives import Blank
 from lanewise._derivatives.algebra import Algebra
@@ -118,9 +128,29 @@ def below_functionalize(operator: Any, *arguments: Any) -> Any:
     """Passes a call on to the next transform, since our operators change no operand."""
     interpreter: Any = retrieve_current_functorch_interpreter()
     api: Any = torch._subclasses.functional_tensor.FunctorchFunctionalizeAPI(interpreter)
-    inner = api.unwrap_tensors(arguments)
+    # What the pullback of `vjp` saved is still wrapped for a transform that has ended.
+    alive = tree_map_only(torch.Tensor, torch._C._functorch.unwrap_if_dead, arguments)
+    inner = api.unwrap_tensors(alive)
     with api.redispatch_to_next():
         return api.wrap_tensors(operator(*inner))
+
+
+def let_functionalize_pass(function: Any) -> Any:
+    """PyTorch has no rule for a Function inside `grad` or `jvp` inside `functionalize`. This adds
+    one for this Function alone."""
+    rules, key = (
+        custom_function_call.functorch_table,
+        torch._C._functorch.TransformType.Functionalize,
+    )
+    for_others = rules[key]
+
+    def rule(interpreter: Any, called: Any, *arguments: Any) -> Any:
+        if called is function:
+            return below_functionalize(function.apply, *arguments)
+        return for_others(interpreter, called, *arguments)
+
+    rules[key] = rule
+    return function
 
 
 def _is_grad_batch(x: Array) -> bool:
@@ -138,7 +168,10 @@ def primal_of(x: Array) -> Array:
 
 
 def _should_save(name: str, flags: Flags, first: Array) -> bool:
-    """Not for an expanded matrix, whose factors would be stored once for each copy."""
+    """Not for an expanded matrix, whose factors would be stored once for each copy; nor if asking
+    would fix a size that an exported program is to leave open."""
+    if type(first) not in PLAIN_TYPES and shapes.must_stay_open(first.shape):
+        return False
     if not (
         torch.is_grad_enabled() and first.ndim and _derivatives.worth_saving(name, first, flags)
     ):
@@ -238,6 +271,7 @@ class _Direct(_Function):
 _apply_directly = super(torch.autograd.Function, _Direct).apply
 
 
+@let_functionalize_pass
 class _Transformable(_Function):
     @staticmethod
     def forward(request: Request, *operands: Array) -> Arrays:  # type: ignore[override]
@@ -250,7 +284,7 @@ class _Transformable(_Function):
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], request: Request, *operands: Array) -> Any:
         size = info.batch_size
-        mapped = layout.mapped_operands(torch, operands, in_dims[1:])
+        mapped = layout.mapped_operands(torch.movedim, operands, in_dims[1:])
         return layout.mapped_results(apply(dataclasses.replace(request, silent=True), mapped), size)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from lanewise._adapters.torch import autograd, kernels
+from lanewise._adapters.torch import autograd, kernels, shapes
 from lanewise._routine import Routine
 from lanewise._types import Array, Arrays, dtype_name
 
@@ -97,6 +97,7 @@ class _Function(torch.autograd.Function):
         return tuple(_spread(found, (*routine.floating, False)[: ctx.outputs]))
 
 
+@autograd.let_functionalize_pass
 class _Transformable(_Function):
     @staticmethod
     def forward(call: Call, *operands: Array) -> Arrays:  # type: ignore[override]
@@ -108,7 +109,7 @@ class _Transformable(_Function):
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], call: Call, *operands: Array) -> Any:
-        mapped = call.routine.mapped(torch, operands, in_dims[1:], info.batch_size)
+        mapped = call.routine.mapped(torch, torch.movedim, operands, in_dims[1:], info.batch_size)
         results = dataclasses.replace(call, silent=True).apply(mapped)
         return results, (0,) * len(results)
 
@@ -142,7 +143,9 @@ def _transformed(key: str, return_info: bool, silent: bool, operands: list[Array
 
 def _fake(key: str, return_info: bool, silent: bool, operands: list[Array]) -> list[Array]:
     routine = _call_named(key, return_info, silent).routine
-    types = routine.result_types([(x.shape, dtype_name(x.dtype)) for x in operands], return_info)
+    described = [(x.shape, dtype_name(x.dtype)) for x in operands]
+    broadcast = torch.broadcast_shapes if shapes.depend_on_data(operands) else None
+    types = routine.result_types(described, return_info, broadcast)
     return [operands[0].new_empty(shape, dtype=getattr(torch, dtype)) for shape, dtype in types]
 
 

@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 
 from lanewise import _core, _gpu
 from lanewise._adapters.convert import described
-from lanewise._adapters.torch import profiling
+from lanewise._adapters.torch import profiling, shapes
 from lanewise._declarations import operand_count
 from lanewise._types import Array, Arrays, Flags
 
@@ -90,7 +90,14 @@ class Request:
         return as_tuple(operator(*arguments))
 
     def as_operator(self, operands: Arrays) -> tuple[Any, tuple[Any, ...]]:
-        count = len(_core.infer(self.name, described(operands, hint), self.flags, self.return_info))
+        count = len(
+            _core.infer(
+                self.name,
+                described(operands, shapes.extent_for(operands)),
+                self.flags,
+                self.return_info,
+            )
+        )
         text = json.dumps([self.flags, self.return_info, self.silent], default=_complex_parts)
         padding = (None,) * (MOST_OPERANDS - len(operands))
         return operator_for(count), (self.name, text, *operands, *padding)
@@ -169,10 +176,3 @@ def _addressable_copy(x: Array) -> Array:
 def distinct(x: Array) -> Array:
     """The tensor with each broadcast axis cut to length 1."""
     return x[tuple(slice(None) if stride else slice(1) for stride in x.stride())]
-
-
-def hint(size: Any) -> int:
-    """A size's present value, got without making a compiled graph depend on it."""
-    if isinstance(size, torch.SymInt):
-        return 2 if size.node.hint is None else int(size.node.hint)
-    return int(size)

@@ -4,17 +4,13 @@ With lists one would do, but `is_grads_batched` cannot loop over those.
 """
 
 import functools
-import itertools
 from typing import Any
 
 import torch
 
-from lanewise import _core
 from lanewise._adapters.convert import unwrapped
-from lanewise._adapters.layout import batch_rank
-from lanewise._adapters.torch import autograd, kernels, profiling
-from lanewise._adapters.torch.kernels import Request, hint
-from lanewise._types import Array, Arrays, dtype_name
+from lanewise._adapters.torch import autograd, kernels, profiling, shapes
+from lanewise._adapters.torch.kernels import Request
 
 
 def _run(*arguments: Any) -> Any:
@@ -49,32 +45,11 @@ def _fake(*arguments: Any) -> Any:
     else:
         results = [
             operands[0].new_empty(shape, dtype=getattr(torch, dtype))
-            for shape, dtype in _infer_symbolic(request, operands)
+            for shape, dtype in shapes.infer(
+                request.name, operands, request.flags, request.return_info
+            )
         ]
     return tuple(results) if len(results) > 1 else results[0]
-
-
-def _infer_symbolic(request: Request, operands: Arrays) -> list[tuple[list[Any], str]]:
-    """Infers with a distinct integer for each size, and maps the results' sizes back."""
-    rank = batch_rank(request.name, operands)
-    given = [x for x in operands if x is not None]
-    matrix = [size for x in given for size in x.shape[rank:]]
-    for first, second in itertools.combinations(matrix, 2):
-        bool(first < second or first == second)  # holds the graph to the order that the hints have
-    sizes = {hint(size): size for size in matrix}
-    unused = (number for number in itertools.count(2) if number not in sizes)
-    batch = []
-    for size in torch.broadcast_shapes(*(x.shape[:rank] for x in given)):
-        batch.append(next(unused))
-        sizes[batch[-1]] = size
-
-    def stand_in(x: Array) -> tuple[list[int], str]:
-        leading = [1 if hint(size) == 1 else batch[i] for i, size in enumerate(x.shape[:rank])]
-        return leading + [hint(size) for size in x.shape[rank:]], dtype_name(x.dtype)
-
-    stand_ins = [None if x is None else stand_in(x) for x in operands]
-    specs = _core.infer(request.name, stand_ins, request.flags, request.return_info)
-    return [([sizes.get(size, size) for size in shape], dtype) for shape, dtype in specs]
 
 
 def _define(library: torch.library.Library, count: int) -> None:
