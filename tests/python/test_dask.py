@@ -149,7 +149,7 @@ def compute_with_query_planning():
         lambda x: lw.lu_solve(x(lu), pivots.astype(np.int64), np.broadcast_to(a[0], a.shape)),
         lambda x: lw.fuse(lambda a, b: a @ b > 0, ndim=2)(x(a), a[0]),
         lambda x: lw.inv(x(a[:0])),
-        lambda x: lw.matmul(x(long), long, trans_a="T", add=x(a)),
+        lambda x: lw.matmul(x(long), long, trans_a="T", add=x(np.rint(a))),
     ):
         np.testing.assert_array_equal(function(split).compute(), function(np.asarray))
 

@@ -73,7 +73,11 @@ def infer(
         followed: dict[str, Any] = {}
         for order in (sides, sides[::-1]):
             trial = {side: i for i, side in enumerate(order, 2)}
-            found = result_shapes(others | trial)[result][axis]
+            try:
+                found = result_shapes(others | trial)[result][axis]
+            except ValueError:  # a flag requires a square
+                torch._check(sizes[sides[0]] == sizes[sides[-1]])
+                return sizes[sides[0]]
             followed |= {side: sizes[side] for side in sides if trial[side] == found}
         return functools.reduce(torch.sym_min, followed.values()) if followed else found
 
