@@ -31,8 +31,9 @@ void eigh(const ConstView& a, const View& eigenvalues, const View& eigenvectors,
 Eigenpairs<Array> eigh(const ConstView& a, const EighOptions& options = {},
                        const Context& context = {});
 Eigenpairs<Shape> eigh_shape(const Shape& a, const EighOptions& options = {});
-/// Reads `results`, or for a half type `a` and `b`. Either part of `g` may be absent. Equal
-/// eigenvalues give NaN, unless their gradients are equal and those of their vectors zero.
+/// Reads `results`, or for a half type `a` and `b`. Either part of `g` may be absent. Eigenvalues
+/// that are equal but for rounding give NaN, unless their gradients are so too and those of their
+/// vectors are zero.
 void eigh_vjp(const ConstView& a, const Eigenpairs<ConstView>& results,
               const Eigenpairs<ConstView>& g, const SystemGradients& gradients,
               const EighOptions& options = {}, const Context& context = {});
@@ -48,7 +49,7 @@ void eigvalsh_vjp(const ConstView& a, const ConstView& eigenvalues, const ConstV
                   const Context& context = {});
 
 // v diag(f(w)) vᴴ, with the shape of `a`. An eigenvalue outside the domain of f gives an `info` of
-// 2. The VJPs are right where eigenvalues repeat.
+// 2. Only the entries that are too large overflow. The VJPs are right where eigenvalues repeat.
 
 struct HermitianOptions {
   Triangle triangle = Triangle::lower;

@@ -24,15 +24,23 @@ struct PeakTask {
   auto operands() { return std::tie(to, from); }
 };
 
-/// toᵢⱼ = xᵢⱼ / (wⱼ - wᵢ), with `diagonal` on the diagonal. Where wᵢ = wⱼ that is zero if column j
-/// of x is zero and diagonalᵢ = diagonalⱼ, and otherwise NaN.
+/// What sorted values are. Those of a real square matrix's SVD may be taken as signed, since one
+/// of them can pass through zero smoothly.
+enum class Modes : std::uint8_t { eigen, singular, signed_singular };
+
+/// toᵢⱼ = xᵢⱼ / (wⱼ - wᵢ), with `diagonal` on the diagonal. Where wᵢ and wⱼ are tied it is NaN
+/// unless, but for rounding, column j of x is zero and diagonalᵢ = diagonalⱼ. Then 0 / 0 is 0. A
+/// singular value may also be tied with the negative of one.
 struct GapTask {
   static constexpr std::string_view kName = "gap";
   ConstView x = {}, w = {};
   ConstView diagonal = {};  ///< like `w`; absent means zeros
   View to = {};
+  ConstView slack = {};  ///< of a SlackTask
+  Modes modes = Modes::eigen;
+  double precision = 0;  ///< the eps of the type in which `diagonal` was computed
 
-  auto operands() { return std::tie(to, x, w, diagonal); }
+  auto operands() { return std::tie(to, x, w, diagonal, slack); }
 };
 
 /// Applies a function f of the eigenvalues, or its divided differences.

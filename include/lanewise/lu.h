@@ -28,7 +28,8 @@ void lu_factor(const ConstView& a, const View& lu, const View& pivots,
 LuFactors<Array> lu_factor(const ConstView& a, const LuFactorOptions& options = {},
                            const Context& context = {});
 LuFactors<Shape> lu_factor_shape(const Shape& a);
-/// Reads `pivots` and `lu`, or for a half type `a`. A zero pivot gives NaN. See lanewise.h on VJPs.
+/// Reads `pivots` and `lu`, or for a half type `a`. A zero pivot gives NaN, as does one that is
+/// only rounding and has rows below it. See lanewise.h on VJPs.
 void lu_factor_vjp(const ConstView& a, const ConstView& lu, const ConstView& pivots,
                    const ConstView& g, const View& ga, const Context& context = {});
 

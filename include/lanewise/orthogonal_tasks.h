@@ -55,13 +55,15 @@ struct LstsqTask {
   auto operands() { return std::tie(x, residuals, rank, a, b, status.info); }
 };
 
-/// to = x / y, entry by entry, where y is real and 0 / 0 is 0.
+/// to = x / y, entry by entry, where y is real, 0 / 0 is 0, and anything else over 0 is NaN.
 struct QuotientTask {
   static constexpr std::string_view kName = "quotient";
   ConstView x = {}, y = {};
   View to = {};
+  /// If present: zero where y is rounding. There a quotient that dwarfs the rest of its row is NaN.
+  ConstView flushed = {};
 
-  auto operands() { return std::tie(to, x, y); }
+  auto operands() { return std::tie(to, x, y, flushed); }
 };
 
 /// toᵢⱼ = xᵢⱼ / |sᵢ² - sⱼ²| where just one of the two values exceeds rtol s₀, and 0 elsewhere.
@@ -76,7 +78,7 @@ struct CutTask {
 
 // Optional, as the backward tasks of tasks.h are. Any of their incoming gradients may be absent.
 
-/// For a QrTask with m >= n, and a q of n columns.
+/// For a QrTask with m >= n, and a q of n columns. Dependent columns count as a failure.
 struct QrVjpTask {
   static constexpr std::string_view kName = "QR backward";
   ConstView q = {}, r = {}, gq = {}, gr = {};

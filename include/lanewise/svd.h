@@ -28,9 +28,10 @@ void svd(const ConstView& a, const View& u, const View& s, const View& vh,
 SvdFactors<Array> svd(const ConstView& a, const SvdOptions& options = {},
                       const Context& context = {});
 SvdFactors<Shape> svd_shape(const Shape& a, const SvdOptions& options = {});
-/// Reads `results`, or for a half type `a`. Any part of `g` may be absent. Equal values give NaN,
-/// unless their gradients are equal and those of their vectors zero. The full matrices of a
-/// rectangle are not unique, so those throw `std::logic_error`.
+/// Reads `results`, or for a half type `a`. Any part of `g` may be absent. Ties are as for
+/// `eigh_vjp`. A value of zero gives NaN if it has a gradient, or if its vector on the longer side
+/// has, except that a real square may have one such. The full matrices of a rectangle are not
+/// unique, so those throw `std::logic_error`.
 void svd_vjp(const ConstView& a, const SvdFactors<ConstView>& results,
              const SvdFactors<ConstView>& g, const View& ga, const SvdOptions& options = {},
              const Context& context = {});
@@ -65,7 +66,8 @@ void polar(const ConstView& a, const View& u, const View& p, const PolarOptions&
 PolarFactors<Array> polar(const ConstView& a, const PolarOptions& options = {},
                           const Context& context = {});
 PolarFactors<Shape> polar_shape(const Shape& a);
-/// Reads `results`, or for a half type `a`. It is right where singular values repeat.
+/// Reads `results`, or for a half type `a`. It is right where singular values repeat. It is NaN if,
+/// but for rounding, two sum to zero, or one is zero and `a` is not a real square.
 void polar_vjp(const ConstView& a, const PolarFactors<ConstView>& results,
                const PolarFactors<ConstView>& g, const View& ga, const PolarOptions& options = {},
                const Context& context = {});

@@ -44,8 +44,9 @@ def eigh(
         the leading minor of order k of `b` is not positive definite, or holds NaN.
 
     Derivative:
-        Of any order where the eigenvalues differ. Where two are equal, a loss that tells them apart
-        has a gradient of NaN. Gradients are Hermitian.
+        Of any order where the eigenvalues differ. Where two are equal but for rounding, a loss
+        that tells them apart has a gradient of NaN, and forward mode gives each value's derivative
+        from one side. Gradients are Hermitian.
 
     >>> eigh([[2, 0], [0, 1]])
     EighResult(eigenvalues=array([1., 2.]), eigenvectors=array([[0., 1.],
@@ -171,7 +172,7 @@ def sqrtmh(
         As for ``powmh(a, 0.5)``.
 
     Derivative:
-        As for `powmh`. At a singular matrix it is infinite or NaN.
+        As for `powmh`. At a matrix that is singular but for rounding, it is infinite or NaN.
 
     >>> sqrtmh([[5, 4], [4, 5]])
     array([[2., 1.],

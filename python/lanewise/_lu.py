@@ -25,7 +25,8 @@ def lu_factor(
         Without it, a pivot is exactly zero, and `info` is its 1-based position.
 
     Derivative:
-        Of any order, with the pivots as constants. At a zero pivot the gradient is NaN.
+        Of any order, with the pivots as constants. The gradient is NaN at a zero pivot, or at one
+        that is only rounding and has rows below it.
 
     >>> lu_factor([[1, 3], [2, 4]])
     (array([[2. , 4. ],

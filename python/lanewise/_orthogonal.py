@@ -59,8 +59,8 @@ def qr(
         None: NaN or infinity makes that matrix's results all NaN.
 
     Derivative:
-        Of any order, if the first ``min(m, n)`` columns are independent. With "complete" and m > n
-        it raises.
+        Of any order. It is NaN if the first ``min(m, n)`` columns are dependent but for rounding.
+        With "complete" and m > n it raises.
 
     >>> qr([[3, 0], [4, 5]], "r").round(9)
     array([[5., 4.],
@@ -92,7 +92,8 @@ def svd(
 
     Derivative:
         Of any order where the values differ. Equal ones are as for `eigh`, and no obstacle to
-        `polar`. With `full_matrices` it raises unless m = n.
+        `polar`. At a value of zero, a loss of that value or of its arbitrary vector has a gradient
+        of NaN. With `full_matrices` it raises unless m = n.
 
     >>> svd([[2, 0], [0, -3]], rotation=True).S
     array([ 3., -2.])
@@ -140,8 +141,8 @@ def polar(a: Array, *, rotation: bool = False, return_info: bool = False) -> tup
         As for `svd`.
 
     Derivative:
-        Of any order, and where singular values repeat too, as at any rotation. No two may sum to
-        zero, and for a rectangle none may be zero.
+        Of any order, and where singular values repeat too, as at any rotation. It is NaN if two sum
+        to zero, or if one is zero and `a` is not a real square.
 
     >>> polar([[0, -3], [2, 0]]).p.round(9)
     array([[2., 0.],

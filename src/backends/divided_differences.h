@@ -20,16 +20,15 @@ class Spectrum {
       : f_(task),
         n_(task.w.rows()),
         order_(task.order),
-        tolerance_(task.tolerance),
         w_(n_),
         values_(n_),
         firsts_(order_ > 0 ? n_ * n_ : 0) {}
 
   /// The operands are called with a row and a column. Returns `info`.
   std::int32_t apply(const auto& x, const auto& w, const auto& y, auto& to) const {
-    const double slack = tolerance_ * std::max(std::abs(w(0, 0)), std::abs(w(n_ - 1, 0)));
+    const double norm = norm_between(w(0, 0), w(n_ - 1, 0));
     for (Index i = 0; i < n_; ++i) {
-      w_[i] = f_.admitted(w(i, 0), slack);
+      w_[i] = f_.admitted(w(i, 0), norm);
       if (std::isnan(w_[i])) return 2;
       values_[i] = f_(w_[i]);
     }
@@ -73,7 +72,6 @@ class Spectrum {
   ScalarFunction f_;
   Index n_;
   int order_;
-  double tolerance_;
   Scratch<double> w_, values_, firsts_;
 };
 

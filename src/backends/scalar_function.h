@@ -4,28 +4,45 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
+#include "backends/number.h"
 #include "lanewise/eigen_tasks.h"
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define LANEWISE_ON_ANY_DEVICE __host__ __device__
-#else
-#define LANEWISE_ON_ANY_DEVICE
-#endif
-
 namespace lanewise {
+
+/// mantissa 2^exponent, for a sum whose terms may be beyond the range of a double.
+struct Scaled {
+  double mantissa, exponent;
+
+  LANEWISE_ON_ANY_DEVICE void add(Scaled term) {
+    if (term.mantissa == 0) return;
+    const double common = std::max(exponent, term.exponent);
+    mantissa = Scaled{mantissa, exponent - common}.rounded() +
+               Scaled{term.mantissa, term.exponent - common}.rounded();
+    exponent = common;
+  }
+  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double rounded() const {
+    return std::ldexp(mantissa, static_cast<int>(std::clamp(exponent, -4096.0, 4096.0)));
+  }
+};
 
 class ScalarFunction {
   using Kind = SpectrumTask::Function;
 
  public:
-  explicit ScalarFunction(const SpectrumTask& task)
+  /// Of a SpectrumTask or an OverflowTask.
+  template <class Task>
+  explicit ScalarFunction(const Task& task)
       : kind_(task.function),
         p_(kind_ == Kind::power ? task.power : 0),
+        tolerance_(task.tolerance),
         is_integer_(kind_ == Kind::power && p_ == std::trunc(p_)) {}
 
-  /// x, or zero if it is negative by rounding alone, or NaN outside the domain.
-  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double admitted(double x, double slack) const {
+  /// x, or zero if it is negative by the rounding of a matrix of this `norm`, or NaN outside the
+  /// domain.
+  [[nodiscard]] LANEWISE_ON_ANY_DEVICE double admitted(double x, double norm) const {
+    const double slack = tolerance_ * norm;
     if (kind_ == Kind::exp) return x;
     if (is_integer_ ? p_ >= 0 || x != 0 : x > 0) return x;
     return !is_integer_ && p_ > 0 && x >= -slack ? 0 : std::numeric_limits<double>::quiet_NaN();
@@ -35,6 +52,26 @@ class ScalarFunction {
     if (kind_ != Kind::power) return kind_ == Kind::log ? std::log(x) : std::exp(x);
     if (std::abs(p_) != 0.5) return std::pow(x, p_);
     return p_ > 0 ? std::sqrt(x) : 1 / std::sqrt(x);
+  }
+
+  /// f(x 2^shift), whatever its size. NaN stays NaN.
+  [[nodiscard]] LANEWISE_ON_ANY_DEVICE Scaled scaled(double x, int shift) const {
+    if (std::isnan(x)) return {x, 0};
+    if (kind_ == Kind::log) return {std::log(x) + shift * std::numbers::ln2, 0};
+    const double whole = std::ldexp(x, shift);
+    if (const double y = (*this)(whole); shift == 0 && std::isfinite(y)) return {y, 0};
+    const bool is_exp = kind_ == Kind::exp;
+    const double sign = !is_exp && x < 0 && std::trunc(p_ / 2) != p_ / 2 ? -1 : 1;
+    const double fourth_root =
+        is_exp ? std::exp(whole / 4) : std::pow(std::abs(x), p_ / 4) * std::exp2(p_ / 4 * shift);
+    if (!std::isfinite(fourth_root)) {  // so large that only its order among the others matters
+      const double log2 =
+          is_exp ? whole * std::numbers::log2e : p_ * (std::log2(std::abs(x)) + shift);
+      return {sign, std::min(log2, std::numeric_limits<double>::max())};
+    }
+    int exponent = 0;
+    const double m = std::frexp(fourth_root, &exponent);
+    return {sign * (m * m) * (m * m), 4.0 * exponent};
   }
 
   /// How far a difference may cancel, for results of this type and order.
@@ -92,6 +129,7 @@ class ScalarFunction {
  private:
   Kind kind_;
   double p_;  // 0 for the logarithm, whose derivatives follow the same recurrence
+  double tolerance_;
   bool is_integer_;
 };
 

@@ -141,7 +141,10 @@ std::shared_ptr<const Routine> Routine::gradients(const Mask& moving, const Mask
     }
     transpose_steps(linear.program, linear_steps, cotangent);
 
-    const Value gate = can_fail ? size_of_all(seeds) : Value();
+    // A QR or an LU does not fail, but its gradient may.
+    const bool may_be_nan = can_fail || std::ranges::count(linear.program.steps, &ops::independent,
+                                                           &Step::operation) > 0;
+    const Value gate = may_be_nan ? size_of_all(seeds) : Value();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (!moving[i]) continue;
       const Value gradient = cotangent.get(linear.from[i]);

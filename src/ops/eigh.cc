@@ -21,7 +21,7 @@ constinit const Operation ops::eigh{
     },
     .rule = [](const Point& at, const Values& d) -> Values {
       const Value& v = at.results[1];
-      const Values tangents = mode_tangents(at.results[0], v, d);
+      const Values tangents = mode_tangents(at, v, d);
       const Value dv = v * tangents[1];
       return {tangents[0], dv - multiply(v, gained_phases(v, dv))};
     },

@@ -21,7 +21,11 @@ Values rule(const Point& at, const Values& da) {
   const Value lu =
       at.kept ? at.results[0]
               : ops::lu_factor({permuted(a, pivots, Trans::transpose)}, {.pivot = false})[0];
-  const auto [lu11, lu12, lu21] = blocks(lu);
+  const auto [given, lu12, lu21] = blocks(lu);
+  const Index k = given.rows();
+  // With one more row, if there is one, the last pivot counts as a divisor too.
+  const Value divisors = lu21 ? split(lu, k + 1).first : given;
+  const Value lu11 = split(ops::independent({divisors})[0], k).first;
   const auto [d11, d12, d21] = blocks(permuted(da[0], pivots, Trans::transpose));
   constexpr Flags kRightOfU{.triangle = Triangle::upper, .left = false};
 

@@ -5,9 +5,9 @@ namespace {
 
 /// For a = u p with no fewer rows than columns. uᴴ du is the skew w with p w + w p = c - cᴴ, where
 /// c = uᴴ da. That is smooth where singular values repeat, as their vectors are not.
-Values polar_tangents(const Value& u, const Value& p, const Value& da) {
+Values polar_tangents(const Value& u, const Value& p, const Value& da, const Value& basis = {}) {
   const Value c = u.adjoint() * da;
-  const Value w = ops::skew_sylvester({p, c})[0];
+  const Value w = ops::skew_sylvester({p, c, basis}, {.rotation = is_real_square(u)})[0];
   const Value outward =
       u.rows() > u.cols() ? ops::solve({p, da - u * c}, {.left = false})[0] : Value();
   return {u * w + outward, projected(c - w * p, Structure::hermitian)};
@@ -38,7 +38,8 @@ constinit const Operation ops::polar{
       if (u.rows() >= u.cols()) return polar_tangents(u, p, d[0]);
       // aᴴ = uᴴ (a uᴴ) is tall, and p = uᴴ a.
       const Value a = u * p;
-      const Value turn = polar_tangents(u.adjoint(), a * u.adjoint(), d[0].adjoint())[0];
+      const Value turn =
+          polar_tangents(u.adjoint(), a * u.adjoint(), d[0].adjoint(), u.adjoint())[0];
       return {turn.adjoint(), projected(turn * a + u.adjoint() * d[0], Structure::hermitian)};
     },
 };

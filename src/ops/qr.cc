@@ -31,8 +31,10 @@ constinit const Operation ops::qr{
       if (k > r.cols()) {
         throw NoDerivative("qr: the complete q of a tall matrix has no derivative; use 'reduced'");
       }
-      const Value z = over_triangle(split_columns(r, k).first, split_columns(d[0], k).first,
-                                    {.triangle = Triangle::upper, .left = false});
+      if (k == 0) return {};
+      const Value z =
+          over_triangle(independent({split_columns(r, k).first, q})[0],
+                        split_columns(d[0], k).first, {.triangle = Triangle::upper, .left = false});
       const Value c = q.adjoint() * z;
       constexpr Weights kFolded{0, 0.5F, 1};
       const Value t = combine({c, kFolded}, {c.adjoint(), kFolded});

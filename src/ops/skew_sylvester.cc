@@ -1,23 +1,30 @@
 // The skew w with p w + w p = c - cᴴ, for the rules alone. As one step, it keeps the derivatives of
-// eigenvectors out of its own.
+// eigenvectors out of its own. It is NaN if two eigenvalues of p sum to zero or, unless they are
+// signed, one is zero. If p was formed as uᴴ (...) u, it has the rounding of the basis `u` too.
 #include "ops/common/singular.h"
 
 namespace lanewise {
 
 constinit const Operation ops::skew_sylvester{
     .name = "skew_sylvester",
-    .inputs = {{.name = "p", .core = "nn", .structure = hermitian}, {"c", "nn"}},
+    .inputs = {{.name = "p", .core = "nn", .structure = hermitian},
+               {"c", "nn"},
+               {.name = "u", .core = "mn", .optional = true}},
     .results = {{"w", "nn"}},
-    .body = [](const Values& in, const Flags&) -> Values {
+    .flags = "rotation",
+    .body = [](const Values& in, const Flags& flags) -> Values {
       const auto [values, v, third, fourth] = eigh({in[0]});
-      return {v * over_sums(v.adjoint() * in[1] * v, values) * v.adjoint()};
+      const Value both = in[2] ? join(v, in[2] * v, v.rows() + in[2].rows()) : v;
+      const Value s = slack({both, values}, {.rank = Rank::full, .rotation = flags.rotation})[0];
+      return {v * over_sums(v.adjoint() * in[1] * v, s) * v.adjoint()};
     },
-    .rule =
-        [](const Point& at, const Values& d) {
-          return skew_sylvester({at.inputs[0], d[1] - at.results[0] * d[0]});
-        },
+    .rule = [](const Point& at, const Values& d) -> Values {
+      const Value dc = d[1] - at.results[0] * d[0];
+      return dc ? skew_sylvester({at.inputs[0], dc, at.inputs[2]}, at.flags) : Values{};
+    },
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {Value(), muted(skew_sylvester({step.inputs[0], g[0]})[0])};
+      return {Value(),
+              muted(skew_sylvester({step.inputs[0], g[0], step.inputs[2]}, step.flags)[0])};
     },
 };
 

@@ -11,9 +11,8 @@ constinit const Operation ops::spectrum{
     .run =
         [](const Call& call, const Job& job) {
           const auto& [x, w, y, none] = job.inputs;
-          const double tolerance = static_cast<double>(w.rows()) * epsilon(call.dtype());
-          call.run(SpectrumTask{job.flags.function, job.flags.power, tolerance, job.flags.order, x,
-                                w, y, job.results[0], job.status});
+          call.run(SpectrumTask{job.flags.function, job.flags.power, domain_tolerance(call, w),
+                                job.flags.order, x, w, y, job.results[0], job.status});
         },
     // Of order 1, which scales each entry by a real number.
     .transpose = [](const Step& step, const Values& g) -> Values {

@@ -1,28 +1,47 @@
-// The real diagonal of m, and the rest over the gaps between eigenvalues, for the rules alone.
+// The tangents of eigenvalues, and the rest of m over the gaps between them, for the rules alone.
 // The two are one step so that its transpose sees all that decides a tie.
 #include "ops/common/eigen.h"
 
 namespace lanewise {
+namespace {
+
+/// dw is the real diagonal of m, but for tied values. Each of those has a derivative from one side
+/// only, which is an eigenvalue of their block of m in any basis.
+void run_split(const Call& call, const Job& job) {
+  const auto& [m, w, slack, none] = job.inputs;
+  const auto& [dw, c, third, fourth] = job.results;
+  const Array weights = call.temporary(dw.dtype(), dw.shape());
+  const Array offsets = call.temporary(dw.dtype(), dw.shape());
+  const Array shifted = call.temporary(dw.dtype(), dw.shape());
+  call.run(CopyTask{.to = c});
+  if (call.try_run(ClusterTask{m, w, slack, c, weights, offsets, modes_of(job.flags)})) {
+    call.run(EigvalshTask{c, shifted});
+    call.run(MultiplyTask{shifted, weights, dw});
+    call.run(CombineTask{.first = dw, .second = offsets, .to = dw});
+  } else {
+    const ConstView re = real_parts(m);
+    const Strides along =
+        re.strides().without_last(2).followed_by({re.row_stride() + re.col_stride(), 0});
+    call.run(CopyTask{re.restrided(re.batch_shape().followed_by({re.rows(), 1}), along), dw});
+  }
+  call.run(GapTask{.x = m, .w = w, .to = c, .slack = slack, .modes = modes_of(job.flags)});
+}
+
+}  // namespace
 
 constinit const Operation ops::split_modes{
     .name = "split_modes",
-    .inputs = {{"m", "nn"}, {"w", "n.", Type::real}},
+    .inputs = {{"m", "nn"}, {"w", "n.", Type::real}, {"slack", "n.", Type::real}},
     .results = {{"diagonal", "n.", Type::real}, {"c", "nn"}},
-    .run =
-        [](const Call& call, const Job& job) {
-          const ConstView m = real_parts(job.inputs[0]);
-          const Strides along =
-              m.strides().without_last(2).followed_by({m.row_stride() + m.col_stride(), 0});
-          call.run(CopyTask{m.restrided(m.batch_shape().followed_by({m.rows(), 1}), along),
-                            job.results[0]});
-          call.run(GapTask{.x = job.inputs[0], .w = job.inputs[1], .to = job.results[1]});
-        },
-    .rule =
-        [](const Point& at, const Values& d) {
-          return split_modes({d[0] - times_gaps(at.results[1], d[1]), at.inputs[1]});
-        },
+    .flags = kModeFlags,
+    .run = run_split,
+    .rule = [](const Point& at, const Values& d) -> Values {
+      const Value dm = d[0] - times_gaps(at.results[1], d[1]);
+      return dm ? split_modes({dm, at.inputs[1], at.inputs[2]}, at.flags) : Values{};
+    },
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {muted(joined_modes(g[1], step.inputs[1], g[0], step.inputs[0].dtype()))};
+      const auto& [m, w, slack, none] = step.inputs;
+      return {muted(joined_modes({g[1], w, slack, g[0]}, m.dtype(), step.flags))};
     },
 };
 

@@ -32,13 +32,20 @@ constinit const Operation ops::svd{
         throw NoDerivative("svd: the full matrices of a rectangle have no derivative");
       }
       const Value p = u.adjoint() * (d[0] * v);
-      const Values parts = split_modes({projected(p, Structure::hermitian), s});
-      const Value y = 0.5F * over_sums(p, s);
-      Value du = u * (parts[1] + y);
-      Value dv = v * (parts[1] - y);
-      if (u.rows() > v.rows()) du = du + divided(d[0] * v - u * p, s.transposed());
-      if (v.rows() > u.rows())
-        dv = dv + divided(d[0].adjoint() * u - v * p.adjoint(), s.transposed());
+      const Values rounding = slack({v, s, u});
+      const Value& flushed = rounding[0];
+      const Values parts =
+          split_modes({projected(p, Structure::hermitian), s, rounding[1]},
+                      {.rotation = is_real_square(d[0]), .rtol = epsilon(at.dtype)});
+      // The diagonal of y is a phase. If u takes all of it, v stays smooth at a value of zero.
+      const Value y = over_sums(p, s, flushed);
+      Value du = u * combine({parts[1]}, {y, {0.5F, 1, 0.5F}});
+      Value dv = v * combine({parts[1]}, {y, {-0.5F, 0, -0.5F}});
+      const auto outward = [&](const Value& x) {
+        return divided(x, s.transposed(), flushed.transposed());
+      };
+      if (u.rows() > v.rows()) du = du + outward(d[0] * v - u * p);
+      if (v.rows() > u.rows()) dv = dv + outward(d[0].adjoint() * u - v * p.adjoint());
       const Value phases = gained_phases(v, dv);
       return {du - multiply(u, phases), parts[0], (dv - multiply(v, phases)).adjoint()};
     },

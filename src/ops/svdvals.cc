@@ -16,7 +16,9 @@ constinit const Operation ops::svdvals{
     .rule = [](const Point& at, const Values& d) -> Values {
       const Values factors = svd(at.inputs);
       const Value p = factors[0].adjoint() * (d[0] * factors[2].adjoint());
-      return {split_modes({p, at.results[0]})[0]};
+      const Value& s = at.results[0];
+      const Values rounding = slack({factors[2].adjoint(), s, factors[0]});
+      return {split_modes({p, s, rounding[1]}, {.rtol = epsilon(at.dtype)})[0]};
     },
 };
 

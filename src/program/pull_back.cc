@@ -21,8 +21,9 @@ struct Names {
     constexpr std::array kMembers{"gradients.a", "gradients.b", "gradients.add"};
     for (int i = 0, count = 0; i < operation.inputs.size(); ++i) {
       if (!operation.inputs[i].is_floating()) continue;
-      gradients[i] = operation.inputs.floating() == 1 ? std::string("g") + operation.inputs[i].name
-                                                      : kMembers.at(count++);
+      const int floating = operation.inputs.floating();
+      const bool is_member = floating > 1 && floating <= std::ssize(kMembers);
+      gradients[i] = is_member ? kMembers.at(count++) : std::string("g") + operation.inputs[i].name;
     }
   }
 };

@@ -1,7 +1,7 @@
 // What eigh and eigvalsh share: a v = b v diag(w), where b may be absent.
 #pragma once
 
-#include "lanewise/eigen_tasks.h"
+#include "lanewise/rounding_tasks.h"
 #include "ops/common/declare.h"
 
 namespace lanewise {
@@ -43,12 +43,22 @@ inline Reduced reduced(const Values& pencil, const Flags& flags) {
   return {l, ops::solve_triangular({l, half_way.adjoint()})[0]};
 }
 
+/// The steps on modes are told by `hermitian` that theirs are eigenvalues, by `rotation` that
+/// singular values may be signed, and by `rtol` the precision of the user's gradients.
+inline constexpr std::string_view kModeFlags = "hermitian rotation rtol";
+
+inline Modes modes_of(const Flags& flags) {
+  return flags.hermitian ? Modes::eigen : flags.rotation ? Modes::signed_singular : Modes::singular;
+}
+
 /// dw, and the c of dv = v c but for the phases. With m = vᴴ da v - vᴴ db v diag(w), dw is the
 /// diagonal of m, cᵢⱼ = mᵢⱼ / (wⱼ - wᵢ), and vᴴ b v = I gives the diagonal of c.
-inline Values mode_tangents(const Value& w, const Value& v, const Values& d) {
+inline Values mode_tangents(const Point& at, const Value& v, const Values& d) {
+  const Value& w = at.results[0];
   const Value of_b = v.adjoint() * d[1] * v;
   const Value m = v.adjoint() * (d[0] * v) - multiply(of_b, as_type(w, v.dtype()).transposed());
-  const Values parts = ops::split_modes({m, w});
+  const Values parts = ops::split_modes({m, w, ops::slack({v, w})[1]},
+                                        {.hermitian = true, .rtol = epsilon(at.dtype)});
   return {parts[0], parts[1] - 0.5F * masked(of_b, kDiagonal)};
 }
 
@@ -65,11 +75,11 @@ inline Value times_gaps(const Value& x, const Value& dw) {
   return multiply(x, column.transposed()) - multiply(x, column);
 }
 
-/// `ops::join_modes`, where x may be zero.
-inline Value joined_modes(const Value& x, const Value& w, const Value& diagonal, DType dtype) {
-  if (x) return ops::join_modes({x, w, diagonal})[0];
-  const Value zeros = masked(spread(as_type(diagonal, dtype), w.rows(), w.rows()), {0, 0, 0});
-  return ops::join_modes({zeros, w, diagonal})[0];
+/// `ops::join_modes`, where c may be zero too.
+inline Value joined_modes(Values operands, DType dtype, const Flags& flags) {
+  auto& [c, w, slack, diagonal] = operands;
+  if (!c) c = masked(spread(as_type(diagonal, dtype), w.rows(), w.rows()), {0, 0, 0});
+  return c ? ops::join_modes(operands, flags)[0] : c;
 }
 
 }  // namespace lanewise

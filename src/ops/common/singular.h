@@ -13,16 +13,25 @@ inline void derive_singular_values(Signature& call) {
   if (call.flags().rotation) require_square(call, "rotation");
 }
 
-/// x / y for a real y that may have one row or one column, where 0 / 0 is 0.
-inline Value divided(const Value& x, const Value& y) {
-  return x ? ops::quotient({x, spread(y, x.rows(), x.cols())})[0] : x;
+/// Only there can one singular value pass through zero smoothly, by changing its sign.
+inline bool is_real_square(const Value& a) {
+  return !is_complex(a.dtype()) && a.rows() == a.cols();
+}
+
+/// A QuotientTask, for a y that may have one row or one column.
+inline Value divided(const Value& x, const Value& y, const Value& flushed = {}) {
+  if (!x) return x;
+  return ops::quotient({x, spread(y, x.rows(), x.cols()), spread(flushed, x.rows(), x.cols())})[0];
 }
 
 /// (xᵢⱼ - conj(xⱼᵢ)) / (sᵢ + sⱼ). Taking the skew part on both sides of the division keeps a real
 /// diagonal exactly zero, in the transpose too.
-inline Value over_sums(const Value& x, const Value& s) {
+inline Value over_sums(const Value& x, const Value& s, const Value& flushed = {}) {
   const auto skew = [](const Value& y) { return 0.5F * y - 0.5F * y.adjoint(); };
-  return skew(divided(skew(x), projected(spread(s, s.rows(), s.rows()), Structure::hermitian)));
+  const auto means = [&](const Value& y) {
+    return projected(spread(y, s.rows(), s.rows()), Structure::hermitian);
+  };
+  return skew(divided(skew(x), means(s), means(flushed)));
 }
 
 }  // namespace lanewise

@@ -12,11 +12,23 @@ inline std::string outside_domain(std::int32_t info) {
   return info == 1 ? not_diagonalised(info) : "has an eigenvalue outside the function's domain";
 }
 
+/// Of a SpectrumTask on these eigenvalues.
+inline double domain_tolerance(const Call& call, const ConstView& w) {
+  return static_cast<double>(w.rows()) * epsilon(call.dtype());
+}
+
+inline bool is_smooth_at_zero(const Flags& flags) {
+  using Function = SpectrumTask::Function;
+  if (flags.function != Function::power) return flags.function == Function::exp;
+  return flags.power >= 0 && flags.power == std::trunc(flags.power);
+}
+
 /// The derivative of f in the direction x, or the second in x and y, given the eigenpairs.
 inline Value in_eigenbasis(const Values& pairs, const Value& x, const Value& y, Flags flags) {
   const Value& v = pairs[1];
   flags.order = y ? 2 : 1;
-  const Values operands{v.adjoint() * x * v, pairs[0], v.adjoint() * y * v};
+  const Value w = is_smooth_at_zero(flags) ? pairs[0] : ops::slack({v, pairs[0]})[0];
+  const Values operands{v.adjoint() * x * v, w, v.adjoint() * y * v};
   return v * ops::spectrum(operands, flags)[0] * v.adjoint();
 }
 
@@ -34,9 +46,10 @@ constexpr Operation hermitian_function(const char* name, std::string_view flag_n
       .derive = check,
       .failure = always<outside_domain>,
       .body = [](const Values& a, const Flags& flags) -> Values {
-        const Values pairs = ops::eigh(a, flags);
-        const Value scaled = ops::spectrum({pairs[1], pairs[0]}, kChoose(flags))[0];
-        return {projected(scaled * pairs[1].adjoint(), Structure::hermitian), pairs[0], pairs[1]};
+        const auto [w, v, third, fourth] = ops::eigh(a, flags);
+        const Value product = ops::spectrum({v, w}, kChoose(flags))[0] * v.adjoint();
+        return {ops::mend_overflow({product, read_below(a[0], flags), w, v}, kChoose(flags))[0], w,
+                v};
       },
       .rule = [](const Point& at, const Values& d) -> Values {
         if (!at.first_order) return ops::frechet({at.inputs[0], d[0]}, kChoose(at.flags));

@@ -150,6 +150,47 @@ TEST_P(HermitianFunctions, GiveAMatrixOutsideTheirDomainAGradientOfZeroOnlyIfItI
   }
 }
 
+TEST_P(HermitianFunctions, OverflowOnlyInTheEntriesThatAreTooLarge) {
+  const double large = std::ldexp(1, std::ilogb(limits(dtype()).largest));
+  for (const Index n : kOrders) {
+    for (const auto& [f, x, y] : {std::tuple{Function{"expmh"}, 800.0, kInfinity},
+                                  {{"expmh"}, large, kInfinity},
+                                  {{"powmh", 2.5}, large, kInfinity},
+                                  {{"powmh", 7}, -large, -kInfinity}}) {
+      const Outcome outcome = run(problem_of(f, {with_one(n, x), with_one(n, 1)}));
+      Matrix expected = outcome.at(1)[0];
+      expected(n / 2, n / 2) = y;
+      EXPECT_EQ(outcome.at(0)[0], expected) << f.name << " of " << x << ", order " << n;
+    }
+  }
+}
+
+TEST_P(HermitianFunctions, KeepWhatFitsThoughAnEigenvalueOrItsImageDoesNot) {
+  const Limits range = limits(dtype());
+  const double large = std::ldexp(1, std::ilogb(range.largest));
+  const double beyond = std::ceil(2 * std::log(range.largest)) / 2;
+  const Value unit = is_complex(dtype()) ? Value(0, 1) : 1;
+  const auto pair = [&](double diagonal, double off) {
+    return Matrix{{diagonal, off * std::conj(unit)}, {off * unit, diagonal}};
+  };
+  const auto expect = [&](const Function& f, const Matrix& a, double half_low, double half_high,
+                          double condition = 1) {
+    const Matrix expected = pair(half_high + half_low, half_high - half_low);
+    EXPECT_LE(largest_entry(run(problem_of(f, {a})).at(0)[0] - expected),
+              (is_half(dtype()) ? 2 : 16 * condition) * range.eps * largest_entry(expected))
+        << f.name << ", " << f.power;
+  };
+  expect({"expmh"}, pair(beyond / 2, beyond / 2), 0.5, std::exp(beyond - std::numbers::ln2),
+         beyond);
+  const Matrix a = pair(1.5 * large, large);  // whose eigenvalues are 0.5 and 2.5 times `large`
+  for (const double p : {1.0, 0.5, -0.5}) {
+    const double scale = std::pow(large, p) / 2;
+    expect({"powmh", p}, a, std::pow(0.5, p) * scale, std::pow(2.5, p) * scale);
+  }
+  expect({"logmh"}, a, std::log(0.5 * large) / 2, (std::log(2.5) + std::log(large)) / 2);
+  EXPECT_THAT(run(problem_of({"sqrtmh"}, {pair(large, 1.5 * large)})).info, ElementsAre(2));
+}
+
 LANEWISE_INSTANTIATE(HermitianFunctions, nullptr);
 
 /// Each public form, at diag(1, 4) as an upper triangle.

@@ -3,7 +3,7 @@
 #include "backends/cpu/lanes/lost_pivots.h"
 #include "backends/cpu/lanes/panels.h"
 #include "backends/cpu/lanes/pivots.h"
-#include "backends/cpu/lanes/vjp.h"
+#include "backends/cpu/lanes/rounding.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -185,6 +185,9 @@ HWY_NOINLINE void backward(const LuVjpTask& task, const Chunk& chunk, Size n) {
       return hn::Not(hn::Gt(abs1(pivot), reals<T>(0)));
     });
     fill_lanes(hn::Or(greater<T>(info, ints<T>(0)), store(group)), group, ga, not_a_number<T>());
+    for_each_lane_in<T>(may_be_dependent(factors.tile(), n, n - 1), group, [&](Index i) {
+      if (is_dependent(Entries(lu, i), {}, n - 1)) ga.from(i).fill(not_a_number<T>());
+    });
     fill_lanes(masked, group, ga, T{0});
   }
 }

@@ -50,43 +50,6 @@ void compute(T /*type*/, const PeakTask& task, const Chunk& chunk) {
 }
 
 template <class T>
-void compute(T /*type*/, const GapTask& task, const Chunk& chunk) {
-  using Real = RealOf<T>;
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const auto x = chunk.of<T>(task.x).from(matrix);
-    const auto w = chunk.of<Real>(task.w).from(matrix);
-    const auto given = chunk.of<Real>(task.diagonal).from(matrix);
-    const auto to = chunk.of<T>(task.to).from(matrix);
-    const auto diagonal = [&](Index i) { return given ? given(i, 0) : 0; };
-    const auto at_tie = [&](Index i, Index j) {
-      bool is_idle = diagonal(i) == diagonal(j);
-      for (Index k = 0; k < x.rows && is_idle; ++k) is_idle = x(k, j) == T{0};
-      return is_idle ? T{0} : not_a_number<T>();
-    };
-    for (Index i = 0; i < x.rows; ++i) {
-      for (Index j = 0; j < x.cols; ++j) {
-        const Real gap = w(j, 0) - w(i, 0);
-        to(i, j) = gap != 0 ? x.value(i, j) / gap : i == j ? diagonal(i) : at_tie(i, j);
-      }
-    }
-  }
-}
-
-template <class T>
-void compute(T /*type*/, const QuotientTask& task, const Chunk& chunk) {
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const auto x = chunk.of<T>(task.x).from(matrix);
-    const auto y = chunk.of<RealOf<T>>(task.y).from(matrix);
-    const auto to = chunk.of<T>(task.to).from(matrix);
-    for (Index i = 0; i < to.rows; ++i) {
-      for (Index j = 0; j < to.cols; ++j) {
-        to(i, j) = y(i, j) == 0 && x(i, j) == T{0} ? T{0} : x.value(i, j) / y(i, j);
-      }
-    }
-  }
-}
-
-template <class T>
 void compute(T /*type*/, const CutTask& task, const Chunk& chunk) {
   for (Index matrix = 0; matrix < chunk.count; ++matrix) {
     const auto x = chunk.of<T>(task.x).from(matrix);
@@ -132,8 +95,6 @@ void run(const Task& task, const Context& context) {
 void add_modes(KernelTable& table) {
   table.add(run<SignTask>);
   table.add(run<PeakTask>);
-  table.add(run<GapTask>);
-  table.add(run<QuotientTask>);
   table.add(run<CutTask>);
   table.add(run<MagnitudeTask>);
 }

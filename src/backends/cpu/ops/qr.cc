@@ -2,8 +2,8 @@
 #include "backends/cpu/blocked/factor.h"
 #include "backends/cpu/blocked/lq.h"
 #include "backends/cpu/lanes/doubtful_signs.h"
+#include "backends/cpu/lanes/rounding.h"
 #include "backends/cpu/lanes/signs.h"
-#include "backends/cpu/lanes/vjp.h"
 #include "lanewise/orthogonal_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -211,7 +211,10 @@ HWY_NOINLINE void backward(const QrVjpTask& task, const Chunk& chunk, Size m, Si
     substitute(r.tile(), n, Triangle::upper, {false, reciprocals.at}, solved.tile(), m);
     set_adjoint(tall.tile(), solved.tile(), m, n);
     tall.store(ga, group);
-    fill_lanes(greater<T>(first_zero_pivot(r.tile(), n), ints<T>(0)), group, ga, not_a_number<T>());
+    for_each_lane_in<T>(may_be_dependent(r.tile(), n, n), group, [&](Index i) {
+      if (is_dependent(Entries(given_r, i), Entries(given_q, i), n))
+        ga.from(i).fill(not_a_number<T>());
+    });
     fill_lanes(masked, group, ga, T{0});
   }
 }

@@ -2,7 +2,6 @@
 #include "backends/cuda/backend.h"
 #include "backends/cuda/kernels/each.cuh"
 #include "lanewise/expm_tasks.h"
-#include "lanewise/orthogonal_tasks.h"
 
 namespace lanewise::gpu {
 namespace {
@@ -13,17 +12,6 @@ struct Multiply {
 
   __device__ void operator()(Index at, Index i, Index j) const {
     Stored<T>{to, at}.set(i, j, Stored<T>{x, at}(i, j) * Stored<T>{y, at}(i, j));
-  }
-};
-
-template <class T>
-struct Quotient {
-  Operand x, y, to;
-
-  __device__ void operator()(Index at, Index i, Index j) const {
-    const T above = Stored<T>{x, at}(i, j);
-    const Real<T> below = Stored<Real<T>>{y, at}(i, j);
-    Stored<T>{to, at}.set(i, j, is_zero(above) && below == 0 ? above : divide_parts(above, below));
   }
 };
 
@@ -78,9 +66,6 @@ Temporary addresses_of(const Queue& queue, const ConstView& stack, const Shape& 
 void add_entrywise(CudaBackend& table) {
   table.add<MultiplyTask>([](Queue& queue, const MultiplyTask& task) {
     for_each_entry_of<Multiply>(queue, task.to, task.x, task.y, task.to);
-  });
-  table.add<QuotientTask>([](Queue& queue, const QuotientTask& task) {
-    for_each_entry_of<Quotient>(queue, task.to, task.x, task.y, task.to);
   });
   table.add<FirstFailureTask>([](Queue& queue, const FirstFailureTask& task) {
     for_each_entry<FirstFailure>(queue, task.info.batch_shape(), 1, 1, task.info, task.later,

@@ -40,28 +40,6 @@ struct Peak {
 };
 
 template <class T>
-struct Gap {
-  Operand x, w, diagonal, to;
-  Index n;
-
-  __device__ void operator()(Index at, Index i, Index j) const {
-    Stored<T>{to, at}.set(i, j, entry(at, i, j));
-  }
-
-  [[nodiscard]] __device__ T entry(Index at, Index i, Index j) const {
-    const Stored<Real<T>> values{w, at};
-    const auto on_diagonal = [&](Index k) {
-      return diagonal.data != nullptr ? Stored<Real<T>>{diagonal, at}(k) : 0;
-    };
-    if (i == j) return from_parts<T>(on_diagonal(i));
-    if (values(i) != values(j)) return divide_parts(Stored<T>{x, at}(i, j), values(j) - values(i));
-    bool is_idle = on_diagonal(i) == on_diagonal(j);
-    for (Index k = 0; k < n && is_idle; ++k) is_idle = is_zero(Stored<T>{x, at}(k, j));
-    return is_idle ? T{} : not_a_number<T>();
-  }
-};
-
-template <class T>
 struct Cut {
   Operand x, s, to;
   double rtol;
@@ -86,9 +64,6 @@ void add_modes(CudaBackend& table) {
   });
   table.add<PeakTask>([](Queue& queue, const PeakTask& task) {
     for_each_entry_of<Peak>(queue, task.to.sliced(-2, 0, 1), task.from, task.to, task.to.rows());
-  });
-  table.add<GapTask>([](Queue& queue, const GapTask& task) {
-    for_each_entry_of<Gap>(queue, task.to, task.x, task.w, task.diagonal, task.to, task.x.rows());
   });
   table.add<CutTask>([](Queue& queue, const CutTask& task) {
     for_each_entry_of<Cut>(queue, task.to, task.x, task.s, task.to, task.rtol);

@@ -14,12 +14,10 @@ struct Tabulate {
   ScalarFunction f;
   Operand w, table;
   Index n;
-  double tolerance;
 
   __device__ void operator()(Index at, Index i, Index /*j*/) const {
     const Stored<Real<T>> given{w, at};
-    const double slack = tolerance * std::max(std::abs(given(0)), std::abs(given(n - 1)));
-    const double argument = f.admitted(given(i), slack);
+    const double argument = f.admitted(given(i), norm_between(given(0), given(n - 1)));
     Stored<double>{table, at}.set(i, kArgument, argument);
     Stored<double>{table, at}.set(i, kValue, f(argument));
   }
@@ -89,8 +87,7 @@ void add_spectrum(CudaBackend& table) {
     const Shape batch = task.to.batch_shape();
     const Index n = task.w.rows();
     const Temporary values = queue.temporary(DType::float64, batch.followed_by({n, 2}));
-    for_each_entry_of<Tabulate>(queue, task.to.sliced(-1, 0, 1), f, task.w, values, n,
-                                task.tolerance);
+    for_each_entry_of<Tabulate>(queue, task.to.sliced(-1, 0, 1), f, task.w, values, n);
     for_each_entry<Admit>(queue, batch, 1, 1, values, task.status, n);
     for_each_entry_of<Apply>(queue, task.to, f, task.x, task.y, values, task.to, n, task.order);
   });

@@ -1,5 +1,4 @@
 #include "backends/reference/reference.h"
-#include "lanewise/orthogonal_tasks.h"
 
 namespace lanewise::reference {
 
@@ -8,15 +7,6 @@ void add_entrywise(KernelTable& table) {
     Dense<T> x(task.x, position);
     const Dense<T> y(task.y, position);
     x.for_each([&](Index i, Index j, T& value) { value *= y(i, j); });
-    x.store(task.to, position);
-  });
-
-  add_kernel<QuotientTask>(table, []<class T>(T, const QuotientTask& task, Index position) {
-    Dense<T> x(task.x, position);
-    const Dense<RealOf<T>> y(task.y, position);
-    x.for_each([&](Index i, Index j, T& value) {
-      if (value != T{0} || y(i, j) != 0) value /= y(i, j);
-    });
     x.store(task.to, position);
   });
 

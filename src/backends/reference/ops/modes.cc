@@ -27,23 +27,6 @@ void add_modes(KernelTable& table) {
     to.store(task.to, position);
   });
 
-  add_kernel<GapTask>(table, []<class T>(T, const GapTask& task, Index position) {
-    using Reals = Dense<RealOf<T>>;
-    const Dense<T> x(task.x, position);
-    const Reals w(task.w, position);
-    const Reals diagonal = task.diagonal ? Reals(task.diagonal, position) : Reals(w.rows(), 1);
-    Dense<T> to = x;
-    to.for_each([&](Index i, Index j, T& value) {
-      bool is_idle = diagonal(i, 0) == diagonal(j, 0);
-      for (Index k = 0; k < x.rows() && w(i, 0) == w(j, 0); ++k) is_idle &= x(k, j) == T{0};
-      value = i == j               ? diagonal(i, 0)
-              : w(i, 0) != w(j, 0) ? value / (w(j, 0) - w(i, 0))
-              : is_idle            ? T{0}
-                                   : not_a_number<T>();
-    });
-    to.store(task.to, position);
-  });
-
   add_kernel<CutTask>(table, []<class T>(T, const CutTask& task, Index position) {
     Dense<T> x(task.x, position);
     const Dense<RealOf<T>> s(task.s, position);

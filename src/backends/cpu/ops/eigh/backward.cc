@@ -1,5 +1,5 @@
 // The derivative of the Hermitian eigensolver, with a matrix in each lane.
-#include "backends/cpu/lanes/vjp.h"
+#include "backends/cpu/lanes/rounding.h"
 #include "backends/cpu/ops/eigh/eigh.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -9,26 +9,31 @@ namespace {
 /// The largest order at which this kernel beats the rule.
 constexpr Index kLargestInLanes = 48;
 
-/// From m = -vᴴ g to the Hermitian part of its GapTask.
+/// From m = -vᴴ g to the Hermitian part of its GapTask. Returns the lanes in which a gradient may
+/// tell tied values apart.
 template <class T, class Size, class Real = RealOf<T>>
-HWY_INLINE void divide_by_gaps(Tile<T> m, Tile<T> g, Tile<Real> w, Tile<Real> gw, Size n) {
+HWY_INLINE Mask<T> divide_by_gaps(Tile<T> m, Tile<T> g, Tile<Real> w, Tile<Real> gw, Size n) {
+  const Vec<T> widest = widest_tie(w, n);
+  Mask<T> doubtful = hn::FirstN(Tag<T>(), 0);
   repeat(n, [&](int i) LANEWISE_LAMBDA {
     for (int j = 0; j < i; ++j) {
       const Vec<T> gap = hn::Sub(w(i, 0).re, w(j, 0).re);
       Pack<T> entry = sub_scaled(scale(m(i, j), reals<T>(0.5)), conj(m(j, i)), reals<T>(0.5));
       entry.re = hn::Div(entry.re, gap);
       if constexpr (kIsComplex<T>) entry.im = hn::Div(entry.im, gap);
-      if (const Mask<T> tied = hn::Eq(gap, reals<T>(0)); HWY_UNLIKELY(any<T>(tied))) {
+      if (const Mask<T> tied = hn::Le(gap, widest); HWY_UNLIKELY(any<T>(tied))) {
         const Mask<T> unused =
             hn::And(zero_lanes(g.from(0, i), n, 1), zero_lanes(g.from(0, j), n, 1));
         const Mask<T> idle = hn::And(unused, hn::Eq(gw(i, 0).re, gw(j, 0).re));
-        entry = select(tied, select(idle, splat(T{0}), splat(not_a_number<T>())), entry);
+        doubtful = hn::Or(doubtful, hn::AndNot(idle, tied));
+        entry = select(hn::Eq(gap, reals<T>(0)), splat(T{0}), entry);
       }
       m(i, j) = entry;
       m(j, i) = conj(entry);
     }
     m(i, i) = from_real<T>(gw(i, 0).re);
   });
+  return doubtful;
 }
 
 template <class T, class Size>
@@ -67,11 +72,16 @@ HWY_NOINLINE void backward_chunk(const EighVjpTask& task, const Chunk& chunk, Si
       }
       subtract_product(m.tile(), adjoint.tile(), g.tile(), n, n, n, true);
     }
-    divide_by_gaps(m.tile(), g.tile(), w.tile(), gw.tile(), n);
+    const Mask<T> doubtful = divide_by_gaps(m.tile(), g.tile(), w.tile(), gw.tile(), n);
     subtract_product(g.tile(), v.tile(), m.tile(), n, n, n, true);
     subtract_product(m.tile(), g.tile(), adjoint.tile(), n, n, n, true);
     take_hermitian_part(m.tile(), n);
     m.store(ga, group);
+    for_each_lane_in<T>(doubtful, group, [&](Index i) {
+      const Decomposition<T> pairs{Entries(given_w, i), Entries(given_gw, i), Entries(given_v, i),
+                                   Entries(given_gv, i)};
+      if (!pairs.has_gradient(Modes::eigen)) ga.from(i).fill(not_a_number<T>());
+    });
     fill_lanes(masked, group, ga, T{0});
   }
 }

@@ -1,5 +1,5 @@
 // The derivative of the SVD of a square matrix, with one in each lane.
-#include "backends/cpu/lanes/vjp.h"
+#include "backends/cpu/lanes/rounding.h"
 #include "backends/cpu/ops/svd/svd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -43,11 +43,14 @@ class Backward {
     const bool has_right = task_.gvh || kIsComplex<T>;
     if (has_right) set_adjoint(adjoint, gvh_.tile(), n, n);
     subtract_product(right_.tile(), vh_.tile(), adjoint, n, n, has_right ? n : 0, true);
-    divide_by_values();
+    const Mask<T> doubtful = divide_by_values();
     subtract_product(right_.tile(), u_.tile(), left_.tile(), n, n, n, true);
     subtract_product(left_.tile(), right_.tile(), vh_.tile(), n, n, n, true);
     const auto ga = chunk_.of<T>(task_.ga);
     left_.store(ga, group);
+    for_each_lane_in<T>(hn::AndNot(masked, doubtful), group, [&](Index matrix) {
+      if (!has_gradient(matrix)) ga.from(matrix).fill(not_a_number<T>());
+    });
     fill_lanes(masked, group, ga, T{0});
   }
 
@@ -69,39 +72,57 @@ class Backward {
                    zero_lanes(gvh_.tile().from(i, 0), 1, n_));
   }
 
-  /// 0 / 0 is 0.
+  [[nodiscard]] bool has_gradient(Index matrix) const {
+    const auto values = [&](const ConstView& x) { return Entries(chunk_.of<Real>(x), matrix); };
+    const auto columns = [&](const ConstView& x) { return Entries(chunk_.of<T>(x), matrix); };
+    const auto rows = [&](const ConstView& x) {
+      return Entries(chunk_.of<T>(x).transposed(), matrix);
+    };
+    const Decomposition<T> factors{values(task_.s), values(task_.gs), rows(task_.vh),
+                                   rows(task_.gvh), columns(task_.u), columns(task_.gu)};
+    return factors.has_gradient(kIsComplex<T> ? Modes::singular : Modes::signed_singular);
+  }
+
+  /// Zero where y is. If x is not, `has_gradient` finds that there is none.
   HWY_INLINE static Pack<T> over(Pack<T> x, Vec<T> y) {
-    y = hn::IfThenElse(hn::And(is_zero(x), hn::Eq(y, reals<T>(0))), reals<T>(1), y);
+    y = hn::IfThenElse(hn::Eq(y, reals<T>(0)), reals<T>(std::numeric_limits<Real>::infinity()), y);
     x.re = hn::Div(x.re, y);
     if constexpr (kIsComplex<T>) x.im = hn::Div(x.im, y);
     return x;
   }
 
-  /// From -uᴴ gu on the left and -vᴴ gv on the right, to p on the left.
-  HWY_INLINE void divide_by_values() const {
+  /// From -uᴴ gu on the left and -vᴴ gv on the right, to p on the left. Returns the lanes in
+  /// which a gradient may tell tied values apart, or a value from zero.
+  [[nodiscard]] HWY_INLINE Mask<T> divide_by_values() const {
     const Tile<T> p = left_.tile();
     const Tile<T> right = right_.tile();
     const Tile<Real> s = s_.tile();
     const Tile<Real> gs = gs_.tile();
     const Vec<T> half = reals<T>(0.5);
     const Vec<T> one = reals<T>(1);
+    const Vec<T> widest = widest_tie(s, n_);
+    Mask<T> doubtful = hn::FirstN(Tag<T>(), 0);
     for (int i = 0; i < n_; ++i) {
       for (int j = 0; j <= i; ++j) {
         const Pack<T> of_u = sub_scaled(scale(conj(p(j, i)), half), p(i, j), half);
         const Pack<T> of_v = sub_scaled(scale(conj(right(j, i)), half), right(i, j), half);
         const Vec<T> mean = hn::MulAdd(s(i, 0).re, half, hn::Mul(s(j, 0).re, half));
-        const Pack<T> skew = over(scale(sub_scaled(of_u, of_v, one), half), mean);
+        // The phase of v is fixed, so on the diagonal u alone turns.
+        const Pack<T> turn = i == j ? of_u : scale(sub_scaled(of_u, of_v, one), half);
+        const Pack<T> skew = over(turn, mean);
+        if (i != j || kIsComplex<T>) doubtful = hn::Or(doubtful, hn::Le(hn::Abs(mean), widest));
         const Vec<T> gap = hn::Sub(s(j, 0).re, s(i, 0).re);
-        Pack<T> hermitian = i == j ? from_real<T>(gs(i, 0).re) : over(add(of_u, of_v), gap);
-        if (const Mask<T> tied = hn::Eq(gap, reals<T>(0)); HWY_UNLIKELY(i != j && any<T>(tied))) {
+        const Pack<T> hermitian = i == j ? from_real<T>(gs(i, 0).re) : over(add(of_u, of_v), gap);
+        if (const Mask<T> tied = hn::Le(gap, widest); HWY_UNLIKELY(i != j && any<T>(tied))) {
           const Mask<T> idle =
               hn::And(hn::And(is_unused(i), is_unused(j)), hn::Eq(gs(i, 0).re, gs(j, 0).re));
-          hermitian = select(hn::AndNot(idle, tied), splat(not_a_number<T>()), hermitian);
+          doubtful = hn::Or(doubtful, hn::AndNot(idle, tied));
         }
         p(j, i) = conj(sub_scaled(hermitian, skew, one));
         p(i, j) = add(hermitian, skew);
       }
     }
+    return doubtful;
   }
 
   const SvdVjpTask& task_;
