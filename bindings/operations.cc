@@ -43,9 +43,13 @@ std::vector<int> needed(const Row& row, unsigned needs) {
 Row::Row(std::string_view row_name)
     : name(row_name), is_vjp(name.ends_with(kVjp)), operation(find_operation(name)) {}
 
-void Row::check_count(std::size_t count) const {
+int Row::operand_count() const {
   const OperandList& results = operation.results;
-  const int wanted = operation.inputs.size() + (is_vjp ? results.size() + results.floating() : 0);
+  return operation.inputs.size() + (is_vjp ? results.size() + results.floating() : 0);
+}
+
+void Row::check_count(std::size_t count) const {
+  const int wanted = operand_count();
   if (std::cmp_not_equal(count, wanted)) {
     throw TypeError(message(name, ": it takes ", wanted, " operands"));
   }

@@ -36,6 +36,7 @@ struct Row {
   /// Throws `ValueError` for an unknown name.
   explicit Row(std::string_view row_name);
 
+  [[nodiscard]] int operand_count() const;
   /// Throws `TypeError` unless it takes so many inputs.
   void check_count(std::size_t count) const;
   /// Reads only the inputs' shapes and types. `info` comes last.

@@ -159,6 +159,11 @@ void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
   Context context{.silent = true};
   const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
 
+  // A stored program lacks the optional input that its operation has gained since, which is last.
+  if (frame.args.size + std::popcount(absent) < row.operand_count()) {
+    const unsigned gained = 1U << (row.operation.inputs.size() - 1);
+    absent = absent % gained + gained + absent / gained * gained * 2;
+  }
   Inputs inputs;
   for (std::int64_t i = 0, next = 0; next < frame.args.size; ++i) {
     if (((absent >> i) & 1U) == 0) inputs.at(i) = view_of(frame.args.args[next++], device);

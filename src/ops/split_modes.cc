@@ -14,7 +14,7 @@ void run_split(const Call& call, const Job& job) {
   const Array offsets = call.temporary(dw.dtype(), dw.shape());
   const Array shifted = call.temporary(dw.dtype(), dw.shape());
   call.run(CopyTask{.to = c});
-  if (call.try_run(ClusterTask{m, w, slack, c, weights, offsets, modes_of(job.flags)})) {
+  if (slack && call.try_run(ClusterTask{m, w, slack, c, weights, offsets, modes_of(job.flags)})) {
     call.run(EigvalshTask{c, shifted});
     call.run(MultiplyTask{shifted, weights, dw});
     call.run(CombineTask{.first = dw, .second = offsets, .to = dw});
@@ -24,14 +24,14 @@ void run_split(const Call& call, const Job& job) {
         re.strides().without_last(2).followed_by({re.row_stride() + re.col_stride(), 0});
     call.run(CopyTask{re.restrided(re.batch_shape().followed_by({re.rows(), 1}), along), dw});
   }
-  call.run(GapTask{.x = m, .w = w, .to = c, .slack = slack, .modes = modes_of(job.flags)});
+  run_gaps(call, {.x = m, .w = w, .to = c, .slack = slack}, job.flags);
 }
 
 }  // namespace
 
 constinit const Operation ops::split_modes{
     .name = "split_modes",
-    .inputs = {{"m", "nn"}, {"w", "n.", Type::real}, {"slack", "n.", Type::real}},
+    .inputs = {{"m", "nn"}, {"w", "n.", Type::real}, kSlack},
     .results = {{"diagonal", "n.", Type::real}, {"c", "nn"}},
     .flags = kModeFlags,
     .run = run_split,
@@ -41,7 +41,7 @@ constinit const Operation ops::split_modes{
     },
     .transpose = [](const Step& step, const Values& g) -> Values {
       const auto& [m, w, slack, none] = step.inputs;
-      return {muted(joined_modes({g[1], w, slack, g[0]}, m.dtype(), step.flags))};
+      return {muted(joined_modes({g[1], w, g[0], slack}, m.dtype(), step.flags))};
     },
 };
 

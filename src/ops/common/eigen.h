@@ -51,6 +51,22 @@ inline Modes modes_of(const Flags& flags) {
   return flags.hermitian ? Modes::eigen : flags.rotation ? Modes::signed_singular : Modes::singular;
 }
 
+inline constexpr Operand kSlack{
+    .name = "slack", .core = "n.", .type = Type::real, .optional = true};
+
+/// Without a `slack`, as in the programs of format 1, only values that are equal are tied.
+inline void run_gaps(const Call& call, GapTask task, const Flags& flags) {
+  const Array zeros = task.slack ? Array() : call.temporary(task.w.dtype(), {task.w.rows(), 1});
+  if (zeros) {
+    call.run(CopyTask{.to = zeros});
+    task.slack = zeros;
+  } else {
+    task.modes = modes_of(flags);
+  }
+  task.precision = flags.rtol.value_or(0);
+  call.run(task);
+}
+
 /// dw, and the c of dv = v c but for the phases. With m = vᴴ da v - vᴴ db v diag(w), dw is the
 /// diagonal of m, cᵢⱼ = mᵢⱼ / (wⱼ - wᵢ), and vᴴ b v = I gives the diagonal of c.
 inline Values mode_tangents(const Point& at, const Value& v, const Values& d) {
@@ -77,7 +93,7 @@ inline Value times_gaps(const Value& x, const Value& dw) {
 
 /// `ops::join_modes`, where c may be zero too.
 inline Value joined_modes(Values operands, DType dtype, const Flags& flags) {
-  auto& [c, w, slack, diagonal] = operands;
+  auto& [c, w, diagonal, slack] = operands;
   if (!c) c = masked(spread(as_type(diagonal, dtype), w.rows(), w.rows()), {0, 0, 0});
   return c ? ops::join_modes(operands, flags)[0] : c;
 }

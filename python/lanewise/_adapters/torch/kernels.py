@@ -12,13 +12,15 @@ from torch.autograd import forward_ad
 from lanewise import _core, _gpu
 from lanewise._adapters.convert import described
 from lanewise._adapters.torch import profiling, shapes
-from lanewise._declarations import operand_count
+from lanewise._declarations import OPERATIONS, operand_count
 from lanewise._types import Array, Arrays, Flags
 
 _to_dlpack = torch._C._to_dlpack
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 # Exported programs hold the operators' schemas, so these are fixed.
 MOST_OPERANDS, MOST_RESULTS = 8, 4
+#: The calls of format 1 state no count of operands, and lack the last input of these steps.
+_LONGER_SINCE_FORMAT_1 = ("split_modes", "join_modes", "quotient", "skew_sylvester")
 OPENMP = _core.find_openmp(torch._C.__file__)
 
 
@@ -98,13 +100,17 @@ class Request:
                 self.return_info,
             )
         )
-        text = json.dumps([self.flags, self.return_info, self.silent], default=_complex_parts)
+        settings = [self.flags, self.return_info, self.silent, len(operands)]
+        text = json.dumps(settings, default=_complex_parts)
         padding = (None,) * (MOST_OPERANDS - len(operands))
         return operator_for(count), (self.name, text, *operands, *padding)
 
     @classmethod
     def from_operator(cls, name: str, text: str, *padded: Array) -> tuple["Request", Arrays]:
-        flags, return_info, silent = json.loads(text)
+        flags, return_info, silent, *count = json.loads(text)
+        if not count and (step := name.removesuffix("_vjp")) in _LONGER_SINCE_FORMAT_1:
+            last = len(OPERATIONS[step].inputs) - 1
+            padded = (*padded[:last], None, *padded[last:])
         flags = {key: complex(*x) if isinstance(x, list) else x for key, x in flags.items()}
         return cls(name, flags, return_info, silent), padded[: operand_count(name)]
 
