@@ -183,6 +183,7 @@ class ThreadTier {
 
   /// While the registers hold the inverse, and the tile the matrix.
   [[nodiscard]] __device__ __forceinline__ int last_lost_column() const {
+    asm volatile("" ::: "memory");  // or the matrix stays in registers too, from its first reading
     std::array<Rounding<T>, N> roundings;
     each<N * N / kMoved>([&](int piece) {
       const Piece values = reinterpret_cast<const Piece*>(tile_)[piece];
