@@ -17,7 +17,11 @@ inline constexpr Real kMostCancellation = 1 / (16 * std::numeric_limits<Real>::e
 LANEWISE_ON_ANY_DEVICE double terms_of_pivot(const auto& factor, const auto& q, Index j) {
   const auto above = [&](Index i) { return Number(factor(i, j)).abs1(); };
   double total = above(j);
-  for (Index i = 0; i < j && !q; ++i) total += Number(factor(j, i)).abs1() * above(i);
+  for (Index l = 0; !q && l < j; ++l) {
+    double entry = above(l);  // with its own terms, since it may be rounding too
+    for (Index i = 0; i < l; ++i) entry += Number(factor(l, i)).abs1() * above(i);
+    total += Number(factor(j, l)).abs1() * entry;
+  }
   for (Index l = 0; q && l < q.rows; ++l) {
     double entry = l < j ? above(l) : 0;  // which reflector l put there
     for (Index i = 0; i <= j; ++i) entry += Number(q(l, i)).abs1() * above(i);

@@ -61,7 +61,7 @@ TEST_P(RemovedBarrier, IsCaught) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, RemovedBarrier,
-                         testing::Values(Workload{"lu_factor", 27, 1, 1}, Workload{"inv", 27, 1, 1},
+                         testing::Values(Workload{"lu_factor", 27, 1, 1}, Workload{"inv", 27, 1, 2},
                                          Workload{"cholesky", 27, 1}, Workload{"solve", 27, 1, 1},
                                          Workload{"lu_factor", 70, 1, 3},
                                          Workload{"cholesky", 70, 1}, Workload{"eigh", 12, 12, 5},

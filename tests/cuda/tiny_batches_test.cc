@@ -4,8 +4,8 @@
 
 #include "core/stack.h"
 #include "device_fixture.h"
-#include "lanewise/eigen_tasks.h"
 #include "lanewise/fuse.h"
+#include "lanewise/rounding_tasks.h"
 #include "support/derivatives.h"
 
 namespace lanewise::test {
@@ -80,6 +80,21 @@ TEST_P(TinyBatches, OfPeaks) {
     const Array peaks(columns.dtype(), columns.shape(), kGpu);
     ASSERT_TRUE(standard_backend().run_any(PeakTask{columns, peaks}, {}));
     EXPECT_THAT(on_host<T>(peaks), testing::ElementsAre(T(0), Ne(T(0)), Ne(T(0)), T(0)));
+  });
+}
+
+/// Only forward mode needs them. The tangents of this tie are the block's 1 and 3, less 2.
+TEST_P(TinyBatches, OfClusters) {
+  with_compute_type(GetParam(), [&]<class T>(T) {
+    using Real = RealOf<T>;
+    const auto column = [](Real x) { return on_device(std::vector<Real>(2, x), {1, 2, 1}); };
+    const Array m = on_device(std::vector<T>{0, 1, 1, 0}, {1, 2, 2});
+    const Array blocks = on_device(std::vector<T>(4), {1, 2, 2});
+    const Array w = column(1), slack = column(0), weights = column(0), offsets = column(0);
+    ASSERT_TRUE(standard_backend().run_any(ClusterTask{m, w, slack, blocks, weights, offsets}, {}));
+    EXPECT_EQ(on_host<T>(blocks), (std::vector<T>{2, 1, 1, 2}));
+    EXPECT_EQ(on_host<Real>(weights), std::vector<Real>(2, 1));
+    EXPECT_EQ(on_host<Real>(offsets), std::vector<Real>(2, -2));
   });
 }
 
