@@ -86,7 +86,9 @@ def test_the_hessian_at_a_rotated_tie_is_right_or_nan(framework, values):
     assert np.isfinite(found[40:]).all()
 
 
-@pytest.mark.parametrize(("framework", "jvp"), [(TORCH, torch.func.jvp), (JAX, jax.jvp)], ids=repr)
+@pytest.mark.parametrize(
+    ("framework", "jvp"), [(TORCH, torch.func.jvp), (JAX, jax.jvp)], ids=["torch", "jax"]
+)
 @each_function
 @pytest.mark.parametrize("dtype", [float, complex])
 @pytest.mark.parametrize("w", [[1.2, 0.9, 0.9], [1, 1, 1, 2, 3, 3, 4]], ids=len)
