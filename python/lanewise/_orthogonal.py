@@ -59,8 +59,8 @@ def qr(
         None: NaN or infinity makes that matrix's results all NaN.
 
     Derivative:
-        Of any order. It is NaN if the first ``min(m, n)`` columns are dependent but for rounding.
-        With "complete" and m > n it raises.
+        Of any order. It is NaN if the first ``min(m, n)`` columns are dependent but for rounding,
+        though the last may be if `Q` is real and square. With "complete" and m > n it raises.
 
     >>> qr([[3, 0], [4, 5]], "r").round(9)
     array([[5., 4.],

@@ -32,13 +32,17 @@ constinit const Operation ops::qr{
         throw NoDerivative("qr: the complete q of a tall matrix has no derivative; use 'reduced'");
       }
       if (k == 0) return {};
-      const Value z =
-          over_triangle(independent({split_columns(r, k).first, q})[0],
-                        split_columns(d[0], k).first, {.triangle = Triangle::upper, .left = false});
+      // The last column of a real square q follows from the others, so its pivot need not divide.
+      const Index free = k - (!is_complex(q.dtype()) && q.rows() == k ? 1 : 0);
+      if (free == 0) return {Value(), q * d[0]};
+      const auto first = [&](const Value& x) { return split_columns(x, free).first; };
+      const Value divisor = independent({split(first(r), free).first, first(q)})[0];
+      const Value z = join_columns(
+          over_triangle(divisor, first(d[0]), {.triangle = Triangle::upper, .left = false}), {}, k);
       const Value c = q.adjoint() * z;
       constexpr Weights kFolded{0, 0.5F, 1};
       const Value t = combine({c, kFolded}, {c.adjoint(), kFolded});
-      const Value dr = k == r.cols() ? t * r : q.adjoint() * d[0] - (c - t) * r;
+      const Value dr = free == r.cols() ? t * r : q.adjoint() * d[0] - (c - t) * r;
       return {is_alone ? Value() : z - q * t, masked(dr, kUpper)};
     },
     .backward =

@@ -171,7 +171,13 @@ TEST_P(Rounding, DependentColumnsHaveNoneUnlessTheyAreMasked) {
         for (Stack& g : pullback.cotangents) g.matrices[0] = 0 * g.matrices[0];
         const Matrices found = gradients(backend(), pullback)[0].matrices;
         EXPECT_EQ(found[0], 0 * a[0]) << pullback.problem;
-        for (Index k = 1; k < kCount; ++k) EXPECT_TRUE(is_all_nan(found[k])) << pullback.problem;
+        // A real square q does not depend on the last column, which so may keep its gradient.
+        const bool spares_last =
+            name == std::string_view("qr") && extra_rows == 0 && !is_complex(dtype());
+        for (Index k = 1; k < kCount; ++k) {
+          EXPECT_TRUE(is_all_nan(leading(found[k], n + extra_rows, spares_last ? n - 1 : n)))
+              << pullback.problem;
+        }
       }
     }
   }

@@ -141,6 +141,17 @@ def test_values_that_are_rounding_do_no_harm_if_they_scale_their_vectors(dtype, 
         assert_all_close(TORCH.vjp(through_svd, [a], [g], by_rule=by_rule), [g], 1e-12)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (2, 2), (3, 3), (9, 9), (3, 5), (50, 50)])
+def test_the_last_pivot_of_a_real_square_q_costs_no_digit(shape):
+    """One in 100,000 random float32 matrices has such a pivot, and must not stop a training run."""
+    n = shape[0]
+    r = np.triu(uniform((20, *shape), float)) / n + np.eye(*shape)
+    r[:, -1, n - 1] = 1e-16
+    a, g = rotations(n, count=20) @ r, uniform(r.shape, float, 1)
+    for by_rule in (False, True):
+        assert_all_close(TORCH.vjp(product_of(lw.qr), [a], [g], by_rule=by_rule), [g], 1e-12)
+
+
 @pytest.mark.parametrize("factorise", [lw.svd, lw.polar, lw.qr], ids=["svd", "polar", "qr"])
 def test_a_deficient_matrix_that_is_masked_adds_zero(factorise):
     a = np.array([np.zeros((3, 2)), np.outer([0.1, 0.7, 0.3], [0.3, 0.9])])

@@ -208,11 +208,22 @@ HWY_NOINLINE void backward(const QrVjpTask& task, const Chunk& chunk, Size m, Si
 
     Reciprocals<T, Size> reciprocals;
     reciprocals.compute(r.tile(), n);
+    // In a real square, the last row is its pivot times that row of grᵀ qᵀ, but for rounding.
+    const int divisors = !kIsComplex<T> && m == n ? n - 1 : n;
+    if (divisors < n) {
+      reciprocals.at[n - 1] = {reals<T>(1), splat(T{1})};
+      repeat(n, [&](int j) LANEWISE_LAMBDA {
+        Pack<T> sum = zero;
+        for (int i = 0; given_gr && i < n; ++i)
+          sum = sub_product(sum, gr.tile()(i, n - 1), qh.tile()(i, j));
+        solved.tile()(n - 1, j) = sum;
+      });
+    }
     substitute(r.tile(), n, Triangle::upper, {false, reciprocals.at}, solved.tile(), m);
     set_adjoint(tall.tile(), solved.tile(), m, n);
     tall.store(ga, group);
-    for_each_lane_in<T>(may_be_dependent(r.tile(), n, n), group, [&](Index i) {
-      if (is_dependent(Entries(given_r, i), Entries(given_q, i), n))
+    for_each_lane_in<T>(may_be_dependent(r.tile(), n, divisors), group, [&](Index i) {
+      if (is_dependent(Entries(given_r, i), Entries(given_q, i), divisors))
         ga.from(i).fill(not_a_number<T>());
     });
     fill_lanes(masked, group, ga, T{0});
