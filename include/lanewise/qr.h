@@ -21,8 +21,9 @@ void qr(const ConstView& a, const View& q, const View& r, const QrOptions& optio
 QrFactors<Array> qr(const ConstView& a, const QrOptions& options = {}, const Context& context = {});
 QrFactors<Shape> qr_shape(const Shape& a, const QrOptions& options = {});
 /// Reads `results`, or for a half type or `QrMode::r`, `a`. Either part of `g` may be absent. It is
-/// NaN if the first min(m, n) columns of `a` are dependent but for rounding. The complete q of a
-/// tall matrix is not unique, so that throws `std::logic_error`. See lanewise.h on VJPs.
+/// NaN if the first min(m, n) columns of `a` are dependent but for rounding, though the last may be
+/// if q is real and square. The complete q of a tall matrix is not unique, so that throws
+/// `std::logic_error`. See lanewise.h on VJPs.
 void qr_vjp(const ConstView& a, const QrFactors<ConstView>& results, const QrFactors<ConstView>& g,
             const View& ga, const QrOptions& options = {}, const Context& context = {});
 
