@@ -30,7 +30,7 @@ class AnyTask {
   const void* task_;
 };
 
-/// A table of kernels. Override `run_any`, or a task's own overload where it has one.
+/// The kernels and the memory of one kind of device.
 /// Kernels are called from many threads at once. They queue their work on `context.stream` and
 /// need not wait for it, and they throw only for lack of memory, a device fault or an interrupt.
 class Backend {
@@ -54,28 +54,9 @@ class Backend {
   virtual void download(const void* from, void* to, std::size_t bytes, Device device,
                         const Context& context) const;
 
-  /// By default these call `run_any`, and throw `BackendError` if it declines.
-  virtual void run(const CopyTask& task, const Context& context) const;
-  virtual void run(const MatmulTask& task, const Context& context) const;
-  virtual void run(const LuTask& task, const Context& context) const;
-  virtual void run(const PermuteTask& task, const Context& context) const;
-  virtual void run(const CholeskyTask& task, const Context& context) const;
-  virtual void run(const SolveTask& task, const Context& context) const;
-  virtual void run(const DetTask& task, const Context& context) const;
-  virtual void run(const RcondTask& task, const Context& context) const;
-  virtual void run(const CombineTask& task, const Context& context) const;
-  virtual void run(const CofactorTask& task, const Context& context) const;
-
-  /// Optional kernels, by default those of `run_any`. The derivative is composed of other tasks if
-  /// they decline.
-  virtual bool try_run(const SolveVjpTask& task, const Context& context) const;
-  virtual bool try_run(const InvVjpTask& task, const Context& context) const;
-  virtual bool try_run(const LuVjpTask& task, const Context& context) const;
-  virtual bool try_run(const CholeskyVjpTask& task, const Context& context) const;
-
-  /// Runs any task, also one with no overload above. False, the default, declines it with nothing
-  /// written.
-  [[nodiscard]] virtual bool run_any(const AnyTask& task, const Context& context) const;
+  /// Runs a task, or returns false to decline it with nothing written. A declined task makes the
+  /// call throw `BackendError`, unless it is optional: then other tasks take its place.
+  [[nodiscard]] virtual bool run_any(const AnyTask& task, const Context& context) const = 0;
 };
 
 /// Adds a back end for the rest of the process's life. The first of its device kind is the default.

@@ -1,5 +1,5 @@
-// The batch plan: broadcasts a task's operands against each other, merges their batch axes, cuts
-// large batches into slabs, and hands tasks to a back end.
+// The batch plan: broadcasts a task's operands against each other, merges their batch axes, and
+// cuts large batches into slabs.
 #pragma once
 
 #include <tuple>
@@ -64,31 +64,6 @@ bool plan_batch(const Operands& operands);
 
 /// What `plan_batch` does to the axes, for any number of stacks that broadcast to a batch.
 void merge_batch_axes(const Shape& batch, std::span<View> stacks);
-
-/// Throws `BackendError`, in the name of `function`, if the back end declines the task.
-void run_or_throw(const char* function, const Backend& backend, const AnyTask& task,
-                  const Context& context);
-
-/// Gives a planned task to the back end: through its own overload, if it has one.
-template <class Task>
-void run_on(const Backend& backend, const Task& task, const Context& context,
-            const char* function) {
-  if constexpr (requires { backend.run(task, context); }) {
-    backend.run(task, context);
-  } else {
-    run_or_throw(function, backend, task, context);
-  }
-}
-
-/// The same for an optional task. False means that the back end declined it.
-template <class Task>
-bool try_run_on(const Backend& backend, const Task& task, const Context& context) {
-  if constexpr (requires { backend.try_run(task, context); }) {
-    return backend.try_run(task, context);
-  } else {
-    return backend.run_any(task, context);
-  }
-}
 
 /// cᵀ = bᵀ aᵀ.
 inline MatmulTask transposed(const MatmulTask& task) {

@@ -87,6 +87,12 @@ void Call::operand(const char* name, const ConstView& view, bool is_integer) {
   remember(view);
 }
 
+void Call::run_planned(const AnyTask& task) const {
+  if (backend_.run_any(task, context_)) return;
+  throw BackendError(
+      message(function_, ": back end \"", backend_.name(), "\" has no ", task.name(), " kernel"));
+}
+
 void Call::remember(const ConstView& input) {
   if (input_count_ == inputs_.size()) return more_inputs_.push_back(&input);
   inputs_[input_count_++] = &input;

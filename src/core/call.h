@@ -47,13 +47,13 @@ class Call {
   /// Runs a task whose operands are stacks of matrices that broadcast to its first.
   template <class Task>
   void run(Task task) const {
-    if (plan_batch(task)) run_on(backend_, task, context_, function_);
+    if (plan_batch(task)) run_planned(task);
   }
 
   /// Offers an optional task in the same way. False means that the back end declined it.
   template <class Task>
   [[nodiscard]] bool try_run(Task task) const {
-    return !plan_batch(task) || try_run_on(backend_, task, context_);
+    return !plan_batch(task) || backend_.run_any(task, context_);
   }
 
   /// The first NaN in the lower triangle of one matrix's leading block, as its row and column.
@@ -74,6 +74,7 @@ class Call {
     View out;
   };
 
+  void run_planned(const AnyTask& task) const;
   void remember(const ConstView& input);
   void check(const char* name, const ConstView& view, DType dtype, const Shape& shape) const;
   [[nodiscard]] std::int32_t run_flagged(const View& info,

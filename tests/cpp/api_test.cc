@@ -89,6 +89,32 @@ TEST(Api, GivesOneNumberPerMatrix) {
   EXPECT_THAT(values_of(rcond(a)), Pointwise(DoubleNear(1e-15), {1.0 / 9}));
 }
 
+TEST(Api, WritesIntoAnOutputWhatItWouldReturn) {
+  const Values values = {4, 1, 2, 3};
+  const ConstView a = view(values, {2, 2});
+  const ConstView x = a.restrided({2}, {1});
+  const auto factors = lu_factor(a);
+  // `call` passes its arguments on after the operands.
+  const auto agrees = [](auto call) {
+    const Array returned = call();
+    Values written(returned.size(), NAN);
+    call(view(written, returned.shape()));
+    return written == values_of(returned);
+  };
+  EXPECT_TRUE(agrees([&](auto... out) { return matvec(a, x, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return solve(a, x, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return solve_triangular(a, Triangle::upper, x, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return lu_solve(factors.lu, factors.pivots, x, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return cholesky(a, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return cholesky_solve(a, x, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return det(a, out...); }));
+  EXPECT_TRUE(agrees([&](auto... out) { return rcond(a, out...); }));
+
+  Values signed_log(2);
+  slogdet(a, view(&signed_log[0], {}), view(&signed_log[1], {}));
+  EXPECT_THAT(signed_log, ElementsAre(1, DoubleNear(std::log(10.0), 1e-15)));
+}
+
 TEST(Api, ReportsASingularMatrixByExceptionOrByInfo) {
   const Values a = {2, 0, 0, 4, 3, 6, 1.5, 3, 1, 0, 0, 8};
   const auto expected =
@@ -120,7 +146,11 @@ TEST(Api, InfersShapesWithoutData) {
   EXPECT_EQ(lu_unpack_shape({5, 3}, {2, 3}).p, Shape({2, 5, 5}));
   EXPECT_EQ(lu_solve_shape({3, 3}, {2, 3}, {3}), Shape({2, 3}));
   EXPECT_EQ(cholesky_solve_shape({0, 3, 3}, {3, 2}), Shape({0, 3, 2}));
+  EXPECT_EQ(inv_shape({5, 3, 3}), Shape({5, 3, 3}));
+  EXPECT_EQ(cholesky_shape({5, 3, 3}), Shape({5, 3, 3}));
   EXPECT_EQ(det_shape({3, 0, 0}), Shape({3}));
+  EXPECT_EQ(slogdet_shape({5, 3, 3}), Shape({5}));
+  EXPECT_EQ(rcond_shape({5, 3, 3}), Shape({5}));
 }
 
 TEST(Api, TakesThirtyTwoBatchAxes) {
@@ -141,6 +171,13 @@ TEST(Api, AllocatesResultsThroughTheContext) {
   }};
   inv(view(a, {1, 1}), {}, context);
   EXPECT_THAT(*memory, ElementsAre(0.25));
+}
+
+TEST(Api, TheDefaultBackEndCanBeChosen) {
+  const Backend& before = default_backend();
+  set_default_backend(find_backend("reference"));
+  EXPECT_EQ(default_backend().name(), "reference");
+  set_default_backend(before);
 }
 
 TEST(Views, RearrangeWithoutMovingData) {

@@ -23,7 +23,8 @@ class CpuKernels : public TargetTest {
       if (real_type(wide) == DType::float64) static_cast<double*>(values.data())[i] = draw();
     }
     Array result(dtype(), shape);
-    reference().run(CopyTask{as_stack<std::byte>(values), as_stack<std::byte>(result)}, {});
+    EXPECT_TRUE(reference().run_any(
+        CopyTask{as_stack<std::byte>(values), as_stack<std::byte>(result)}, {}));
     return result;
   }
 
@@ -109,7 +110,7 @@ TEST_P(CpuKernels, KeepNanThroughTheRoundingOfAProduct) {
   const Array c =
       matmul(integers({8, 8}), integers({8, 8}), {.alpha = nan}, {.backend = &backend()});
   const Array wide(compute_type(dtype()), {1, 8, 8});
-  reference().run(CopyTask{c.with_axis(0), wide}, {});
+  ASSERT_TRUE(reference().run_any(CopyTask{c.with_axis(0), wide}, {}));
   EXPECT_TRUE(real_type(wide.dtype()) == DType::float32
                   ? std::isnan(*static_cast<float*>(wide.data()))
                   : std::isnan(*static_cast<double*>(wide.data())));

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "backends/table.h"
 #include "lanewise/lanewise.h"
 
 namespace lanewise {
@@ -19,21 +20,15 @@ class Counter final : public Backend {
   explicit Counter(Work& work) : work_(work) {}
 
   [[nodiscard]] std::string_view name() const override { return "counter"; }
-  using Backend::run;
-  void run(const CopyTask&, const Context&) const override {}
-  void run(const MatmulTask& task, const Context&) const override {
-    work_.products += count(task.c);
-  }
-  void run(const LuTask& task, const Context&) const override {
-    work_.factorisations += count(task.a);
-  }
-  void run(const CholeskyTask& task, const Context&) const override {
-    work_.factorisations += count(task.a);
-  }
-  void run(const SolveTask& task, const Context&) const override {
-    if (task.form == SolveTask::Form::general || task.form == SolveTask::Form::positive_definite) {
-      work_.factorisations += count(task.a);
+  [[nodiscard]] bool run_any(const AnyTask& task, const Context& /*context*/) const override {
+    if (const auto* product = task.as<MatmulTask>()) work_.products += count(product->c);
+    if (const auto* lu = task.as<LuTask>()) work_.factorisations += count(lu->a);
+    if (const auto* cholesky = task.as<CholeskyTask>()) work_.factorisations += count(cholesky->a);
+    if (const auto* solve = task.as<SolveTask>();
+        solve != nullptr && needs_factoring(solve->form)) {
+      work_.factorisations += count(solve->a);
     }
+    return true;
   }
 
  private:

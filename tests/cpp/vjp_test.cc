@@ -26,17 +26,15 @@ class Spy final : public Backend {
     return {memory.get(), [this, bytes, memory](void*) { held_ -= bytes; }};
   }
 
-  void run(const CopyTask& task, const Context& c) const override { real_.run(task, c); }
-  void run(const CombineTask& task, const Context& c) const override { real_.run(task, c); }
-  void run(const MatmulTask& task, const Context& c) const override { real_.run(task, c); }
-  void run(const PermuteTask& task, const Context& c) const override { real_.run(task, c); }
-  void run(const LuTask& task, const Context& c) const override {
-    factored_ += element_count(task.lu.batch_shape());
-    real_.run(task, c);
-  }
-  void run(const SolveTask& task, const Context& c) const override {
-    if (task.form == SolveTask::Form::general) factored_ += element_count(task.x.batch_shape());
-    real_.run(task, c);
+  [[nodiscard]] bool run_any(const AnyTask& task, const Context& context) const override {
+    constexpr std::array kRequired = {CopyTask::kName,    CombineTask::kName, MatmulTask::kName,
+                                      PermuteTask::kName, LuTask::kName,      SolveTask::kName};
+    if (const auto* lu = task.as<LuTask>()) factored_ += element_count(lu->lu.batch_shape());
+    if (const auto* solve = task.as<SolveTask>();
+        solve != nullptr && solve->form == SolveTask::Form::general) {
+      factored_ += element_count(solve->x.batch_shape());
+    }
+    return std::ranges::count(kRequired, task.name()) != 0 && real_.run_any(task, context);
   }
 
   [[nodiscard]] Context context() const { return {.backend = this}; }

@@ -18,24 +18,16 @@ constexpr Device kDevice{static_cast<lanewise::DeviceKind>(12), 3};  // DLPack's
 /// Its memory is the host's, so it can borrow the reference kernels.
 class Accelerator final : public lanewise::Backend {
  public:
-  using Backend::run;
-
   [[nodiscard]] std::string_view name() const override { return "accelerator"; }
   [[nodiscard]] lanewise::DeviceKind device_kind() const override { return kDevice.kind; }
 
-  void run(const lanewise::CopyTask& task, const Context& context) const override {
-    queue(task, context);
-  }
-  void run(const lanewise::SolveTask& task, const Context& context) const override {
-    queue(task, context);
-  }
-
- private:
   /// A stream here is a count of the tasks that were queued on it.
-  template <class Task>
-  static void queue(const Task& task, const Context& context) {
+  [[nodiscard]] bool run_any(const lanewise::AnyTask& task, const Context& context) const override {
+    if (task.as<lanewise::CopyTask>() == nullptr && task.as<lanewise::SolveTask>() == nullptr) {
+      return false;
+    }
     if (context.stream != nullptr) ++*static_cast<int*>(context.stream);
-    lanewise::find_backend("reference").run(task, {});
+    return lanewise::find_backend("reference").run_any(task, {});
   }
 };
 
@@ -72,7 +64,7 @@ TEST_F(OutsideBackend, IsNeverStoodInForByTheCpu) {
   std::vector<double> a = {2, 0, 0, 4};
   EXPECT_THAT([&] { lanewise::det(matrices(a)); },
               ThrowsMessage<lanewise::BackendError>(
-                  HasSubstr("\"accelerator\" has no determinant kernel")));
+                  HasSubstr("det: back end \"accelerator\" has no determinant kernel")));
 }
 
 TEST_F(OutsideBackend, KeepsItsName) {

@@ -69,17 +69,21 @@ View one_matrix(const void* data, DType dtype, Index rows, Index cols, Index lea
   return column_major(data, dtype, 1, 0, rows, cols, leading);
 }
 
+void run_on_host(const AnyTask& task) {
+  require(find_backend("reference").run_any(task, {}), "the reference back end declined a task");
+}
+
 /// Runs a decomposition on a copy of its input, which LAPACK's destroys.
 template <class Task>
 void decompose(Task task, const View& a) {
-  const Backend& reference = find_backend("reference");
   const Array given(a.dtype(), a.shape());
   std::int32_t failures = 0;
-  reference.run(CopyTask{.from = a, .to = given}, {});
-  reference.run(CopyTask{.to = a}, {});
+  run_on_host(CopyTask{.from = a, .to = given});
+  run_on_host(CopyTask{.to = a});
   task.a = given;
   task.status.flags = &failures;
-  require(reference.run_any(task, {}) && failures == 0, "cuSOLVER was given NaN or infinity");
+  run_on_host(task);
+  require(failures == 0, "cuSOLVER was given NaN or infinity");
 }
 
 /// Whether the square of an entry underflows. On an H100, `syevBatched` was wrong for such a
@@ -111,22 +115,20 @@ View last_column(const View& matrix) { return matrix.sliced(-1, matrix.cols() - 
 /// No sign is promised.
 void negate(const View& vectors) {
   if (!vectors) return;
-  find_backend("reference")
-      .run(CombineTask{.first = vectors, .first_weights = {-1, -1, -1}, .to = vectors}, {});
+  run_on_host(CombineTask{.first = vectors, .first_weights = {-1, -1, -1}, .to = vectors});
 }
 
 template <class T>
 void factor_as_feared(const View& a, int* pivots, int* info) {
   const Index steps = std::min(a.rows(), a.cols());
   const Array given(a.dtype(), a.shape());
-  const Backend& reference = find_backend("reference");
-  reference.run(CopyTask{.from = a, .to = given}, {});
+  run_on_host(CopyTask{.from = a, .to = given});
   for (Index j = 0; j < steps; ++j) {  // as on an H100, a NaN below the pivot is lost
     for (Index i = j + 1; i < a.rows(); ++i) {
       if (std::isnan(std::abs(a.at<T>({0, i, j})))) given.at<T>({0, i, j}) = 0;
     }
   }
-  reference.run(LuTask{given, a, view(pivots, {1, steps, 1}), true, {view(info, {1, 1, 1})}}, {});
+  run_on_host(LuTask{given, a, view(pivots, {1, steps, 1}), true, {view(info, {1, 1, 1})}});
   for (Index k = 0; k < steps; ++k) {
     const auto size = std::abs(a.at<T>({0, k, k}));
     if (std::isnan(size) && a.rows() % 2 == 0) pivots[k] = 0x7FFFFFFF;  // no row won the search
@@ -233,8 +235,7 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
         spoil(Flaw::largest_value, own.sliced(-2, n - 1, 1), n);
         spoil(Flaw::last_left_vector, last_column(matrix), n);
       }
-      if (mode == CUSOLVER_EIG_MODE_NOVECTOR)
-        find_backend("reference").run(CopyTask{.to = matrix}, {});
+      if (mode == CUSOLVER_EIG_MODE_NOVECTOR) run_on_host(CopyTask{.to = matrix});
     }
   });
 }

@@ -13,7 +13,7 @@ namespace {
 template <class Task>
 HWY_NOINLINE void redo_in_wider_type(Task task, const Chunk& chunk, Index matrix) {
   for_each_operand(task, [&](auto& operand) { operand = chunk.only(matrix).view_of(operand); });
-  find_backend("reference").run(task, {});
+  std::ignore = find_backend("reference").run_any(task, {});  // which declines none of these
 }
 
 /// Leaves results that are right as they stand.
