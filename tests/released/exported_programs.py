@@ -1,16 +1,12 @@
-"""The programs in this folder's .pt2 files, and what they compute in PyTorch's own functions.
+"""Four programs exported from PyTorch, and what they compute in PyTorch's own functions.
 
 Version 0.1.0 saved the files, by running this script. They stand for what users have on disk, so
 a later version must load them as they are, and never saves them again.
 """
 
-import io
-import zipfile
-from pathlib import Path
-
 import torch
+from stored import save_from_torch
 from torch import linalg
-from torch.fx.experimental.proxy_tensor import make_fx
 
 import lanewise as lw
 
@@ -126,25 +122,6 @@ PROGRAMS = {
 }
 
 
-def path_of(name):
-    return Path(__file__).with_name(name + ".pt2")
-
-
-def save(name):
-    graph = make_fx(PROGRAMS[name][0])(*operands(0))
-    program = torch.export.export(graph, operands(0))
-    program.example_inputs = None
-    for node in program.graph.nodes:  # the rest is bulk, and paths of the machine that saved it
-        node.meta = {key: value for key, value in node.meta.items() if key == "val"}
-    torch.export.save(program, stored := io.BytesIO())
-    with (
-        zipfile.ZipFile(stored) as source,
-        zipfile.ZipFile(path_of(name), "w", zipfile.ZIP_DEFLATED) as compressed,
-    ):
-        for member in source.namelist():
-            compressed.writestr(member, source.read(member))
-
-
 if __name__ == "__main__":
-    for name in PROGRAMS:
-        save(name)
+    for name, (function, _) in PROGRAMS.items():
+        save_from_torch(name, function, operands(0))

@@ -4,18 +4,13 @@ These hold the steps that only derivative rules call. Commit f5f591a saved the f
 this script, so a later version must load them as they are, and never saves them again.
 """
 
-import gzip
-from pathlib import Path
-
-import exported_programs
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from stored import save_from_jax, save_from_torch
 
 import lanewise as lw
-
-JAX_PATH = Path(__file__).with_name("rules.jax.gz")
 
 
 def operands(seed):
@@ -59,11 +54,5 @@ def in_jax(*operands):
 
 
 if __name__ == "__main__":
-    exported_programs.PROGRAMS["rules"] = (in_torch,)
-    exported_programs.operands = tensors
-    exported_programs.save("rules")
-    with jax.enable_x64():
-        jax.config.update("jax_traceback_in_locations_limit", 0)  # or it holds this machine's paths
-        allowed = [jax.export.DisabledSafetyCheck.custom_call(name) for name in lw.jax_targets()]
-        program = jax.export.export(jax.jit(in_jax), disabled_checks=allowed)(*operands(0))
-    JAX_PATH.write_bytes(gzip.compress(program.serialize(), mtime=0))
+    save_from_torch("rules", in_torch, tensors(0))
+    save_from_jax("rules", in_jax, operands(0))

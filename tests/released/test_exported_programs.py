@@ -5,7 +5,8 @@ import json
 
 import pytest
 import torch
-from exported_programs import PROGRAMS, gradients, operands, path_of, results_in_torch
+from exported_programs import PROGRAMS, gradients, operands, results_in_torch
+from stored import load_in_torch
 from torch._subclasses import FakeTensorMode
 
 import lanewise as lw
@@ -14,19 +15,9 @@ each_program = pytest.mark.parametrize("name", PROGRAMS)
 assert_close = functools.partial(torch.testing.assert_close, rtol=1e-10, atol=1e-10)
 
 
-@pytest.fixture(autouse=True)
-def registered_operators():
-    """The first call on a tensor registers them."""
-    lw.det(torch.eye(1))
-
-
-@functools.cache
-def loaded(name):
-    return torch.export.load(path_of(name))
-
-
 def calls_in(name):
-    return [node for node in loaded(name).graph.nodes if str(node.target).startswith("lanewise.")]
+    nodes = load_in_torch(name).graph.nodes
+    return [node for node in nodes if str(node.target).startswith("lanewise.")]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +30,7 @@ def calls_in(name):
     ],
 )
 def test_the_operators_keep_their_schemas(operator, results):
+    lw.det(torch.eye(1))  # which registers them
     assert str(getattr(torch.ops.lanewise, operator).default._schema) == (
         f"lanewise::{operator}(str name, str flags, Tensor? x0, Tensor? x1, Tensor? x2, "
         f"Tensor? x3, Tensor? x4, Tensor? x5, Tensor? x6, Tensor? x7) -> {results}"
@@ -47,11 +39,11 @@ def test_the_operators_keep_their_schemas(operator, results):
 
 @each_program
 def test_values(name):
-    assert_close(loaded(name).module()(*operands(1)), PROGRAMS[name][1](*operands(1)))
+    assert_close(load_in_torch(name).module()(*operands(1)), PROGRAMS[name][1](*operands(1)))
 
 
 def test_a_loaded_program_can_be_differentiated():
-    module = loaded("forward").module()
+    module = load_in_torch("forward").module()
     found = gradients(lambda *xs: module(*xs)[:-1])(*operands(1))  # the last is `rcond`
     assert_close(found, gradients(results_in_torch)(*operands(1)))
 
