@@ -29,24 +29,42 @@ testing::AssertionResult repeats(const Job& job, int threads = 0) {
   return has_bits_of(run(default_backend(), job.problem, {.threads = threads}), job.expected);
 }
 
+constexpr std::size_t kCallers = 4;
+
+void on_each_caller(const std::function<void(std::size_t caller)>& work) {
+  std::array<std::thread, kCallers> callers;
+  for (std::size_t i = 0; i < kCallers; ++i) callers[i] = std::thread(work, i);
+  for (std::thread& caller : callers) caller.join();
+}
+
 TEST(Threads, ManyCallersShareThePoolWhileItsSizeChanges) {
   const int before = get_num_threads();
   const std::vector jobs = {make_job("solve", 6), make_job("matmul", 24), make_job("lu_factor", 40),
                             make_job("inv", 64)};
-  {
-    std::vector<std::thread> callers;
-    callers.reserve(jobs.size());
-    for (std::size_t caller = 0; caller < jobs.size(); ++caller) {
-      callers.emplace_back([&, caller] {
-        for (std::size_t turn = caller; turn < caller + 6; ++turn) {
-          set_num_threads(1 + static_cast<int>(turn * 5 % 8));
-          EXPECT_TRUE(repeats(jobs[turn % jobs.size()]));
-        }
-      });
+  on_each_caller([&](std::size_t caller) {
+    for (std::size_t turn = caller; turn < caller + 6; ++turn) {
+      set_num_threads(1 + static_cast<int>(turn * 5 % 8));
+      EXPECT_TRUE(repeats(jobs[turn % jobs.size()]));
     }
-    for (std::thread& caller : callers) caller.join();
-  }
+  });
   set_num_threads(before);
+}
+
+// The calls are short, so that two often take the function's idle tile at the same moment. Each
+// caller has its own values, or a shared tile would still give the right result.
+TEST(Threads, CallersOfOneFusedFunctionShareNoTile) {
+  const Fused twice = fuse({1}, [](const Item& x) { return x + x; });
+  on_each_caller([&](std::size_t caller) {
+    const std::vector x(256, 1.0F + caller);
+    const std::vector expected(x.size(), 2 * x[0]);
+    std::vector<float> y(x.size());
+    const std::vector<ConstView> arguments = {view(x, {16, 16})};
+    const std::vector<View> results = {view(y, {16, 16})};
+    for (int turn = 0; turn < 20'000; ++turn) {
+      twice.into(arguments, results);
+      ASSERT_TRUE(y == expected) << "turn " << turn;
+    }
+  });
 }
 
 TEST(Threads, FarMoreThanTheCoresAreRight) { EXPECT_TRUE(repeats(make_job("inv", 16), 64)); }

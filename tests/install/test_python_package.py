@@ -62,9 +62,9 @@ def test_free_threaded_python_keeps_its_gil_off(tmp_path):
     tools = "pytest", "hypothesis", "ml-dtypes", "mpmath"
     python = install(tmp_path, QUICKLY, built("*.tar.gz"), *tools, python=prefix / "bin/python")
     check(python)
-    run(python, ROOT / "tests/install/racing.py", cwd=tmp_path)
+    run(python, "-c", "import sys, lanewise; assert not sys._is_gil_enabled()", cwd=tmp_path)
     # Without the project's settings, which would put the checkout's own package first.
-    suites = (ROOT / "tests/python" / x for x in ("test_threads.py", "test_operations.py"))
+    suites = (ROOT / f"tests/python/test_{x}.py" for x in ("races", "threads", "operations"))
     run(python, "-m", "pytest", "-c", os.devnull, "-p", "no:cacheprovider", *suites, cwd=tmp_path)
 
 
