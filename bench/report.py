@@ -106,7 +106,9 @@ def _distances(rows: Sequence[Row]) -> str:
 
 
 def format_ratio(value: float) -> str:
-    return f"{value:.2f}x" if value < 2 else f"{value:.1f}x"
+    """To two digits, since a third would be noise."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:,.0f}x" if rounded >= 10 else f"{rounded:#.2g}x"
 
 
 def format_number(value: float | None) -> str:

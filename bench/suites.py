@@ -190,6 +190,10 @@ SUITES = {
         "Fused functions, against `jax.jit` over `vmap`, or batched NumPy or PyTorch",
         [Grid([*FUSED_PROGRAMS], peers=("JAX", "PyTorch", "NumPy"))],
     ),
+    "fused-rivals": Suite(
+        "Fused functions, against unrolled Dr.Jit or Numba, on one thread",
+        [Grid([*FUSED_PROGRAMS], subject="lanewise, 1 thread", peers=("Dr.Jit", "Numba"))],
+    ),
     "fused-backward": Suite(
         "Fused functions, forward and backward from PyTorch",
         [Grid([*FUSED_PROGRAMS], (), REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],

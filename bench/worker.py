@@ -2,12 +2,15 @@
 
 import importlib
 import math
+import resource
 import statistics
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bench.cases import Cell
@@ -18,6 +21,7 @@ from bench.operands import NDArray
 #: Shorter calls are repeated within a sample, so that reading the clock does not count.
 _SHORTEST_SAMPLE = 2e-4
 _TURNS = 5
+_LONGEST_WARM_UP = 0.25
 
 
 class Runner(NamedTuple):
@@ -47,6 +51,8 @@ RUNNERS = {
     "NumPy": Runner("numpy", "numpy"),
     "SciPy": Runner("scipy", "numpy"),
     "Paddle": Runner("paddle", "paddle"),
+    "Dr.Jit": Runner("drjit", "numpy", 1),
+    "Numba": Runner("numba", "numpy", 1),
     "lanewise": Runner("lanewise", "numpy"),
     "lanewise in PyTorch": Runner("lanewise", "torch"),
     "lanewise in JAX": Runner("lanewise", "jax"),
@@ -76,8 +82,15 @@ def _library_of(name: str) -> ModuleType:
     return importlib.import_module(f"bench.libraries.{name}")
 
 
+def let_malloc_reuse_results() -> None:
+    """Gives a peer what importing lanewise gives: glibc keeps freed blocks of up to 32 MiB once it
+    has freed one that large. See M_MMAP_THRESHOLD in mallopt(3)."""
+    np.empty((32 << 20) - (128 << 10), np.uint8)
+
+
 class Worker:
     def __init__(self, runner: Runner, budget: float) -> None:
+        let_malloc_reuse_results()
         self._arrays = _library_of(runner.arrays)
         self._budget = max(budget, runner.least_seconds)
         self._pools = ThreadpoolController()
@@ -93,7 +106,8 @@ class Worker:
         for trial in self._trials(cell, self._runner):
             try:
                 with self._in_force():
-                    size = self._warm_up_and_check(cell, trial)
+                    size = self._check(cell, trial)
+                    warm_up(trial, self._budget)
             except WrongResultError as error:
                 errors.append(str(error))
                 continue
@@ -101,6 +115,7 @@ class Worker:
                 times.append(median_seconds(trial, self._budget, min([to_beat, *times])))
                 continue
             for rival in self._trials(cell, RUNNERS[self._runner.rival]):
+                warm_up(rival, self._budget)
                 turns = [self._one_turn(trial, rival) for _ in range(_TURNS)]
                 times.append(statistics.median(own for own, _ in turns))
                 rivals.append(statistics.median(other for _, other in turns))
@@ -125,13 +140,28 @@ class Worker:
         for form in getattr(_library_of(runner.library), runner.forms)(cell):
             yield self._arrays.prepare(form, cell.make_operands(), cell.mode)
 
-    def _warm_up_and_check(self, cell: Cell, trial: Trial) -> int:
+    def _check(self, cell: Cell, trial: Trial) -> int:
         results: list[NDArray] = [self._arrays.to_numpy(x) for x in as_tuple(trial.call())]
         operands: list[NDArray] = [self._arrays.to_numpy(x) for x in trial.operands]
         # On one thread, or BLAS's would spin on through the timing.
         with self._pools.limit(limits=1, user_api="blas"):
             check(cell, operands, results)
         return sum(x.nbytes for x in [*operands, *results])
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def warm_up(trial: Trial, least_seconds: float) -> None:
+    """Calls for that long, and on until two calls in a row take no fresh pages."""
+    start, settled = time.perf_counter(), 0
+    while (spent := time.perf_counter() - start) < least_seconds or (
+        settled < 2 and spent < _LONGEST_WARM_UP
+    ):
+        faults = page_faults()
+        trial.call()
+        settled = settled + 1 if page_faults() == faults else 0
 
 
 def median_seconds(trial: Trial, budget: float, to_beat: float = math.inf) -> float:

@@ -1,11 +1,21 @@
 # BENCH takes the options of `python -m bench --help`, as in: make bench BENCH="--suite forward"
 BENCH ?=
 
-.PHONY: bench bench-cpp bench-docs
+.PHONY: bench bench-cpp bench-docs test-rivals
 
-bench: module deps-bench ## time lanewise beside its peers and, without BENCH, write docs/performance.md
+# So that `--avx2` and LANEWISE_BACKEND can choose.
+bench bench-cpp: HOST_ONLY = OFF
+
+bench: module deps-bench deps-rivals ## time lanewise beside its peers and, without BENCH, write docs/performance.md
+	@scripts/install-packages libllvm$(LLVM)
 	$(PYTHON) -m bench $(or $(BENCH),--no-plot)
 	$(if $(BENCH),,$(MAKE) bench-cpp bench-docs)
+
+test-all: test-rivals
+
+# The benchmark fails on a wrong result.
+test-rivals: ## check the benchmark's programs in Dr.Jit and Numba
+	$(MAKE) bench BENCH="--suite fused-rivals --no-plot --output build/bench/rivals.json"
 
 # MKL joins the peers if it is installed, on the system or by: .venv/bin/uv pip install mkl-devel
 bench-cpp: module ## time the C++ library on one thread beside Eigen, OpenBLAS, libxsmm and MKL

@@ -1,14 +1,18 @@
 """The benchmark runs, reports what it measured, and refuses a wrong result."""
 
+import math
+
 import numpy as np
 import pytest
 
-from bench import page
-from bench.cases import SQUARE, Cell
+from bench import page, worker
+from bench.cases import FUSED_PROGRAMS, SQUARE, Cell
 from bench.checks import WrongResultError, check
-from bench.libraries import as_tuple, torch
+from bench.fused.unrolled import unrolled
+from bench.libraries import Trial, as_tuple, torch
 from bench.libraries import lanewise as ours
 from bench.machine import Machine
+from bench.report import format_ratio
 from bench.results import Results, Row, load
 from bench.suites import SUITES
 from bench.worker import RUNNERS, Worker
@@ -138,6 +142,48 @@ def test_a_wrong_result_gets_no_time(monkeypatch):
     timing = Worker(RUNNERS["lanewise"], 0.001).time(Cell("inv", "float64", 4, 3))
     assert timing.seconds is None
     assert "off by" in timing.errors[0]
+
+
+def test_a_peer_reuses_freed_pages_as_lanewise_does():
+    job = """
+import sys, numpy as np
+from bench.worker import RUNNERS, Worker, page_faults
+Worker(RUNNERS["NumPy"], 0)
+assert "lanewise" not in sys.modules
+np.ones(24 << 20, np.uint8)
+before = page_faults()
+np.ones(24 << 20, np.uint8)
+print(page_faults() - before)
+"""
+    assert int(run_python("-c", job)) < 6  # fresh, they would be at least twelve huge pages
+
+
+def test_the_warm_up_outlasts_the_calls_that_take_fresh_pages(monkeypatch):
+    faults, taken = iter([9, 9, 0, 9, 0, 0, 0]), []
+    monkeypatch.setattr(worker, "page_faults", lambda: sum(taken))
+    monkeypatch.setattr(worker, "_LONGEST_WARM_UP", math.inf)
+    worker.warm_up(Trial(lambda: taken.append(next(faults)), []), 0)
+    assert taken == [9, 9, 0, 9, 0, 0]
+
+
+def test_a_ratio_has_two_digits():
+    ratios = (0.0456, 0.996, 1.04, 3.86, 9.96, 17.4, 117.9)
+    assert " ".join(map(format_ratio, ratios)) == "0.046x 1.0x 1.0x 3.9x 10x 17x 120x"
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("title", FUSED_PROGRAMS)
+def test_the_rivals_statements_compute_the_program(title, dtype):
+    cell = Cell(title, dtype, 0, 3)
+    operands = cell.make_operands()
+    statements, results = unrolled(cell.case.program, dtype)
+    entries = np.hstack([x.reshape(3, -1) for x in operands]).T
+    names = vars(np) | {f"x{i}": x for i, x in enumerate(entries)}
+    names |= {"real": entries.dtype.type, "fma": lambda a, b, c: a * b + c}
+    names |= {"rsqrt": lambda x: x**-0.5}
+    exec("\n".join(statements), names)
+    found = [np.stack([names[x] for x in y.flat], 1).reshape(3, *y.shape) for y in results]
+    check(cell, operands, found)
 
 
 def test_the_cpp_figures_are_medians_against_peers_that_pivot():

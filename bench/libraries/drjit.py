@@ -1,0 +1,49 @@
+"""Dr.Jit: a fused program unrolled, as a frozen function on its LLVM back end."""
+
+from typing import Any
+
+import drjit as dr
+from drjit import llvm
+
+from bench.cases import Cell
+from bench.fused import FUSED
+from bench.fused.unrolled import unrolled
+from bench.libraries import Form
+from bench.operands import NDArray
+
+VERSION = f"{dr.__version__} (LLVM {dr.detail.llvm_version()[0]})"
+
+set_num_threads = dr.set_thread_count
+
+
+def forms(cell: Cell) -> list[Form]:
+    statements, results = unrolled(FUSED[cell.case.operation], cell.dtype)
+    code = compile("\n".join(statements), "unrolled", "exec")
+    real, vector = {
+        "float32": (llvm.Float, llvm.ArrayXf),
+        "float64": (llvm.Float64, llvm.ArrayXf64),
+    }[cell.dtype]
+    sizes = [x.rows * x.cols for x in cell.case.operands]
+    count = cell.batch or 1
+
+    def kernel(*stacks: Any) -> list[Any]:
+        item = dr.arange(llvm.UInt32, count)
+        entries = [
+            x
+            for stack, size in zip(stacks, sizes, strict=True)
+            for x in dr.gather(vector, stack, item, shape=(size, count))
+        ]
+        names = vars(dr) | {"real": real} | {f"x{i}": x for i, x in enumerate(entries)}
+        exec(code, names)
+        outputs = [dr.empty(real, count * x.size) for x in results]
+        for output, result in zip(outputs, results, strict=True):
+            dr.scatter(output, vector([eval(x, names) for x in result.flat]), item)
+        return outputs
+
+    frozen = dr.freeze(kernel)
+
+    def run(*operands: NDArray) -> tuple[NDArray, ...]:
+        outputs = frozen(*(real(x.reshape(-1)) for x in operands))
+        return tuple(x.numpy().reshape(-1, *y.shape) for x, y in zip(outputs, results, strict=True))
+
+    return [run]
