@@ -1,4 +1,4 @@
-# The gpu- targets need a GPU, but for gpu-bundle. The cuda- targets need only nvcc.
+# The gpu- targets need a GPU, but for gpu-bundle. The others need only nvcc.
 CUDA_BUILD ?= build/cuda
 GPU_BUILD ?= build/gpu
 SANITIZER ?= compute-sanitizer
@@ -11,16 +11,24 @@ GPU_PYTHON ?= 3.12
 CUDA_CMAKE = cmake -S . -G Ninja --log-level=WARNING -DLANEWISE_CUDA=ON -DLANEWISE_TESTS=ON \
     -DLANEWISE_SIMD_TARGETS=none -DLANEWISE_SYSTEM_BLAS=OFF
 
-.PHONY: cuda-configure cuda-check cuda-tidy cuda-resources gpu-module gpu-test gpu-bench gpu-bundle
+.PHONY: cuda-configure cuda-check hip-check cuda-tidy cuda-resources gpu-module gpu-test gpu-bench gpu-bundle
 
 cuda-configure: system-packages
 	@scripts/install-packages libboost-context-dev hipcc libamdhip64-dev
 	$(CUDA_CMAKE) -B $(CUDA_BUILD) -DLANEWISE_WERROR=ON -DCMAKE_CUDA_ARCHITECTURES=90-real \
 	    -DLANEWISE_EMULATION=ON -DLANEWISE_HIP=ON
 
-cuda-check: cuda-configure ## compile the GPU kernels for sm_90 and gfx90a, and test them under emulation
-	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_cuda_tests
-	ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex emulated
+cuda-check: cuda-configure ## compile the GPU kernels for sm_90, test them under emulation, and parse them as HIP
+	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_emulated_tests lanewise_gpu_tests \
+	    lanewise_module_tests lanewise_hip_syntax
+	$(call one_in,6) ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex 'emulated$$'
+
+hip-check: cuda-configure ## compile the GPU kernels for gfx90a, and test them under emulation as for AMD
+	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_emulated_amd_tests lanewise_hip \
+	    lanewise_module_tests
+	ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex emulated_amd
+
+test-all: cuda-check hip-check
 
 cuda-tidy: cuda-configure deps-lint
 	mkdir -p $(CUDA_BUILD)/tidy

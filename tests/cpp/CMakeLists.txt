@@ -13,7 +13,7 @@ target_link_libraries(lanewise_suites PUBLIC lanewise_test_support)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(lanewise_tests cpu_platform.cc ${sources})
-target_link_libraries(lanewise_tests PRIVATE lanewise_suites GTest::gmock_main)
+target_link_libraries(lanewise_tests PRIVATE lanewise_suites)
 set_source_files_properties(vendor_test.cc PROPERTIES
   COMPILE_DEFINITIONS LANEWISE_SYSTEM_BLAS=$<BOOL:${LANEWISE_SYSTEM_BLAS}>)
 set_source_files_properties(table_test.cc PROPERTIES
@@ -35,6 +35,7 @@ set(shards 4)
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
   add_test(NAME cpu_${shard}_of_${shards} COMMAND lanewise_tests --gtest_brief=1)
-  set_tests_properties(cpu_${shard}_of_${shards} PROPERTIES
+  # A filter that matches nothing would otherwise pass.
+  set_tests_properties(cpu_${shard}_of_${shards} PROPERTIES FAIL_REGULAR_EXPRESSION "\\] 0 tests\\."
     LABELS cpu ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
 endforeach()

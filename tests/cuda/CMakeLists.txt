@@ -14,7 +14,7 @@ target_link_libraries(lanewise_device_suites PUBLIC lanewise_test_support)
 
 add_executable(lanewise_gpu_tests gpu_platform.cc)
 target_link_libraries(lanewise_gpu_tests PRIVATE
-  lanewise_suites lanewise_device_suites lanewise_cuda GTest::gmock_main)
+  lanewise_suites lanewise_device_suites lanewise_cuda)
 
 add_executable(lanewise_module_tests module_test.cc)
 target_link_libraries(lanewise_module_tests PRIVATE lanewise GTest::gmock_main ${CMAKE_DL_LIBS})
@@ -23,7 +23,6 @@ add_dependencies(lanewise_module_tests lanewise_cuda_module)
 foreach(target device_suites gpu_tests module_tests)
   target_compile_options(lanewise_${target} PRIVATE -O0)
 endforeach()
-add_custom_target(lanewise_cuda_tests DEPENDS lanewise_gpu_tests lanewise_module_tests)
 
 # Runs the tests that the filter selects in several processes. A further argument k makes it a
 # sample, on the GPU, of every k-th.
@@ -97,9 +96,8 @@ function(add_emulated platform emulation)
   target_compile_options(lanewise_${platform}_backend PRIVATE -O1 -ffp-contract=off
     "$<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0;-fno-thread-jumps>")
   target_link_libraries(lanewise_${platform}_tests PRIVATE
-    lanewise_suites lanewise_device_suites lanewise_${platform}_backend GTest::gmock_main)
+    lanewise_suites lanewise_device_suites lanewise_${platform}_backend)
   target_compile_options(lanewise_${platform}_tests PRIVATE -O0)
-  add_dependencies(lanewise_cuda_tests lanewise_${platform}_tests)
 endfunction()
 
 add_emulated(emulated lanewise_emulation ${sources})
@@ -122,15 +120,14 @@ add_emulated(emulated_amd lanewise_amd_emulation ${sources}
   "${PROJECT_SOURCE_DIR}/src/backends/cuda/vendor/none.cc")
 add_suites(emulated_amd standard 2 "*_float32*:*_complex128*:Races.*")
 
-function(add_module_test runtime kind)
+function(add_module_test runtime kind label)
   add_test(NAME ${runtime}_module COMMAND lanewise_module_tests --gtest_brief=1)
-  set_tests_properties(${runtime}_module PROPERTIES LABELS emulated ENVIRONMENT
+  set_tests_properties(${runtime}_module PROPERTIES LABELS ${label} ENVIRONMENT
     "LANEWISE_MODULE=$<TARGET_FILE:${kind}>;LANEWISE_MODULE_NAME=${runtime}")
 endfunction()
-add_module_test(cuda lanewise_cuda_module)
+add_module_test(cuda lanewise_cuda_module emulated)
 if(TARGET lanewise_hip)
-  add_dependencies(lanewise_module_tests lanewise_hip)
-  add_module_test(hip lanewise_hip)
+  add_module_test(hip lanewise_hip emulated_amd)
 endif()
 
 add_test(NAME local_memory_is_refused

@@ -80,6 +80,8 @@ if(NOT APPLE)  # where it is the default
   set(options_neon -march=armv8-a+crypto)
 endif()
 
+set(LANEWISE_KERNEL_OPTIONS "" CACHE STRING "Further compiler options, for the SIMD kernels alone")
+
 # One object library for each instruction set: see simd/target.h.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ops/*.cc simd/*.cc lanes/*.cc blocked/*.cc gemm/*.cc)
 foreach(name IN LISTS targets)
@@ -93,7 +95,8 @@ foreach(name IN LISTS targets)
   target_compile_definitions(lanewise_${name} PRIVATE LANEWISE_TARGET=${name}
     HWY_BASELINE_TARGETS=${highway_target_${name}} HWY_COMPILE_ONLY_STATIC HWY_IS_DEBUG_BUILD=0)
   target_compile_options(lanewise_${name} PRIVATE
-    ${arithmetic_options} ${options_${name}} -fvisibility=hidden -Wno-psabi)
+    ${arithmetic_options} ${options_${name}} -fvisibility=hidden -Wno-psabi
+    ${LANEWISE_KERNEL_OPTIONS})
   lanewise_precompile(lanewise_${name} <hwy/highway.h>)
   # For Windows, GCC spills vectors as if the stack were aligned for them, which it is not.
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

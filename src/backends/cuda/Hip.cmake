@@ -30,23 +30,32 @@ if(LANEWISE_WERROR)
 endif()
 
 # CMake's own HIP language refuses hipcc, and does not find Debian's ROCm.
+set(hipcc "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd "${LANEWISE_HIPCC}" ${flags})
 set(objects "")
 foreach(source IN LISTS kernel_sources)
   file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${source}")
   string(MAKE_C_IDENTIFIER "${name}" stem)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/hip_${stem}.o")
   add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d" VERBATIM
-    COMMAND "${CMAKE_COMMAND}" -E env HIP_PLATFORM=amd
-            "${LANEWISE_HIPCC}" ${flags} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+    COMMAND ${hipcc} -MD -MF "${object}.d" -c "${source}" -o "${object}"
     COMMENT "Building HIP object ${name}")
   list(APPEND objects "${object}")
 endforeach()
 
-add_library(lanewise_hip SHARED ${host_sources} module.cc vendor/none.cc ${objects})
+add_library(lanewise_hip_host OBJECT ${host_sources} module.cc vendor/none.cc)
+set_target_properties(lanewise_hip_host PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(lanewise_hip_host PRIVATE ${definitions} __HIP_PLATFORM_AMD__)
+target_include_directories(lanewise_hip_host SYSTEM PRIVATE "${LANEWISE_HIP_INCLUDE_DIR}")
+target_link_libraries(lanewise_hip_host PRIVATE lanewise lanewise_internal)
+
+add_library(lanewise_hip SHARED $<TARGET_OBJECTS:lanewise_hip_host> ${objects})
 add_library(lanewise::hip ALIAS lanewise_hip)
 set_target_properties(lanewise_hip PROPERTIES EXPORT_NAME hip)
-target_compile_definitions(lanewise_hip PRIVATE ${definitions} __HIP_PLATFORM_AMD__)
-target_include_directories(lanewise_hip SYSTEM PRIVATE "${LANEWISE_HIP_INCLUDE_DIR}")
-target_link_libraries(lanewise_hip
-  PUBLIC lanewise PRIVATE "${LANEWISE_HIP_RUNTIME}" "$<BUILD_INTERFACE:lanewise_internal>")
+target_link_libraries(lanewise_hip PUBLIC lanewise PRIVATE "${LANEWISE_HIP_RUNTIME}")
 lanewise_make_loadable(lanewise_hip)
+
+# A check that takes seconds: hipcc reads all the kernels as one file, and generates no code.
+list(JOIN kernel_sources "\"\n#include \"" paths)
+file(CONFIGURE OUTPUT hip_kernels.cu CONTENT "#include \"${paths}\"\n")
+add_custom_target(lanewise_hip_syntax VERBATIM COMMAND ${hipcc} -fsyntax-only -c hip_kernels.cu)
+add_dependencies(lanewise_hip_syntax lanewise_hip_host)

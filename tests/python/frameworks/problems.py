@@ -7,10 +7,9 @@ import pytest
 
 from table import ROWS, Sample, widened
 
+DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
-each_differentiable_row = pytest.mark.parametrize(
-    "row", [row for row in ROWS if row.differentiable], ids=repr
-)
+each_differentiable_row = pytest.mark.parametrize("row", DIFFERENTIABLE, ids=repr)
 
 
 def hardest(row, dtype=np.complex128, **options):

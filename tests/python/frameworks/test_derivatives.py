@@ -5,13 +5,18 @@ import itertools
 import numpy as np
 import pytest
 from drivers import JAX, TORCH, each_framework
-from problems import Problem, assert_all_close, each_differentiable_row, hardest, inner
+from problems import (
+    DIFFERENTIABLE,
+    Problem,
+    assert_all_close,
+    each_differentiable_row,
+    hardest,
+    inner,
+)
 
 import lanewise as lw
 from lanewise import _derivatives
-from table import HALF_DTYPES, ROWS, TABLE, tolerance, widened
-
-DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
+from table import HALF_DTYPES, TABLE, tolerance, widened
 
 
 def each_differentiable_row_where(applies):

@@ -9,7 +9,14 @@ import pytest
 from jax.sharding import AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 from jax.test_util import check_grads
-from problems import Problem, assert_all_close, each_differentiable_row, each_row, hardest
+from problems import (
+    DIFFERENTIABLE,
+    Problem,
+    assert_all_close,
+    each_differentiable_row,
+    each_row,
+    hardest,
+)
 
 import lanewise as lw
 from table import TABLE, assert_close
@@ -36,7 +43,13 @@ def assert_like_jax(make, *arguments):
     assert_all_close(jax.tree.leaves(found), jax.tree.leaves(expected), 1e-11)
 
 
-@each_differentiable_row
+@pytest.mark.parametrize(
+    "row",
+    [  # A sample, since test_derivatives.py takes every row through JAX to second order.
+        pytest.param(row, id=row.name, marks=pytest.mark.slow if i % 3 else ())
+        for i, row in enumerate(DIFFERENTIABLE)
+    ],
+)
 @pytest.mark.parametrize("dtype", [np.complex128, pytest.param(np.float64, marks=pytest.mark.slow)])
 def test_check_grads_to_second_order_in_both_modes(row, dtype):
     problem = Problem(hardest(row, dtype))
