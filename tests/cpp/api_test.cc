@@ -101,17 +101,19 @@ TEST(Api, WritesIntoAnOutputWhatItWouldReturn) {
     call(view(written, returned.shape()));
     return written == values_of(returned);
   };
-  EXPECT_TRUE(agrees([&](auto... out) { return matvec(a, x, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return solve(a, x, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return solve_triangular(a, Triangle::upper, x, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return lu_solve(factors.lu, factors.pivots, x, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return cholesky(a, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return cholesky_solve(a, x, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return det(a, out...); }));
-  EXPECT_TRUE(agrees([&](auto... out) { return rcond(a, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return matvec(a, x, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return solve(a, x, out...); }));
+  EXPECT_TRUE(
+      agrees([&](const auto&... out) { return solve_triangular(a, Triangle::upper, x, out...); }));
+  EXPECT_TRUE(
+      agrees([&](const auto&... out) { return lu_solve(factors.lu, factors.pivots, x, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return cholesky(a, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return cholesky_solve(a, x, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return det(a, out...); }));
+  EXPECT_TRUE(agrees([&](const auto&... out) { return rcond(a, out...); }));
 
   Values signed_log(2);
-  slogdet(a, view(&signed_log[0], {}), view(&signed_log[1], {}));
+  slogdet(a, view(signed_log.data(), {}), view(&signed_log[1], {}));
   EXPECT_THAT(signed_log, ElementsAre(1, DoubleNear(std::log(10.0), 1e-15)));
 }
 
