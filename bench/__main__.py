@@ -1,4 +1,4 @@
-"""Times lanewise beside NumPy, SciPy, PyTorch and JAX, and checks every result."""
+"""Times lanewise beside NumPy, SciPy, PyTorch, JAX, Dr.Jit and Numba, and checks every result."""
 
 import argparse
 import json
@@ -16,6 +16,8 @@ _AVX2 = {
     "LANEWISE_BACKEND": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NUMBA_CPU_FEATURES": "",
+    "NUMBA_CPU_NAME": "haswell",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
@@ -41,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--all-sizes", action="store_true", help="every n to 64, and more sizes up to 4096")
     add = parser.add_argument_group("how").add_argument
     add("--seconds", type=float, default=0.02, help="sampling time per cell (default: %(default)s)")
-    add("--avx2", action="store_true", help="hold every library to AVX2")
+    add("--avx2", action="store_true", help="hold every library but Dr.Jit to AVX2")
     add("--peers-only", action="store_true", help="leave lanewise out")
     add("--peers-from", type=Path, metavar="JSON", help="for tuning: reuse an earlier run's peers")
     add("--load", nargs="+", type=Path, metavar="JSON", help="time nothing; merge earlier runs")

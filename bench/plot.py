@@ -14,7 +14,7 @@ from bench.suites import DECOMPOSITIONS
 
 #: Suites of programs, and their labels.
 _PROGRAMS = {
-    "fused": "fused",
+    "fused": "fused, over the frameworks",
     "switched": "only the import changed",
     "programs": "call by call",
 }
