@@ -62,7 +62,7 @@ lint: deps-lint tidy ## run clang-format, clang-tidy, ruff and mypy
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy --num-workers $(JOBS)
 
 # The kernels' source is the same for every instruction set, so one is enough. Clang cannot read
 # GCC's precompiled headers. Most of a short file's time goes on headers, so those are read together,
