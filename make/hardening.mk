@@ -19,6 +19,13 @@ endef
 run_cpu_tests = ctest --test-dir $(1) --label-regex '^cpu$$' --parallel $(JOBS) --timeout 7200 \
     --output-on-failure
 
+# Emulated vectors are slow, and the large matrices would take longer than all the rest. The short run
+# also leaves out the sweeps: it has each operation's kernel for each size, and random sizes and strides.
+SWEEPS = *EverySize*:*AnyStrides*:*Broadcast*:*Hard*:Rectangles.*:Widths.*:FailedDerivatives.*
+SHORT_RUN = LANEWISE_SAMPLE=6 LANEWISE_TEST_CASES=2000 \
+    GTEST_FILTER='*neon*:*portable*:Threads.*-LargeMatrices.*:$(SWEEPS)'
+run_emulated_tests = $(if $(FULL),GTEST_FILTER='-*reference_*:LargeMatrices.*',$(SHORT_RUN)) $(run_cpu_tests)
+
 sanitize: sanitize-address sanitize-thread ## run the C++ tests under ASan, UBSan and TSan
 
 # With Clang, since GCC takes minutes over a kernel once every inlined vector has its own red zones.

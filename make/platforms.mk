@@ -22,15 +22,10 @@ endef
 
 test-install: $(HIGHWAY)
 
-# QEMU is slow. The short run leaves out the sweeps, and still reaches each operation's kernel for each size.
-SWEEPS = *EverySize*:*AnyStrides*:*Broadcast*:*Hard*:Rectangles.*:Widths.*:FailedDerivatives.*
-NEON_TESTS = $(if $(FULL),GTEST_FILTER='-*reference_*:LargeMatrices.*',\
-    LANEWISE_TEST_CASES=2000 GTEST_FILTER='*neon*:Threads.*-LargeMatrices.*:$(SWEEPS)')
-
 test-aarch64: $(HIGHWAY) ## cross-compile the C++ tests, and run them on NEON under QEMU
 	@scripts/install-packages g++-aarch64-linux-gnu qemu-user googletest
 	$(call platform_build,build/aarch64,-Wno-psabi,--toolchain $(CURDIR)/cmake/aarch64-linux-gnu.cmake,neon)
-	$(call one_in,6) $(NEON_TESTS) $(call run_cpu_tests,build/aarch64)
+	$(call run_emulated_tests,build/aarch64)
 
 test-windows: export WINEPREFIX = $(CURDIR)/build/windows/wine
 test-windows: export WINEDEBUG = -all

@@ -16,8 +16,7 @@ test-avx2: system-packages ## run the C++ tests on the AVX2 kernels
 	$(call width_build,build/avx2,-DLANEWISE_SIMD_TARGETS=avx2)
 	$(call one_in,3) GTEST_FILTER='*avx2*-LargeMatrices.*' $(call run_cpu_tests,build/avx2)
 
-# As under QEMU, the large matrices are left out: they would take longer than all the rest.
 test-wide: system-packages ## run the C++ tests at AVX-512's vector width, on any machine
 	$(call width_build,build/wide,-DLANEWISE_SIMD_TARGETS=portable -DLANEWISE_KERNEL_OPTIONS=-Og \
 	    -DLANEWISE_HIGHWAY_INCLUDE_DIR=$(CURDIR)/tests/wide)
-	$(call one_in,6) GTEST_FILTER='*portable*-LargeMatrices.*' $(call run_cpu_tests,build/wide)
+	$(call run_emulated_tests,build/wide)
