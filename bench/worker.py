@@ -97,7 +97,7 @@ class Worker:
         self.version: str = _library_of(runner.library).VERSION
         self._runner = runner
         if runner.threads:
-            importlib.import_module(runner.library).set_num_threads(runner.threads)
+            _library_of(runner.library).set_num_threads(runner.threads)
 
     def time(self, cell: Cell, to_beat: float = math.inf) -> Timing:
         times: list[float] = []

@@ -6,6 +6,7 @@ BENCH ?=
 # So that `--avx2` and LANEWISE_BACKEND can choose.
 bench bench-cpp: HOST_ONLY = OFF
 
+# Dr.Jit loads the system's LLVM.
 bench: module deps-bench deps-rivals ## time lanewise beside its peers and, without BENCH, write docs/performance.md
 	@scripts/install-packages libllvm$(LLVM)
 	$(PYTHON) -m bench $(or $(BENCH),--no-plot)

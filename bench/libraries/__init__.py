@@ -1,7 +1,8 @@
 """One module per library, imported only in the process that times it.
 
 `forms(cell)` lists the library's ways to compute a cell; the fastest counts. A library with arrays
-of its own also has `prepare(form, operands, mode)` and `to_numpy(array)`.
+of its own also has `prepare(form, operands, mode)` and `to_numpy(array)`. One that a runner
+holds to a count of threads has `set_num_threads(count)`.
 """
 
 import time

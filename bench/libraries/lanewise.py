@@ -15,6 +15,8 @@ from bench.programs import PROGRAMS, SWITCHED
 
 VERSION = f"{lw.__version__} ({lw.get_backend()})"
 
+set_num_threads = lw.set_num_threads
+
 
 def _lu_then_solves(a: Any, *sides: Any) -> tuple[Any, ...]:
     lu, pivots = lw.lu_factor(a)

@@ -31,7 +31,7 @@ std::map<std::string, std::vector<std::string>> groups() {
 
 /// The hash gives an operation other types in other tests, and the same ones in every run.
 void narrow_the_filter(std::size_t one_in) {
-  std::string filter = GTEST_FLAG_GET(filter);
+  std::string& filter = testing::GTEST_FLAG(filter);
   if (filter.find('-') == filter.npos) filter += '-';
   for (const auto& [key, names] : groups()) {
     const std::size_t step = std::clamp<std::size_t>(one_in, 1, names.size());
@@ -40,7 +40,6 @@ void narrow_the_filter(std::size_t one_in) {
       if (i % step != kept) filter += ":" + names[i];
     }
   }
-  GTEST_FLAG_SET(filter, filter);
 }
 
 }  // namespace
