@@ -1,2 +1,2 @@
 # Programs for the installed package, which would run if they were imported for their doctests.
-collect_ignore = ["racing.py", "smoke.py"]
+collect_ignore = ["smoke.py"]
