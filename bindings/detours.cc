@@ -1,4 +1,5 @@
-// Sends the calls of a framework's built-in function to another, for `lanewise.patch`.
+// Sends the calls of a built-in function to another: for `lanewise.patch`, and for the tracer, to
+// which functions such as `np.zeros` have no way to dispatch.
 //
 // A wrapper bound to the function's name would miss names imported earlier, and confuse all that
 // knows the function by its identity: compilers, and the tables behind `__torch_function__` and
@@ -6,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/message.h"
+#include "fuse/recording.h"
 #include "module.h"
 #include "shortcut.h"
 
@@ -23,7 +25,7 @@ struct Gate {
       return framework->takes(x) ? ConstView(framework->exchange.view_of(x)) : ConstView();
     };
     const ConstView first = arguments.empty() ? ConstView() : view_of(arguments[0]);
-    if (first.rank() < 2 || !fits(first)) return false;
+    if (first.rank() < 2 || !is_floating(first.dtype()) || !fits(first)) return false;
     // The first operand's batch decides, so that a refusal costs one look.
     const Index matrices = element_count(first.batch_shape());
     if (matrices < fewest_matrices || first.size() < fewest_entries) return false;
@@ -41,14 +43,16 @@ struct Gate {
 
 struct Detour {
   vectorcallfunc own;  ///< null if the function has only `tp_call`
-  Gate gate;
-  nb::object to;
+  Gate gate = {};
+  nb::object to = {};       ///< while the patch is on
+  nb::object handler = {};  ///< that a thread which is tracing asks first
 };
 
 /// An entry outlasts its detour, since another thread may be on its way in. Never destroyed, since
 /// it holds Python objects.
 auto& detours = *new std::unordered_map<PyObject*, Detour>;
 nb::ft_mutex detours_mutex;
+int tracers = 0;
 thread_local bool is_on_detour = false;
 
 /// A copy, since another thread may replace it meanwhile.
@@ -66,17 +70,21 @@ vectorcallfunc& entry_of(nb::handle function) {
                                             type->tp_vectorcall_offset);
 }
 
-PyObject* call_with_tuple(PyObject* function, std::span<PyObject* const> positional,
-                          PyObject* names) {
-  const nb::object arguments = nb::steal(PyTuple_New(std::ssize(positional)));
-  if (!arguments) return nullptr;
+nb::object as_tuple(std::span<PyObject* const> positional) {
+  nb::object arguments = nb::steal(PyTuple_New(std::ssize(positional)));
+  if (!arguments) throw nb::python_error();
   for (std::size_t i = 0; i < positional.size(); ++i)
     PyTuple_SET_ITEM(arguments.ptr(), i, Py_NewRef(positional[i]));
-  if (names == nullptr) return Py_TYPE(function)->tp_call(function, arguments.ptr(), nullptr);
-  const nb::dict keywords;
+  return arguments;
+}
+
+/// The keywords of a vectorcall, whose values follow the positional arguments.
+nb::dict as_dict(std::span<PyObject* const> positional, PyObject* names) {
+  nb::dict keywords;
+  if (names == nullptr) return keywords;
   PyObject* const* value = positional.data() + positional.size();
   for (const nb::handle name : nb::borrow<nb::tuple>(names)) keywords[name] = nb::handle(*value++);
-  return Py_TYPE(function)->tp_call(function, arguments.ptr(), keywords.ptr());
+  return keywords;
 }
 
 PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t count,
@@ -84,15 +92,23 @@ PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t coun
   const Detour detour = detour_of(function);
   const std::span positional(arguments, static_cast<std::size_t>(PyVectorcall_NARGS(count)));
   try {
-    if (!is_on_detour && detour.gate.admits(positional)) {
+    if (detour.handler && Recording::is_active()) {
+      nb::object result =
+          detour.handler(nb::handle(function), as_tuple(positional), as_dict(positional, names));
+      if (!result.is(Py_NotImplemented)) return result.release().ptr();
+    }
+    if (detour.to && !is_on_detour && detour.gate.admits(positional)) {
       is_on_detour = true;
       PyObject* result = PyObject_Vectorcall(detour.to.ptr(), arguments, count, names);
       is_on_detour = false;
       if (result != Py_NotImplemented) return result;
       Py_DECREF(result);
     }
-    return detour.own != nullptr ? detour.own(function, arguments, count, names)
-                                 : call_with_tuple(function, positional, names);
+    return detour.own != nullptr
+               ? detour.own(function, arguments, count, names)
+               : Py_TYPE(function)->tp_call(
+                     function, as_tuple(positional).ptr(),
+                     names != nullptr ? as_dict(positional, names).ptr() : nullptr);
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const std::exception& error) {
@@ -101,26 +117,82 @@ PyObject* enter(PyObject* function, PyObject* const* arguments, std::size_t coun
   return nullptr;
 }
 
+/// From Python 3.11, a hot call of a built-in skips the vectorcall pointer, but only if the flags
+/// of its definition are exactly the usual ones. METH_COEXIST means nothing once a function exists.
+void set_unusual_flags(PyObject* function, bool is_unusual) {
+  PyMethodDef* definition = nullptr;
+  if (PyCFunction_Check(function))
+    definition = reinterpret_cast<PyCFunctionObject*>(function)->m_ml;
+  if (Py_IS_TYPE(function, &PyMethodDescr_Type))
+    definition = reinterpret_cast<PyMethodDescrObject*>(function)->d_method;
+  if (definition == nullptr) return;
+  definition->ml_flags =
+      is_unusual ? definition->ml_flags | METH_COEXIST : definition->ml_flags & ~METH_COEXIST;
+}
+
+// The caller of these holds the lock.
+
+void refresh(PyObject* function, const Detour& detour) {
+  const bool is_intercepted = detour.handler && tracers > 0;
+  if (detour.handler) set_unusual_flags(function, is_intercepted);
+  __atomic_store_n(&entry_of(function), detour.to || is_intercepted ? enter : detour.own,
+                   __ATOMIC_RELEASE);
+}
+
+void refresh_all() {
+  for (const auto& [function, detour] : detours) {
+    if (detour.handler) refresh(function, detour);
+  }
+}
+
+Detour& detour_for(nb::handle function) {
+  const auto [found, is_new] = detours.try_emplace(function.ptr(), Detour{entry_of(function)});
+  if (is_new) function.inc_ref();
+  return found->second;
+}
+
 void open_detour(nb::handle function, nb::object to, const Shortcut* framework,
                  Index fewest_matrices, Index fewest_entries, Index longest_side) {
-  vectorcallfunc& entry = entry_of(function);
-  if (entry == enter) throw ValueError("patch: the function is redirected already");
   const nb::ft_lock_guard lock(detours_mutex);
-  Detour detour{entry, {framework, fewest_matrices, fewest_entries, longest_side}, std::move(to)};
-  if (detours.insert_or_assign(function.ptr(), std::move(detour)).second) function.inc_ref();
-  __atomic_store_n(&entry, &enter, __ATOMIC_RELEASE);
+  Detour& detour = detour_for(function);
+  if (detour.to) throw ValueError("patch: the function is redirected already");
+  detour.gate = {framework, fewest_matrices, fewest_entries, longest_side};
+  detour.to = std::move(to);
+  refresh(function.ptr(), detour);
 }
 
 void close_detour(nb::handle function) {
-  __atomic_store_n(&entry_of(function), detour_of(function.ptr()).own, __ATOMIC_RELEASE);
+  const nb::ft_lock_guard lock(detours_mutex);
+  Detour& detour = detours.at(function.ptr());
+  detour.to = {};
+  refresh(function.ptr(), detour);
+}
+
+void intercept(nb::handle functions, const nb::object& handler) {
+  const nb::list all(functions);
+  const nb::ft_lock_guard lock(detours_mutex);
+  for (const nb::handle function : all) detour_for(function).handler = handler;
+  refresh_all();
 }
 
 }  // namespace
+
+Interception::Interception() {
+  const nb::ft_lock_guard lock(detours_mutex);
+  if (tracers++ == 0) refresh_all();
+}
+
+// NOLINTNEXTLINE(*-exception-escape): `entry_of` has accepted each function that has a detour
+Interception::~Interception() {
+  const nb::ft_lock_guard lock(detours_mutex);
+  if (--tracers == 0) refresh_all();
+}
 
 void bind_detours(nb::module_& module) {
   using nb::arg;
   module.def("open_detour", open_detour, arg(), arg(), arg().none(), arg(), arg(), arg());
   module.def("close_detour", close_detour);
+  module.def("intercept", intercept);
 }
 
 }  // namespace lanewise::bindings

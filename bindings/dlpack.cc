@@ -1,6 +1,7 @@
-#include "dlpack.h"
-
+// Calls on any framework's arrays, through DLPack.
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "core/message.h"
 #include "core/openmp.h"
@@ -10,6 +11,8 @@
 
 namespace lanewise::bindings {
 namespace {
+
+using Tensor = nb::ndarray<nb::ro>;
 
 DType dtype_held(nb::dlpack::dtype held) {
   if (const auto dtype = dtype_from(held)) return *dtype;
@@ -27,8 +30,6 @@ Device device_of(const Tensor& tensor) {
   }
 }
 
-}  // namespace
-
 View view_of(const Tensor& tensor) {
   const DType dtype = dtype_held(tensor.dtype());
   const Index size = size_of(dtype);
@@ -44,71 +45,56 @@ View view_of(const Tensor& tensor) {
   return {const_cast<void*>(tensor.data()), dtype, shape, strides, device_of(tensor)};
 }
 
-Tensor Framework::borrow(nb::handle array) const {
-  return nb::cast<Tensor>(to_dlpack(array), false);
-}
+nb::object run_dlpack(const Held& held, const nb::tuple& operands, nb::handle out, bool return_info,
+                      bool silent, nb::handle to_dlpack, nb::handle empty, std::uintptr_t stream,
+                      const std::vector<bool>& conjugated, bool openmp) {
+  const auto borrow = [&](nb::handle array) { return nb::cast<Tensor>(to_dlpack(array), false); };
+  std::vector<Tensor> borrowed;
+  Arrays inputs;
+  bool is_on_cpu = true;
+  for (const nb::handle operand : operands) {
+    ConstView x;
+    if (PyTuple_Check(operand.ptr())) {
+      x = blank_for(operand[0], dtype_named(nb::cast<std::string_view>(operand[1])));
+    } else if (!operand.is_none()) {
+      x = view_of(borrowed.emplace_back(borrow(operand)));
+    }
+    const auto place = static_cast<std::size_t>(inputs.size());
+    inputs.push_back(place < conjugated.size() && conjugated[place] ? x.conjugated() : x);
+    is_on_cpu = is_on_cpu && x.device().kind == DeviceKind::cpu;
+  }
+  const auto allocate = [&](int result, const ArrayType& type) -> Allocated {
+    const bool is_given = result == 0 && !out.is_none();
+    const nb::object array =
+        is_given ? nb::borrow(out) : empty(as_tuple(type.shape), to_string(type.dtype));
+    const View view = view_of(borrowed.emplace_back(borrow(array)));
+    if (!is_given) prefer_huge_pages(view);
+    return {array, view};
+  };
 
-Context Framework::context(Device device, std::uintptr_t stream, bool silent) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds a stream as an integer
   Context context{.stream = reinterpret_cast<void*>(stream), .silent = silent};
-  if (device.kind == DeviceKind::cpu) return context;
-  // Called without the GIL. A `Tensor` takes it again by itself, to be released.
-  context.allocate = [this](std::size_t bytes, Device) -> std::shared_ptr<void> {
-    const WithGil gil;
-    const auto words = nb::make_tuple((bytes + 3) / 4);
-    const auto tensor = std::make_shared<Tensor>(borrow(empty(words, "int32")));
-    return {tensor, const_cast<void*>(tensor->data())};
-  };
-  return context;
-}
-
-namespace {
-
-nb::tuple run_dlpack(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
-                     nb::handle out, bool return_info, bool silent, nb::handle to_dlpack,
-                     nb::handle empty, std::uintptr_t stream, unsigned conjugated, bool openmp) {
-  Row row(name);
-  row.check_count(operands.size());
-  const Framework framework{to_dlpack, empty};
-  std::array<Tensor, kMaxOperands> read;
-  Inputs inputs;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i].is_none()) continue;
-    read[i] = framework.borrow(operands[i]);
-    inputs[i] = view_of(read[i]);
-    if (((conjugated >> i) & 1U) != 0) inputs[i] = inputs[i].conjugated();
+  if (!is_on_cpu) {  // This is called without the GIL. A `Tensor` takes it by itself, to be
+                     // released.
+    context.allocate = [&](std::size_t bytes, Device) -> std::shared_ptr<void> {
+      const WithGil gil;
+      const auto tensor =
+          std::make_shared<Tensor>(borrow(empty(nb::make_tuple((bytes + 3) / 4), "int32")));
+      return {tensor, const_cast<void*>(tensor->data())};
+    };
   }
-  const CallFlags flags = read_flags(row, flag_values);
-  const ResultSpecs specs = row.results(inputs, flags, return_info);
-
-  nb::list results;
-  std::array<Tensor, kMaxOperands> written;
-  Outputs outputs;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    const bool given = i == 0 && !out.is_none();
-    const nb::object result =
-        given ? nb::borrow(out) : empty(as_tuple(specs[i].shape), to_string(specs[i].dtype));
-    results.append(result);
-    written[i] = framework.borrow(result);
-    outputs[i] = view_of(written[i]);
-    if (!given) prefer_huge_pages(outputs[i]);
-  }
-
-  Context context = framework.context(outputs[0].device(), stream, silent);
-  const BorrowOpenMp borrowed(openmp);
-  const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
-  row.fresh = out.is_none();
-  run_without_gil(row, inputs, outputs, info, flags, std::move(context));
-  return nb::tuple(results);
+  const BorrowOpenMp threads(openmp);
+  return run_program(*held.program, inputs, allocate, std::move(context),
+                     {return_info, out.is_none()});
 }
 
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
   using nb::arg;
-  module.def("run_dlpack", run_dlpack, arg("name"), arg("operands"), arg("flags"),
-             arg("out").none(), arg("return_info"), arg("silent"), arg("to_dlpack"), arg("empty"),
-             arg("stream") = 0, arg("conjugated") = 0, arg("openmp") = false);
+  module.def("run_dlpack", run_dlpack, arg("program"), arg("operands"), arg("out").none(),
+             arg("return_info"), arg("silent"), arg("to_dlpack"), arg("empty"), arg("stream") = 0,
+             arg("conjugated") = std::vector<bool>(), arg("openmp") = false);
   module.def("find_openmp", find_openmp);
 }
 

@@ -9,13 +9,16 @@ namespace nb = nanobind;
 using Code = nb::dlpack::dtype_code;
 using Tensor = nb::dlpack::dltensor;
 
-constexpr std::array<std::pair<DType, Code>, 7> kTypes{{{DType::float32, Code::Float},
-                                                        {DType::float64, Code::Float},
-                                                        {DType::complex64, Code::Complex},
-                                                        {DType::complex128, Code::Complex},
-                                                        {DType::float16, Code::Float},
-                                                        {DType::bfloat16, Code::Bfloat},
-                                                        {DType::int32, Code::Int}}};
+constexpr std::array<std::pair<DType, Code>, kDTypeCount> kTypes{
+    {{DType::float32, Code::Float},
+     {DType::float64, Code::Float},
+     {DType::complex64, Code::Complex},
+     {DType::complex128, Code::Complex},
+     {DType::float16, Code::Float},
+     {DType::bfloat16, Code::Bfloat},
+     {DType::int32, Code::Int},
+     {DType::int64, Code::Int},
+     {DType::boolean, Code::Bool}}};
 
 /// As DLManagedTensorVersioned is laid out.
 struct Managed {

@@ -1,7 +1,9 @@
-// The items of a fused function, for the tracer in Python.
+// The primitives of fused functions, for the tracer in Python.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "fuse/recording.h"
@@ -11,35 +13,83 @@
 namespace lanewise::bindings {
 namespace {
 
-std::vector<Item> call_on_items(std::string_view name,
-                                const std::vector<std::optional<Item>>& operands,
-                                const nb::dict& flags, const std::string& place) {
-  const Row row(name);
-  row.check_count(operands.size());
-  Each<Item> given;
-  for (std::size_t i = 0; i < operands.size(); ++i) given.at(i) = operands[i].value_or(Item());
-  return Recording::current().call(row.operation, given, read_flags(row, flags), place);
+using Items = std::vector<Item>;
+using Lengths = std::vector<Index>;
+using F = EntryFunction;
+
+Held trace(const std::string& name, std::string_view real,
+           const std::vector<std::tuple<std::string, Lengths, std::string_view>>& ports,
+           nb::handle function) {
+  Recording recording(name, dtype_named(real));
+  const Interception interception;
+  nb::list arguments;
+  for (const auto& [argument, shape, dtype] : ports) {
+    arguments.append(recording.argument(argument, {dtype_named(dtype), Shape(shape)}));
+  }
+  Items results;
+  std::vector<DType> dtypes;
+  for (const auto& [x, dtype] :
+       nb::cast<std::vector<std::pair<Item, std::string>>>(function(arguments))) {
+    results.push_back(x);
+    dtypes.push_back(dtype_named(dtype));
+  }
+  return {std::make_shared<const Program>(recording.finish(results, dtypes))};
 }
 
-void bind_functions(nb::module_& functions) {
-  using Unary = Item (*)(const Item&);
-  using Binary = Item (*)(const Item&, const Item&);
-  using Named = std::pair<const char*, Binary>;
-#define LANEWISE_UNARY(name) std::pair<const char*, Unary>(#name, items::name),
-#define LANEWISE_BINARY(name) Named(#name, items::name),
-  for (const auto& [name, function] : {LANEWISE_FOR_EACH_UNARY_ITEM_FUNCTION(
-           LANEWISE_UNARY) std::pair<const char*, Unary>("negative", items::operator-)}) {
+Items call(std::string_view name, const std::vector<std::optional<Item>>& operands,
+           const nb::dict& flags, std::string_view precision, const std::string& place,
+           bool return_info) {
+  const Program program = call_named(name, flags);
+  Each<Item> given;
+  for (std::size_t i = 0; i < operands.size(); ++i) given.at(i) = operands[i].value_or(Item());
+  Flags all = program.flags();
+  all.precision = dtype_named(precision);
+  return Recording::current().call(*program.operation(), given, all, place, return_info);
+}
+
+items::ItemFunction from_python(nb::handle function) {
+  return [function](const Items& operands) { return nb::cast<Item>(function(Items(operands))); };
+}
+
+void bind_entrywise(nb::module_& functions) {
+  using Unary = std::pair<const char*, Item (*)(const Item&)>;
+  using Binary = std::pair<const char*, Item (*)(const Item&, const Item&)>;
+#define LANEWISE_UNARY(name) Unary(#name, items::name),
+#define LANEWISE_BINARY(name) Binary(#name, items::name),
+  for (const auto& [name, function] :
+       {LANEWISE_FOR_EACH_UNARY_ITEM_FUNCTION(LANEWISE_UNARY) Unary("negative", items::operator-),
+        Unary("stop_gradient", items::stop_gradient)}) {
     functions.def(name, function);
   }
   for (const auto& [name, function] :
-       {LANEWISE_FOR_EACH_REAL_BINARY_ITEM_FUNCTION(LANEWISE_BINARY) Named("add", items::operator+),
-        Named("subtract", items::operator-), Named("multiply", items::operator*),
-        Named("divide", items::operator/), Named("power", items::power),
-        Named("less", items::operator<), Named("less_equal", items::operator<=),
-        Named("equal", items::operator==), Named("outer", items::outer),
-        Named("cross", items::cross)}) {
+       {LANEWISE_FOR_EACH_REAL_BINARY_ITEM_FUNCTION(LANEWISE_BINARY)
+            Binary("add", items::operator+),
+        Binary("subtract", items::operator-), Binary("multiply", items::operator*),
+        Binary("divide", items::operator/), Binary("power", items::power),
+        Binary("complex", items::complex), Binary("take", items::take)}) {
     functions.def(name, function);
   }
+  for (const auto& [name, function] :
+       {Binary("less", items::operator<), Binary("less_equal", items::operator<=),
+        Binary("equal", items::operator==)}) {
+    functions.def(name, [compare = function](const Item& x, const Item& y) {
+      return compare(x, y).astype(DType::boolean);
+    });
+  }
+  for (const F function :
+       {F::bitwise_and, F::bitwise_or, F::bitwise_xor, F::left_shift, F::right_shift}) {
+    functions.def(std::string(to_string(function)).c_str(),
+                  [function](const Item& x, const Item& y) { return mapped(function, {x, y}); });
+  }
+  functions.def("gammaln", [](const Item& x) { return mapped(F::gammaln, {x}); });
+  functions.def("conjugate", &Item::conjugated);
+  functions.def("constant_power", [](const Item& x, double y) { return power(x, y); });
+  functions.def("where", items::where);
+  functions.def("astype",
+                [](const Item& x, std::string_view dtype) { return x.astype(dtype_named(dtype)); });
+}
+
+void bind_rearrangements(nb::module_& functions) {
   for (const auto& [name, function] : {std::pair("sum", &items::sum),
                                        {"prod", items::prod},
                                        {"max", items::max},
@@ -47,39 +97,53 @@ void bind_functions(nb::module_& functions) {
                                        {"norm", items::norm}}) {
     functions.def(name, function, nb::arg(), nb::arg().none());
   }
-  for (const auto& [name, function] : {std::pair("diagonal", &items::diagonal),
-                                       {"diag", items::diag},
-                                       {"tril", items::tril},
-                                       {"triu", items::triu}}) {
-    functions.def(name, function);
-  }
-  functions.def("conjugate", [](const Item& x) { return x.conjugated(); });
-  functions.def("transpose", [](const Item& x) { return x.transposed(); });
-  functions.def("constant_power", [](const Item& x, double y) { return power(x, y); });
-  functions.def("where", items::where);
+  functions.def("window",
+                [](const Item& x, Index start, const Lengths& shape, const Lengths& strides) {
+                  return window(x, start, Shape(shape), Strides(strides));
+                });
+  functions.def("update", [](const Item& x, const Item& y, Index start, const Lengths& strides) {
+    return update(x, y, start, Strides(strides));
+  });
+  functions.def("scatter_add", [](const Item& x, const Item& indices, const Lengths& shape) {
+    return scatter_add(x, indices, Shape(shape));
+  });
+  functions.def("reshape",
+                [](const Item& x, const Lengths& shape) { return x.reshaped(Shape(shape)); });
+  functions.def("broadcast_to",
+                [](const Item& x, const Lengths& shape) { return x.broadcast_to(Shape(shape)); });
   functions.def("concatenate", items::concatenate);
-  functions.def("stack", items::stack);
 }
 
 }  // namespace
 
 void bind_items(nb::module_& module) {
-  using Lengths = std::vector<Index>;
   nb::class_<Item>(module, "Item")
       .def_prop_ro("shape", [](const Item& x) { return as_tuple(x.shape()); })
       .def_prop_ro("dtype", [](const Item& x) { return to_string(x.dtype()); })
-      .def("at", &Item::at)
-      .def("sliced", &Item::sliced)
-      .def("reshaped", [](const Item& x, const Lengths& shape) { return x.reshaped(Shape(shape)); })
-      .def("broadcast_to",
-           [](const Item& x, const Lengths& shape) { return x.broadcast_to(Shape(shape)); });
-  module.def("constant", [](nb::handle values) {
-    return PyFloat_Check(values.ptr()) ? Item(nb::cast<double>(values))
-                                       : Item(plain_numpy_view(values));
-  });
-  module.def("call_on_items", call_on_items);
+      .def("__eq__", &Item::is, nb::is_operator())
+      .def("__hash__", [](const Item& x) { return x.rank(); });
+  module.def("trace", trace);
   nb::module_ functions = module.def_submodule("items");
-  bind_functions(functions);
+  bind_entrywise(functions);
+  bind_rearrangements(functions);
+  functions.def("call", call);
+  functions.def("constant", [](nb::handle values) {
+    return Recording::current().constant(plain_numpy_view(values), false);
+  });
+  functions.def("argument",
+                [](const std::string& name, const Lengths& shape, std::string_view dtype) {
+                  return Recording::current().argument(name, {dtype_named(dtype), Shape(shape)});
+                });
+  functions.def("require", [](const Item& x, const Item& ok, const std::string& cause,
+                              const std::string& place) {
+    return Recording::current().require(x, ok, cause, place);
+  });
+  functions.def("with_info", [](nb::handle function) {
+    return Recording::current().with_info([&] { return nb::cast<Items>(function()); });
+  });
+  functions.def("custom_rule", [](nb::handle value, nb::handle surrogate, const Items& operands) {
+    return custom_rule(from_python(value), from_python(surrogate), operands);
+  });
 }
 
 }  // namespace lanewise::bindings

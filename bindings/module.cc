@@ -6,7 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "backends/cpu/blas.h"
-#include "program/derivative.h"
 #include "python_call.h"
 
 namespace lanewise::bindings {
@@ -74,8 +73,9 @@ NB_MODULE(_core, module) {
   lanewise::bindings::bind_dlpack(module);
   lanewise::bindings::bind_shortcut(module);
   lanewise::bindings::bind_detours(module);
+  lanewise::bindings::bind_guards(module);
   lanewise::bindings::bind_items(module);
-  lanewise::bindings::bind_routines(module);
+  lanewise::bindings::bind_programs(module);
 #ifdef LANEWISE_JAX
   lanewise::bindings::bind_xla(module);
 #endif

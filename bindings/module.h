@@ -3,12 +3,13 @@
 
 #include <nanobind/nanobind.h>
 
+#include <memory>
 #include <string>
 
 #include "lanewise/view.h"
 
 namespace lanewise {
-struct Routine;
+class Program;
 }
 
 namespace lanewise::bindings {
@@ -18,11 +19,13 @@ void bind_numpy(nanobind::module_& module);
 void bind_dlpack(nanobind::module_& module);
 void bind_shortcut(nanobind::module_& module);
 void bind_detours(nanobind::module_& module);
+void bind_guards(nanobind::module_& module);
 void bind_items(nanobind::module_& module);
-void bind_routines(nanobind::module_& module);
+void bind_programs(nanobind::module_& module);
 void bind_xla(nanobind::module_& module);
 
-/// As `run_numpy`, but also None if an operand or `out` is of a subclass, which may have a mask.
+/// A single call's results; or None, with nothing done, if an operand or `out` first needs
+/// converting, or is of a subclass, which may have a mask.
 nanobind::object run_plain_numpy(std::string_view name, const nanobind::tuple& operands,
                                  const nanobind::dict& flags, nanobind::handle out,
                                  bool return_info);
@@ -31,8 +34,17 @@ bool is_numpy_subclass(nanobind::handle object);
 /// Absent unless the object is an `ndarray`, of no subclass, that kernels can address.
 ConstView plain_numpy_view(nanobind::handle object);
 
-/// The routine that a compiled program names. Throws `ValueError` if this process has none.
-const Routine& published_routine(std::string_view key);
+/// The program with this text: one that is still in use, or else parsed. Throws `ValueError`.
+std::shared_ptr<const Program> load_program(std::string_view text);
+
+/// While one exists on any thread, the functions given to `_core.intercept` are redirected.
+class Interception {
+ public:
+  Interception();
+  Interception(const Interception&) = delete;
+  Interception& operator=(const Interception&) = delete;
+  ~Interception();
+};
 
 /// Registers what the library's `lanewise_make_backend` returns, unless its name is taken already.
 /// Threads that race to load one library take turns.

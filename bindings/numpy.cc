@@ -23,7 +23,10 @@ std::optional<DType> dtype_from(const PyArray_Descr* descriptor) {
     case NPY_COMPLEX64: return DType::complex64;
     case NPY_COMPLEX128: return DType::complex128;
     case NPY_FLOAT16: return DType::float16;
-    case NPY_INT32: return DType::int32;
+    case NPY_BOOL: return DType::boolean;
+    case NPY_INT: return DType::int32;
+    case NPY_LONG: return sizeof(long) == 4 ? DType::int32 : DType::int64;
+    case NPY_LONGLONG: return DType::int64;
     default:
       if (std::string_view(descriptor->typeobj->tp_name).ends_with("bfloat16"))
         return DType::bfloat16;
@@ -51,20 +54,26 @@ View view_of(nb::handle object) {
   return {PyArray_DATA(array), *dtype, shape, strides};
 }
 
-/// `like` supplies the descriptor of a type that NumPy itself lacks.
-nb::object new_array(const Row& row, const ResultSpec& spec, PyArrayObject* like) {
+/// An operand supplies the descriptor of bfloat16, which NumPy itself lacks.
+nb::object new_array(const Program& program, const ArrayType& spec, const nb::tuple& operands) {
+  constexpr std::array<int, kDTypeCount> kNumbers{NPY_FLOAT32,    NPY_FLOAT64, NPY_COMPLEX64,
+                                                  NPY_COMPLEX128, NPY_FLOAT16, NPY_NOTYPE,
+                                                  NPY_INT32,      NPY_INT64,   NPY_BOOL};
   Index bytes = 0;
   if (__builtin_mul_overflow(element_count(spec.shape), size_of(spec.dtype), &bytes)) {
-    throw OutOfMemory(message(row.name, ": cannot allocate a result of shape ", spec.shape));
+    throw OutOfMemory(message(program.name(), ": cannot allocate a result of shape ", spec.shape));
   }
-  PyArray_Descr* descriptor = PyArray_DESCR(like);
-  if (dtype_from(descriptor) == spec.dtype) {
+  PyArray_Descr* descriptor = nullptr;
+  if (spec.dtype != DType::bfloat16)
+    descriptor = PyArray_DescrFromType(kNumbers[static_cast<int>(spec.dtype)]);
+  for (std::size_t i = 0; i < operands.size() && descriptor == nullptr; ++i) {
+    const nb::handle x = operands[i];
+    if (x.is_none() || dtype_from(PyArray_DESCR(as_array(x))) != spec.dtype) continue;
+    descriptor = PyArray_DESCR(as_array(x));
     Py_INCREF(descriptor);
-  } else {
-    descriptor = PyArray_DescrFromType(spec.dtype == DType::int32     ? NPY_INT32
-                                       : spec.dtype == DType::float32 ? NPY_FLOAT32
-                                                                      : NPY_FLOAT64);
   }
+  if (descriptor == nullptr)
+    throw TypeError(message(program.name(), ": NumPy has no ", spec.dtype));
   std::array<npy_intp, NPY_MAXDIMS> extents;  // on macOS, not of the type that `Index` is
   std::ranges::copy(spec.shape, extents.begin());
   PyObject* array = PyArray_Empty(spec.shape.size(), extents.data(), descriptor, 0);
@@ -85,53 +94,52 @@ bool has_complex_type(const nb::dict& flags) {
   return false;
 }
 
-nb::object run_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flag_values,
-                     nb::handle out, bool return_info) {
-  Row row(name);
-  row.check_count(operands.size());
-  Inputs inputs;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const nb::handle operand = operands[i];
-    inputs[i] = view_of(operand);
-    if (row.is_vjp) {  // nothing is promoted, and `run` checks types
-      if (inputs[i] || operand.is_none()) continue;
-      return nb::none();
-    }
-    const Operand& declared = row.operation.inputs[static_cast<int>(i)];
-    if (operand.is_none() && declared.optional) continue;
-    if (!inputs[i] || inputs[i].dtype() != declared.dtype(inputs[0].dtype())) return nb::none();
-  }
-  const CallFlags flags = read_flags(row, flag_values);
-  const bool promotes = inputs[0].dtype() == DType::int32 ||
-                        (row.operation.is_product && !is_complex(inputs[0].dtype()) &&
-                         (flags.alpha.imag() != 0 || has_complex_type(flag_values)));
-  if (promotes && !row.is_vjp) return nb::none();
+/// None if `out` cannot be written as it is.
+nb::object run_on(const Program& program, std::span<const ConstView> inputs,
+                  const nb::tuple& operands, nb::handle out, const Context& context,
+                  RunOptions options) {
+  options.fresh = out.is_none();
+  const auto allocate = [&](int result, const ArrayType& type) -> Allocated {
+    const nb::object array =
+        result == 0 && !out.is_none() ? nb::borrow(out) : new_array(program, type, operands);
+    const View view = view_of(array);
+    return {array, view && PyArray_ISWRITEABLE(as_array(array)) ? view : View()};
+  };
+  return run_program(program, inputs, allocate, context, options);
+}
 
-  const ResultSpecs specs = row.results(inputs, flags, return_info);
-  const nb::handle like = operands[row.is_vjp ? std::countr_zero(flags.needs) : 0];
-  Outputs outputs;
-  std::array<nb::object, kMaxOperands> results;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    const bool given = i == 0 && !out.is_none();
-    results[i] = given ? nb::borrow(out) : new_array(row, specs[i], as_array(like));
-    outputs[i] = view_of(results[i]);
-    if (!outputs[i] || !PyArray_ISWRITEABLE(as_array(results[i]))) return nb::none();
+nb::object run_numpy(const Held& held, const nb::tuple& operands, nb::handle out, bool return_info,
+                     int threads) {
+  Arrays inputs;
+  for (const nb::handle operand : operands) {
+    inputs.push_back(view_of(operand));
+    if (!inputs[inputs.size() - 1] && !operand.is_none()) return nb::none();
   }
-  const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
-  row.fresh = out.is_none();
-  run_without_gil(row, inputs, outputs, info, flags);
-
-  return specs.size() == 1 ? results[0] : as_tuple(std::span(results).first(specs.size()));
+  return run_on(*held.program, inputs, operands, out, {.threads = threads}, {return_info});
 }
 
 }  // namespace
 
 nb::object run_plain_numpy(std::string_view name, const nb::tuple& operands, const nb::dict& flags,
                            nb::handle out, bool return_info) {
-  for (const nb::handle operand : operands) {
-    if (!operand.is_none() && !PyArray_CheckExact(operand.ptr())) return nb::none();
+  const OperandList& declared = find_operation(name).inputs;
+  if (std::cmp_not_equal(operands.size(), declared.size()) || is_numpy_subclass(out))
+    return nb::none();
+  Each<ConstView> inputs;
+  for (int i = 0; i < declared.size(); ++i) {
+    const nb::handle operand = PyTuple_GET_ITEM(operands.ptr(), i);
+    if (operand.is_none() && declared[i].optional) continue;
+    if (!PyArray_CheckExact(operand.ptr())) return nb::none();
+    inputs[i] = view_of(operand);
+    if (!inputs[i] || inputs[i].dtype() != declared[i].dtype(inputs[0].dtype())) return nb::none();
   }
-  return is_numpy_subclass(out) ? nb::none() : run_numpy(name, operands, flags, out, return_info);
+  const Program program = call_named(name, flags);
+  const bool promotes = !is_floating(inputs[0].dtype()) ||
+                        (program.operation()->is_product && !is_complex(inputs[0].dtype()) &&
+                         (program.flags().alpha.imag() != 0 || has_complex_type(flags)));
+  if (promotes) return nb::none();
+  return run_on(program, std::span(inputs).first(declared.size()), operands, out, {},
+                {.return_info = return_info, .unwraps = true});
 }
 
 bool is_numpy_subclass(nb::handle object) {
@@ -146,8 +154,8 @@ ConstView plain_numpy_view(nb::handle object) {
 
 void bind_numpy(nb::module_& module) {
   if (_import_array() < 0) throw nb::python_error();
-  module.def("run_numpy", run_numpy, nb::arg("name"), nb::arg("operands"), nb::arg("flags"),
-             nb::arg("out").none(), nb::arg("return_info"));
+  module.def("run_numpy", run_numpy, nb::arg("program"), nb::arg("operands"), nb::arg("out").none(),
+             nb::arg("return_info"), nb::arg("threads") = 0);
 }
 
 }  // namespace lanewise::bindings

@@ -5,7 +5,9 @@
 
 #include <exception>
 
+#include "core/memory.h"
 #include "core/message.h"
+#include "ir/flag_names.h"
 #include "module.h"
 
 namespace lanewise::bindings {
@@ -52,13 +54,35 @@ class PythonFlag final : public FlagValue {
 };
 
 /// Over in microseconds, so that letting go of the GIL would be much of its cost.
-bool is_brief(const Row& row, const Inputs& inputs, const Outputs& outputs) {
-  const Index most_elements = row.operation.is_product ? 1024 : 64;
+bool is_brief(const Program& program, std::span<const ConstView> inputs,
+              std::span<const View> outputs) {
+  if (program.operation() == nullptr || program.levels().size() > 1) return false;
+  const Index most_elements = program.operation()->is_product ? 1024 : 64;
   const auto is_tiny = [&](const auto& x) {
-    const Index size = x ? x.size() : 1;
-    return x.device().kind == DeviceKind::cpu && size > 0 && size <= most_elements;
+    return !x || (x.device().kind == DeviceKind::cpu && x.size() <= most_elements);
   };
-  return std::ranges::all_of(inputs, is_tiny) && std::ranges::all_of(outputs, is_tiny);
+  const auto is_empty = [](const View& x) { return x.size() == 0; };
+  return std::ranges::all_of(inputs, is_tiny) && std::ranges::all_of(outputs, is_tiny) &&
+         (program.is_plain_call() ? inputs[0].size() > 0 : std::ranges::none_of(outputs, is_empty));
+}
+
+void without_gil(Context context, FunctionRef<void(const Context&)> run) {
+  PyThreadState* state = PyEval_SaveThread();
+  context.interrupted = [&state] {
+    unless_exiting(PyEval_RestoreThread, state);
+    const bool raised = PyErr_CheckSignals() != 0;
+    state = PyEval_SaveThread();
+    return raised;
+  };
+  std::exception_ptr error;
+  try {
+    run(context);
+  } catch (const std::exception&) {
+    error = std::current_exception();
+  }
+  unless_exiting(PyEval_RestoreThread, state);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();  // from a signal handler
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace
@@ -80,46 +104,58 @@ nb::object as_tuple(std::span<const nb::object> items) {
 }
 
 DType dtype_named(std::string_view name) {
-  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+  for (int code = 0; code < kDTypeCount; ++code) {
     if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
   }
   throw TypeError(message("lanewise: no kernel takes ", name));
 }
 
-CallFlags read_flags(const Row& row, const nb::dict& flags) {
-  CallFlags result;
+Program call_named(std::string_view name, const nb::dict& flags) {
+  const Operation& operation = find_operation(name);
+  Flags all;
   for (const auto [key, value] : flags) {
-    const auto name = nb::cast<std::string_view>(key);
-    set_flag(result, row.operation, row.name, name, PythonFlag(row.name, name, value));
+    const auto flag = nb::cast<std::string_view>(key);
+    set_flag(all, operation, name, flag, PythonFlag(name, flag, value));
   }
-  return result;
+  return {operation, all};
 }
 
-void run_without_gil(Row& row, const Inputs& inputs, const Outputs& outputs, const View& info,
-                     const CallFlags& flags, Context context) {
-  if (flags.threads != 0) context.threads = flags.threads;
-  if (is_brief(row, inputs, outputs)) return row.run(inputs, outputs, info, flags, context);
-  without_gil(std::move(context),
-              [&](const Context& polled) { row.run(inputs, outputs, info, flags, polled); });
+ConstView blank_for(nb::handle shape, DType dtype) {
+  Shape lengths;
+  for (const nb::handle length : shape) lengths.push_back(nb::cast<Index>(length));
+  return lanewise::blank_for(lengths, dtype);
 }
 
-void without_gil(Context context, FunctionRef<void(const Context&)> run) {
-  PyThreadState* state = PyEval_SaveThread();
-  context.interrupted = [&state] {
-    unless_exiting(PyEval_RestoreThread, state);
-    const bool raised = PyErr_CheckSignals() != 0;
-    state = PyEval_SaveThread();
-    return raised;
-  };
-  std::exception_ptr error;
-  try {
-    run(context);
-  } catch (const std::exception&) {
-    error = std::current_exception();
+void prefer_huge_pages(const View& result) {
+  if (result.device().kind != DeviceKind::cpu) return;
+  const Index bytes = result.size() * size_of(result.dtype());
+  lanewise::prefer_huge_pages(result.data(), static_cast<std::size_t>(bytes));
+}
+
+nb::object run_program(const Program& program, std::span<const ConstView> operands,
+                       FunctionRef<Allocated(int, const ArrayType&)> allocate, Context context,
+                       RunOptions options) {
+  const Invocation invocation(program, operands);
+  SmallVector<nb::object, 4> results;
+  SmallVector<View, 4> views;
+  for (const ArrayType& type : invocation.results(options.return_info)) {
+    const auto [array, view] = allocate(results.size(), type);
+    if (!view) return nb::none();
+    results.push_back(array);
+    views.push_back(view);
   }
-  unless_exiting(PyEval_RestoreThread, state);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();  // from a signal handler
-  if (error) std::rethrow_exception(error);
+  const std::span outputs(views.begin(), views.size() - int{options.return_info});
+  const View info = options.return_info ? views[views.size() - 1] : View();
+  const auto run = [&](const Context& how) { invocation.run(outputs, info, how, options.fresh); };
+  is_brief(program, operands, outputs) ? run(context) : without_gil(std::move(context), run);
+
+  if (program.levels().empty())
+    return options.unwraps && results.size() == 1 ? results[0] : as_tuple(results);
+  SmallVector<nb::object, 4> placed;
+  const nb::object* next = results.begin();
+  for (int i = 0; i < program.result_count(); ++i)
+    placed.push_back(invocation.gives(i) ? *next++ : nb::none());
+  return as_tuple(placed);
 }
 
 }  // namespace lanewise::bindings

@@ -37,122 +37,68 @@ bool are_plain(const nb::dict& flags, DType dtype) {
 /// For `lanewise.patch`, since PyTorch's own results are often column-major.
 thread_local bool makes_column_major = false;
 
-/// One call, from its Python arguments to its results.
-class Trip {
- public:
-  Trip(const Shortcut& framework, std::string_view name, const nb::tuple& operands)
-      : framework_(framework), operands_(operands), row_(name) {
-    row_.check_count(operands.size());
+bool is_obstructed(const Shortcut& framework) {
+  for (const nb::handle obstacle : framework.obstacles) {
+    if (holds(obstacle)) return true;
   }
+  return false;
+}
 
-  /// False if the call is to be declined.
-  [[nodiscard]] bool read(const nb::dict& flags) {
-    for (const nb::handle obstacle : framework_.obstacles) {
-      if (holds(obstacle)) return false;
+bool is_tracked(const Shortcut& framework, const nb::tuple& operands) {
+  for (const nb::handle x : operands) {
+    if (!x.is_none() && nb::getattr(x, framework.gradient_attribute).is(framework.gradient_value)) {
+      return holds(framework.is_recording);
     }
-    if (row_.is_vjp) return read_for_vjp();
-    for (int i = 0; i < row_.operation.inputs.size(); ++i) {
-      const Operand& declared = row_.operation.inputs[i];
-      if (declared.optional && operand(i).is_none()) continue;
-      inputs_[i] = framework_.view_of(operand(i));
-      if (!inputs_[i] || inputs_[i].dtype() != declared.dtype(inputs_[0].dtype())) return false;
-    }
-    return inputs_[0].dtype() != DType::int32 && are_plain(flags, inputs_[0].dtype());
   }
+  return false;
+}
 
-  [[nodiscard]] bool is_tracked() const {
-    for (int i = 0; i < row_.operation.inputs.size(); ++i) {
-      if (inputs_[i] &&
-          nb::getattr(operand(i), framework_.gradient_attribute).is(framework_.gradient_value)) {
-        return holds(framework_.is_recording);
-      }
-    }
-    return false;
+DType dtype_of_object(const Shortcut& framework, nb::handle dtype) {
+  for (int code = 0; code < kDTypeCount; ++code) {
+    if (dtype.is(PyTuple_GET_ITEM(framework.dtypes.ptr(), code))) return static_cast<DType>(code);
   }
+  return static_cast<DType>(nb::cast<int>(framework.dtypes.attr("index")(dtype)));
+}
 
-  /// None if the framework's new tensors turn out not to be addressable.
-  nb::object run(const nb::dict& flag_values, bool return_info, bool silent, bool unwraps) {
-    const CallFlags flags = read_flags(row_, flag_values);
-    const ResultSpecs specs = row_.results(inputs_, flags, return_info);
-    std::array<nb::object, kMaxOperands> results;
-    Outputs outputs;
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      const auto& [shape, dtype] = specs[i];
-      results[i] =
-          is_column_major(i, shape) ? allocate_by_columns(shape, dtype) : allocate(shape, dtype);
-      outputs[i] = element_count(shape) == 0
-                       ? View(nullptr, dtype, shape, contiguous_strides(shape))
-                       : framework_.exchange.view_of(results[i]);
-      if (!outputs[i]) return nb::none();
-      prefer_huge_pages(outputs[i]);
-    }
-    Context context{.silent = silent};
-    if (framework_.limits_threads) {
-      context.threads = std::min(get_num_threads(), nb::cast<int>(invoke(framework_.thread_limit)));
-    }
-    const BorrowOpenMp borrowed(framework_.openmp);
-    const View info = return_info ? std::exchange(outputs[specs.size() - 1], {}) : View();
-    row_.fresh = true;
-    run_without_gil(row_, inputs_, outputs, info, flags, std::move(context));
-    return unwraps && specs.size() == 1 ? results[0]
-                                        : as_tuple(std::span(results).first(specs.size()));
+nb::object new_tensor(const Shortcut& framework, const Shape& shape, DType dtype) {
+  constexpr Index kSmall = 1 << 20;  // a larger one may fail, which only Python reports well
+  if (framework.torch_allocator && element_count(shape) < kSmall) {
+    if (nb::object tensor = framework.torch_allocator->empty(shape, dtype)) return tensor;
   }
+  return invoke(framework.empty, as_tuple(shape),
+                nb::handle(framework.dtypes[static_cast<int>(dtype)]));
+}
 
- private:
-  [[nodiscard]] nb::handle operand(std::size_t i) const {
-    return PyTuple_GET_ITEM(operands_.ptr(), i);
+bool is_column_major(const Program& program, int result, const Shape& shape) {
+  if (!makes_column_major || !program.is_plain_call() || shape.size() < 2) return false;
+  const OperandList& declared = program.operation()->results;
+  return result < declared.size() && declared[result].core.find('.') == std::string_view::npos;
+}
+
+/// None if the framework's new tensors turn out not to be addressable.
+nb::object run_on(const Shortcut& framework, const Program& program,
+                  std::span<const ConstView> inputs, bool silent, RunOptions options) {
+  const auto allocate = [&](int result, const ArrayType& type) -> Allocated {
+    const auto& [shape, dtype] = type;
+    const nb::object tensor =
+        is_column_major(program, result, shape)
+            ? new_tensor(framework, shape.without_last(2).followed_by({shape[-1], shape[-2]}),
+                         dtype)
+                  .attr("transpose_")(-2, -1)
+            : new_tensor(framework, shape, dtype);
+    if (element_count(shape) == 0)
+      return {tensor, {nullptr, dtype, shape, contiguous_strides(shape)}};
+    const View view = framework.exchange.view_of(tensor);
+    if (view) prefer_huge_pages(view);
+    return {tensor, view};
+  };
+  Context context{.silent = silent};
+  if (framework.limits_threads) {
+    context.threads = std::min(get_num_threads(), nb::cast<int>(invoke(framework.thread_limit)));
   }
-
-  /// An input that is not read may be a pair of its shape and type.
-  bool read_for_vjp() {
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      if (operand(i).is_none()) continue;
-      inputs_[i] =
-          PyTuple_Check(operand(i).ptr()) ? stand_in(operand(i)) : framework_.view_of(operand(i));
-      if (!inputs_[i]) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] ConstView stand_in(nb::handle blank) const {
-    static constexpr std::complex<double> kUnread;
-    Shape shape;
-    Strides strides;
-    for (const nb::handle extent : nb::handle(PyTuple_GetItem(blank.ptr(), 0))) {
-      shape.push_back(nb::cast<Index>(extent));
-      strides.push_back(0);
-    }
-    const auto code =
-        nb::cast<int>(framework_.dtypes.attr("index")(nb::handle(PyTuple_GetItem(blank.ptr(), 1))));
-    return {&kUnread, static_cast<DType>(code), shape, strides};
-  }
-
-  [[nodiscard]] nb::object allocate(const Shape& shape, DType dtype) const {
-    constexpr Index kSmall = 1 << 20;  // a larger one may fail, which only Python reports well
-    if (framework_.torch_allocator && element_count(shape) < kSmall) {
-      if (nb::object tensor = framework_.torch_allocator->empty(shape, dtype)) return tensor;
-    }
-    return invoke(framework_.empty, as_tuple(shape),
-                  nb::handle(framework_.dtypes[static_cast<int>(dtype)]));
-  }
-
-  [[nodiscard]] bool is_column_major(std::size_t result, const Shape& shape) const {
-    const OperandList& declared = row_.operation.results;
-    return makes_column_major && !row_.is_vjp && std::cmp_less(result, declared.size()) &&
-           shape.size() >= 2 &&
-           declared[static_cast<int>(result)].core.find('.') == std::string_view::npos;
-  }
-
-  [[nodiscard]] nb::object allocate_by_columns(Shape shape, DType dtype) const {
-    std::swap(shape[shape.size() - 2], shape[shape.size() - 1]);
-    return allocate(shape, dtype).attr("transpose_")(-2, -1);
-  }
-
-  const Shortcut& framework_;
-  const nb::tuple& operands_;
-  Row row_;
-  Inputs inputs_;
-};
+  const BorrowOpenMp borrowed(framework.openmp);
+  return run_program(program, inputs, allocate, std::move(context), options);
+}
 
 /// The head of a list that only grows, so that readers need no lock.
 std::atomic<const Shortcut*> last_opened;
@@ -195,7 +141,7 @@ Shortcut::Shortcut(nb::handle framework)
     torch_allocator = TorchAllocator::find(nb::cast<const char*>(library));
   }
   nb::list all;
-  for (int code = 0; code <= static_cast<int>(DType::int32); ++code) {
+  for (int code = 0; code < kDTypeCount; ++code) {
     all.append(nb::getattr(framework.attr("xp"), nb::cast(to_string(static_cast<DType>(code)))));
   }
   dtypes = nb::tuple(all);
@@ -217,16 +163,34 @@ ConstView Shortcut::view_of(nb::handle object) const {
 
 nb::object Shortcut::call(std::string_view name, const nb::tuple& operands,
                           const nb::dict& flag_values, bool return_info) const {
-  Trip trip(*this, name, operands);
-  if (!trip.read(flag_values)) return nb::none();
-  if (trip.is_tracked()) return record(name, operands, flag_values, return_info);
-  return trip.run(flag_values, return_info, false, true);
+  const OperandList& declared = find_operation(name).inputs;
+  if (std::cmp_not_equal(operands.size(), declared.size()) || is_obstructed(*this))
+    return nb::none();
+  Each<ConstView> inputs;
+  for (int i = 0; i < declared.size(); ++i) {
+    const nb::handle operand = PyTuple_GET_ITEM(operands.ptr(), i);
+    if (declared[i].optional && operand.is_none()) continue;
+    inputs[i] = view_of(operand);
+    if (!inputs[i] || inputs[i].dtype() != declared[i].dtype(inputs[0].dtype())) return nb::none();
+  }
+  if (!is_floating(inputs[0].dtype()) || !are_plain(flag_values, inputs[0].dtype()))
+    return nb::none();
+  if (is_tracked(*this, operands)) return record(name, operands, flag_values, return_info);
+  return run_on(*this, call_named(name, flag_values), std::span(inputs).first(declared.size()),
+                false, {.return_info = return_info, .unwraps = true});
 }
 
-nb::object Shortcut::run(std::string_view name, const nb::tuple& operands,
-                         const nb::dict& flag_values, bool return_info, bool silent) const {
-  Trip trip(*this, name, operands);
-  return trip.read(flag_values) ? trip.run(flag_values, return_info, silent, false) : nb::none();
+nb::object Shortcut::run(const Held& held, const nb::tuple& operands, bool return_info,
+                         bool silent) const {
+  if (is_obstructed(*this)) return nb::none();
+  SmallVector<ConstView, 12> inputs;
+  for (const nb::handle x : operands) {
+    inputs.push_back(x.is_none()              ? ConstView()
+                     : PyTuple_Check(x.ptr()) ? blank_for(x[0], dtype_of_object(*this, x[1]))
+                                              : view_of(x));
+    if (!inputs[inputs.size() - 1] && !x.is_none()) return nb::none();
+  }
+  return run_on(*this, *held.program, inputs, silent, {return_info});
 }
 
 void bind_shortcut(nb::module_& module) {

@@ -21,9 +21,9 @@ struct Shortcut {
   /// None, with nothing done, or else what the public function returns.
   [[nodiscard]] nb::object call(std::string_view name, const nb::tuple& operands,
                                 const nb::dict& flag_values, bool return_info) const;
-  /// None, or a tuple of results. It records nothing for autograd, and takes `_vjp` rows too.
-  [[nodiscard]] nb::object run(std::string_view name, const nb::tuple& operands,
-                               const nb::dict& flag_values, bool return_info, bool silent) const;
+  /// None, or a tuple of results. It records nothing for autograd, and converts no operand.
+  [[nodiscard]] nb::object run(const Held& held, const nb::tuple& operands, bool return_info,
+                               bool silent) const;
 
   nb::tuple types, obstacles, dtypes;
   nb::object is_unusual, is_conjugated, empty, is_recording, record;

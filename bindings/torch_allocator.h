@@ -25,7 +25,7 @@ class TorchAllocator {
                          Code device, Code index, void** tensor) = nullptr;
   Code (*to_python_)(void* tensor, void* type, void** object) = nullptr;
   Code (*release_)(void* tensor) = nullptr;
-  std::array<Code, static_cast<int>(DType::int32) + 1> dtypes_{};
+  std::array<Code, kDTypeCount> dtypes_{};
   Code cpu_ = 0;
 };
 

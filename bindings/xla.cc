@@ -1,4 +1,4 @@
-// The handler through which XLA runs any operation, without Python. It is on XLA's C interface: the
+// The handler through which XLA runs any program, without Python. It is on XLA's C interface: the
 // C++ wrapper would tie it to the jaxlib that built the package, which an older one refuses to
 // load.
 #include <nanobind/stl/string_view.h>
@@ -6,15 +6,14 @@
 
 #include "backends/cpu/blas.h"
 #include "core/message.h"
-#include "fuse/routine.h"
+#include "ir/flag_names.h"
 #include "lanewise/error.h"
 #include "module.h"
-#include "operations.h"
+#include "program/execute.h"
+#include "python_call.h"
 
 namespace lanewise::bindings {
 namespace {
-
-namespace nb = nanobind;
 
 /// XLA's calls take one struct, which starts with its own size.
 template <class Arguments>
@@ -77,6 +76,8 @@ DType dtype_from(XLA_FFI_DataType type) {
     case XLA_FFI_DataType_F16: return DType::float16;
     case XLA_FFI_DataType_BF16: return DType::bfloat16;
     case XLA_FFI_DataType_S32: return DType::int32;
+    case XLA_FFI_DataType_S64: return DType::int64;
+    case XLA_FFI_DataType_PRED: return DType::boolean;
     default: throw TypeError(message("lanewise: no kernel takes XLA's type ", int{type}));
   }
 }
@@ -119,62 +120,89 @@ std::string_view text_of(const XLA_FFI_Attrs& attributes, std::string_view name)
   return {};
 }
 
-/// A result beyond the routine's own receives `info`.
-void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind, const Routine& routine) {
-  Context context{.silent = true};
-  const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
+/// A call's arrays. The last output may be `info`.
+struct Buffers {
   std::vector<ConstView> inputs;
-  for (const void* held : std::span(frame.args.args, frame.args.size))
-    inputs.emplace_back(view_of(held, device));
   std::vector<View> outputs;
-  for (const void* held : std::span(frame.rets.rets, frame.rets.size)) {
-    prefer_huge_pages(outputs.emplace_back(view_of(held, device)));
+
+  /// The inputs in their places among `count`, of which some are absent.
+  [[nodiscard]] std::vector<ConstView> placed(int count, FunctionRef<bool(int)> is_given) const {
+    std::vector<ConstView> all(count);
+    std::size_t next = 0;
+    for (int i = 0; i < count; ++i) {
+      if (is_given(i)) all[i] = inputs.at(next++);
+    }
+    return all;
   }
-  const std::size_t count = std::min(outputs.size(), routine.results.size());
-  routine.run(inputs, std::span(outputs).first(count),
-              count < outputs.size() ? outputs.back() : View(), context);
+};
+
+void run(const Program& program, std::span<const ConstView> operands, std::span<const View> outputs,
+         const Context& context) {
+  const Invocation invocation(program, operands);
+  const auto count = std::min<std::size_t>(outputs.size(), invocation.results(false).size());
+  invocation.run(outputs.first(count), count < outputs.size() ? outputs.back() : View(), context);
 }
 
-/// A fused function has the one attribute `routine`. An operation's are the flags, `operation`,
-/// `absent` (a mask of the inputs that are left out), and `return_info`, with which the last result
-/// receives `info`.
-void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
-  if (const std::string_view key = text_of(frame.attrs, "routine"); !key.empty()) {
-    return execute(frame, kind, published_routine(key));
-  }
-  Row row(text_of(frame.attrs, "operation"));
+/// Format 1 names an `operation`, and has its flags as attributes. `absent` is a mask of the
+/// operands that are left out. "f_vjp" takes the inputs, results and cotangents of "f", and gives
+/// the gradients that the mask `needs` picks.
+void run_format_1(const XLA_FFI_Attrs& attributes, const Buffers& buffers, const Context& context) {
+  std::string_view name = text_of(attributes, "operation");
+  const bool is_vjp = name.ends_with("_vjp");
+  if (is_vjp) name.remove_suffix(4);
+  const Operation& operation = find_operation(name);
+  Flags flags;
   unsigned absent = 0;
-  bool return_info = false;
-  CallFlags flags;
-  for (std::int64_t i = 0; i < frame.attrs.size; ++i) {
-    const Attribute attribute(frame.attrs, i);
-    if (attribute.name() == "absent") {
-      absent = static_cast<unsigned>(attribute.number().real());
-    } else if (attribute.name() == "return_info") {
-      return_info = attribute.truth();
-    } else if (attribute.name() != "operation") {
-      set_flag(flags, row.operation, "lanewise", attribute.name(), attribute);
+  unsigned needs = 0;
+  for (std::int64_t i = 0; i < attributes.size; ++i) {
+    const Attribute attribute(attributes, i);
+    if (attribute.name() == "absent" || attribute.name() == "needs") {
+      (attribute.name() == "absent" ? absent : needs) =
+          static_cast<unsigned>(attribute.number().real());
+    } else if (attribute.name() != "operation" && attribute.name() != "return_info") {
+      set_flag(flags, operation, "lanewise", attribute.name(), attribute);
     }
   }
-  Context context{.silent = true};
-  const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
-
-  // A stored program lacks the optional input that its operation has gained since, which is last.
-  if (frame.args.size + std::popcount(absent) < row.operand_count()) {
-    const unsigned gained = 1U << (row.operation.inputs.size() - 1);
+  const int inputs = operation.inputs.size();
+  const int results = operation.results.size();
+  const int count = inputs + (is_vjp ? results + operation.results.floating() : 0);
+  if (std::ssize(buffers.inputs) + std::popcount(absent) <
+      count) {  // it has since gained a last input
+    const unsigned gained = 1U << (inputs - 1);
     absent = absent % gained + gained + absent / gained * gained * 2;
   }
-  Inputs inputs;
-  for (std::int64_t i = 0, next = 0; next < frame.args.size; ++i) {
-    if (((absent >> i) & 1U) == 0) inputs.at(i) = view_of(frame.args.args[next++], device);
+  const auto operands = buffers.placed(count, [&](int i) { return (absent >> i & 1U) == 0; });
+  if (!is_vjp) return run({operation, flags}, operands, buffers.outputs, context);
+
+  Pullback given;
+  std::copy_n(operands.begin() + inputs, results, given.results.begin());
+  std::copy(operands.begin() + inputs + results, operands.end(), given.cotangents.begin());
+  for (int i = 0, next = 0; i < inputs; ++i) {
+    // An input that broadcasts is never read, but may have widened the batch.
+    given.inputs[i] = operation.inputs[i].broadcasts ? given.cotangents[0] : operands[i];
+    if ((needs >> i & 1U) != 0) given.gradients[i] = buffers.outputs.at(next++);
   }
-  Outputs outputs;
-  for (std::int64_t i = 0; i < frame.rets.size; ++i) {
-    outputs.at(i) = view_of(frame.rets.rets[i], device);
-    prefer_huge_pages(outputs[i]);
+  pull_back(operation, given, flags, context);
+}
+
+/// `program` is its text, and `given` has a 1 or a 0 for each of its operands.
+void execute(const XLA_FFI_CallFrame& frame, DeviceKind kind) {
+  Context context{.silent = true};
+  const Device device = kind == DeviceKind::cpu ? Device{} : enter_device(frame, kind, context);
+  Buffers buffers;
+  buffers.inputs.reserve(frame.args.size);
+  buffers.outputs.reserve(frame.rets.size);
+  for (const void* held : std::span(frame.args.args, frame.args.size))
+    buffers.inputs.emplace_back(view_of(held, device));
+  for (const void* held : std::span(frame.rets.rets, frame.rets.size)) {
+    prefer_huge_pages(buffers.outputs.emplace_back(view_of(held, device)));
   }
-  const View info = return_info ? std::exchange(outputs.at(frame.rets.size - 1), {}) : View{};
-  row.run(inputs, outputs, info, flags, context);
+  const std::string_view text = text_of(frame.attrs, "program");
+  if (text.empty()) return run_format_1(frame.attrs, buffers, context);
+  const std::string_view given = text_of(frame.attrs, "given");
+  const auto operands =
+      buffers.placed(static_cast<int>(given.size()), [&](int i) { return given[i] == '1'; });
+  run(*load_program(text), operands, buffers.outputs, context);
 }
 
 /// The file of a GPU's back end.

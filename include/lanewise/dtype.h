@@ -16,8 +16,13 @@ enum class DType : std::uint8_t {
   complex128,
   float16,
   bfloat16,
-  int32
+  int32,
+  // For fused functions alone.
+  int64,
+  boolean,
 };
+
+inline constexpr int kDTypeCount = static_cast<int>(DType::boolean) + 1;
 
 /// IEEE binary16, for storage. Conversion rounds to nearest, ties to even.
 struct Float16 {
@@ -43,7 +48,8 @@ template <class T>
 concept Element =
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::complex<float>> ||
     std::same_as<T, std::complex<double>> || std::same_as<T, Float16> ||
-    std::same_as<T, BFloat16> || std::same_as<T, std::int32_t>;
+    std::same_as<T, BFloat16> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t> ||
+    std::same_as<T, bool>;
 
 template <Element T>
 inline constexpr DType dtype_of = std::same_as<T, float>                  ? DType::float32
@@ -52,7 +58,12 @@ inline constexpr DType dtype_of = std::same_as<T, float>                  ? DTyp
                                   : std::same_as<T, std::complex<double>> ? DType::complex128
                                   : std::same_as<T, Float16>              ? DType::float16
                                   : std::same_as<T, BFloat16>             ? DType::bfloat16
+                                  : std::same_as<T, std::int64_t>         ? DType::int64
+                                  : std::same_as<T, bool>                 ? DType::boolean
                                                                           : DType::int32;
+
+/// Real or complex floating point.
+constexpr bool is_floating(DType dtype) noexcept { return dtype < DType::int32; }
 
 constexpr bool is_complex(DType dtype) noexcept {
   return dtype == DType::complex64 || dtype == DType::complex128;
@@ -76,7 +87,8 @@ constexpr DType real_type(DType dtype) noexcept {
 /// Bytes per element.
 constexpr std::int64_t size_of(DType dtype) noexcept {
   if (is_half(dtype)) return 2;
-  const std::int64_t part = real_type(dtype) == DType::float64 ? 8 : 4;
+  if (dtype == DType::boolean) return 1;
+  const std::int64_t part = real_type(dtype) == DType::float64 || dtype == DType::int64 ? 8 : 4;
   return is_complex(dtype) ? 2 * part : part;
 }
 

@@ -25,7 +25,7 @@ class Fused {
   using Function = std::function<std::vector<Item>(const std::vector<Item>&)>;
 
   /// The last `ranks[i]` axes of argument i are its item, and the others broadcast. Arguments may
-  /// be real or complex, of one precision, or int32.
+  /// be real or complex, of one precision, or int32, int64 or bool.
   Fused(std::vector<int> ranks, Function function, std::string name = "fused function");
 
   [[nodiscard]] std::vector<Array> operator()(const std::vector<ConstView>& arguments,
@@ -40,7 +40,7 @@ class Fused {
   void vjp(const std::vector<ConstView>& arguments, const std::vector<ConstView>& g,
            const std::vector<View>& gradients, const Context& context = {}) const;
 
-  /// The steps, their shapes, and how a call on these arguments would run.
+  /// How a call on these arguments would run, and then its graph.
   [[nodiscard]] std::string explain(const std::vector<ConstView>& arguments,
                                     const Context& context = {}) const;
 

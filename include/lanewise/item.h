@@ -1,9 +1,10 @@
-// What the lambda of a fused function computes with: one item of a batch, which is a number, a
-// vector or a matrix. The functions here record steps, and mean what NumPy's of the same names do.
-// They are found by their arguments, so call them without a namespace.
+// What the lambda of a fused function computes with: one item of a batch, which is an array of up
+// to 4 axes. The functions here record steps, and mean what NumPy's of the same names do. They are
+// found by their arguments, so call them without a namespace.
 #pragma once
 
 #include <complex>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -27,7 +28,7 @@ class Item {
  public:
   Item() = default;  ///< absent
 
-  /// Constants, in the precision of the call. A view is read at once, from host memory.
+  /// Constants, which widen nothing. A view is read at once, from host memory.
   // NOLINTBEGIN(*-explicit-*)
   Item(double number);
   Item(std::complex<double> number);
@@ -38,7 +39,7 @@ class Item {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] Shape shape() const;
   /// That of the arithmetic, so never a half type. Pivots and ranks are int32 until they enter
-  /// some.
+  /// some, which is then real. That on int64 is exact, and wraps round.
   [[nodiscard]] DType dtype() const { return dtype_; }
 
   /// Negative positions and axes count from the end.
@@ -50,17 +51,23 @@ class Item {
   /// One length may be -1.
   [[nodiscard]] Item reshaped(const Shape& shape) const;
   [[nodiscard]] Item broadcast_to(const Shape& shape) const;
+  /// With its last two axes swapped.
   [[nodiscard]] Item transposed() const;
   [[nodiscard]] Item conjugated() const;
   [[nodiscard]] Item adjoint() const { return transposed().conjugated(); }
+  /// As NumPy converts. A half type only rounds, and gives float32.
+  [[nodiscard]] Item astype(DType dtype) const;
+
+  /// Whether the two are one value of one trace.
+  [[nodiscard]] bool is(const Item& other) const;
 
  private:
   friend class lanewise::Recording;
 
   std::uint64_t recording_ = 0;
   int node_ = -1, rank_ = 0;
-  Index rows_ = 0, cols_ = 0;
-  bool is_transposed_ = false, is_conjugated_ = false;
+  std::array<Index, 4> lengths_ = {};
+  bool is_transposed_ = false, is_conjugated_ = false, is_weak_ = false;
   DType dtype_ = DType::float32;
 };
 
@@ -72,10 +79,10 @@ class Item {
   X(tanh) LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X)
 #define LANEWISE_FOR_EACH_REAL_UNARY_ITEM_FUNCTION(X) \
   X(floor) X(rint) X(cbrt) X(expm1) X(log2) X(log10) X(log1p) X(arcsin) X(arccos) X(arctan) \
-  X(arcsinh) X(arccosh) X(arctanh)
+  X(arcsinh) X(arccosh) X(arctanh) X(erf) X(erfc)
 // clang-format on
 #define LANEWISE_FOR_EACH_REAL_BINARY_ITEM_FUNCTION(X) \
-  X(remainder) X(arctan2) X(hypot) X(copysign) X(minimum) X(maximum)
+  X(remainder) X(floor_divide) X(arctan2) X(hypot) X(copysign) X(nextafter) X(minimum) X(maximum)
 
 #define LANEWISE_DECLARE_UNARY(name) Item name(const Item& x);
 #define LANEWISE_DECLARE_BINARY(name) Item name(const Item& x, const Item& y);
@@ -91,6 +98,7 @@ Item operator*(const Item& x, const Item& y);  ///< not the product of matrices,
 Item operator/(const Item& x, const Item& y);
 Item power(const Item& x, const Item& y);
 Item power(const Item& x, double y);
+Item complex(const Item& re, const Item& im);
 
 Item operator<(const Item& x, const Item& y);
 Item operator<=(const Item& x, const Item& y);
@@ -98,6 +106,7 @@ Item operator==(const Item& x, const Item& y);
 inline Item operator>(const Item& x, const Item& y) { return y < x; }
 inline Item operator>=(const Item& x, const Item& y) { return y <= x; }
 inline Item operator!=(const Item& x, const Item& y) { return 1.0 - (x == y); }
+/// What it drops adds nothing to a derivative, and cannot fail the item, even if it is NaN.
 Item where(const Item& condition, const Item& yes, const Item& no);
 inline Item clip(const Item& x, const Item& least, const Item& most) {
   return minimum(maximum(x, least), most);
@@ -110,11 +119,19 @@ Item sum(const Item& x, Axis axis = {});
 Item prod(const Item& x, Axis axis = {});
 Item max(const Item& x, Axis axis = {});
 Item min(const Item& x, Axis axis = {});
-/// The root of the sum of squares. Its gradient at zero is zero.
+/// The root of the sum of squares, which does not overflow. Its gradient at zero is zero.
 Item norm(const Item& x, Axis axis = {});
 
 // Parts and wholes.
 
+/// A strided view of x's entries, which are numbered in row-major order.
+Item window(const Item& x, Index start, const Shape& shape, const Strides& strides);
+/// x with such a view, of y's shape, replaced by y. It may show no entry twice.
+Item update(const Item& x, const Item& y, Index start, const Strides& strides);
+/// The entries with these numbers. One that is out of range gives zero.
+Item take(const Item& x, const Item& indices);
+/// Zeros of this shape, to which each entry of x is added at its index, if that is in range.
+Item scatter_add(const Item& x, const Item& indices, const Shape& shape);
 Item concatenate(const std::vector<Item>& parts, int axis = 0);
 Item stack(const std::vector<Item>& parts, int axis = 0);
 Item diagonal(const Item& a, Index offset = 0);
@@ -126,6 +143,14 @@ inline Item trace(const Item& a, Index offset = 0) { return sum(diagonal(a, offs
 Item outer(const Item& x, const Item& y);
 /// Along the last axis, which has three entries.
 Item cross(const Item& x, const Item& y);
+
+// Derivatives.
+
+Item stop_gradient(const Item& x);
+using ItemFunction = std::function<Item(const std::vector<Item>&)>;
+/// value(operands), with the derivatives of surrogate(operands). They may use no other items.
+Item custom_rule(const ItemFunction& value, const ItemFunction& surrogate,
+                 const std::vector<Item>& operands);
 
 // The operations, with the options of their headers. The members that are views must be absent.
 

@@ -205,6 +205,7 @@ struct FirstFailureTask {
   View info = {};
   ConstView later = {};
   std::int32_t offset = 0;
+  std::int32_t* flags = nullptr;  ///< as in `Status`, for each `later` that is not 0
 
   auto operands() { return std::tie(info, later); }
 };

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 _Descriptions: TypeAlias = Sequence[tuple[Sequence[int], str] | None]
@@ -14,51 +14,37 @@ def load_backend(path: str, /) -> None: ...
 def get_backend() -> str: ...
 def set_backend(name: str, /) -> None: ...
 def declarations() -> dict[str, tuple[Any, ...]]: ...
-def infer(
-    name: str, operands: _Descriptions, flags: dict[str, Any], return_info: bool, /
-) -> list[tuple[tuple[int, ...], str]]:
-    """The shapes and types of the results, from those of the operands."""
-
+def input_shapes(
+    name: str, flags: dict[str, Any], inputs: _Descriptions, cotangents: _Descriptions, /
+) -> list[list[int]]: ...
 def lift(
     name: str, operands: _Descriptions, flags: dict[str, Any], /
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """The flags once vectors are matrices, and the letters of each input's and result's axes."""
 
-def record(
-    name: str,
-    operands: _Descriptions,
-    flags: dict[str, Any],
-    moving: Sequence[bool],
-    cotangents: Sequence[bool] | None,
-    kept: bool,
-    /,
-) -> tuple[list[Any], list[Any], list[Any]]:
-    """The nodes, steps and outputs of a call's tangents or, with `cotangents`, its gradients."""
-
 def call(
     name: str, operands: tuple[Any, ...], flags: dict[str, Any], out: Any, return_info: object, /
 ) -> Any:
-    """The results, by `run_numpy` or an open `Shortcut`; or None if an adapter must do the work."""
+    """The results, for NumPy's arrays or an open `Shortcut`'s; or None if an adapter must."""
 
 def run_numpy(
-    name: str, operands: tuple[Any, ...], flags: dict[str, Any], out: Any, return_info: bool
+    program: Program, operands: tuple[Any, ...], out: Any, return_info: bool, threads: int = 0
 ) -> Any:
-    """The results; or None, with nothing done, if an operand or `out` first needs converting."""
+    """A tuple of results; or None, with nothing done, if an array cannot be addressed."""
 
 def run_dlpack(
-    name: str,
+    program: Program,
     operands: tuple[Any, ...],
-    flags: dict[str, Any],
     out: Any,
     return_info: bool,
     silent: bool,
     to_dlpack: Callable[[Any], Any],
     empty: Callable[[tuple[int, ...], str], Any],
     stream: int = 0,
-    conjugated: int = 0,
+    conjugated: Sequence[bool] = (),
     openmp: bool = False,
 ) -> tuple[Any, ...]:
-    """The results, from `empty`. `conjugated` is a mask of the operands to read as conjugates."""
+    """The results, from `empty`. A blank may be a pair of a shape and the name of a type."""
 
 class Shortcut:
     """Runs calls on eager CPU tensors that need no conversion, and returns None for all others.
@@ -88,15 +74,9 @@ class Shortcut:
         """Lets `call` take it. `record` then gets the calls that need autograd."""
 
     def run(
-        self,
-        name: str,
-        operands: tuple[Any, ...],
-        flags: dict[str, Any],
-        return_info: bool,
-        silent: bool,
-        /,
+        self, program: Program, operands: tuple[Any, ...], return_info: bool, silent: bool, /
     ) -> tuple[Any, ...] | None:
-        """Records nothing. In a `_vjp` row, an input that is not read may be a `Blank`."""
+        """Records nothing. A blank is a pair of a shape and a dtype."""
 
 def open_detour(
     function: object,
@@ -110,6 +90,12 @@ def open_detour(
     """Offers a built-in function's calls on such stacks to another, which may be NotImplemented."""
 
 def close_detour(function: object, /) -> None: ...
+def intercept(
+    functions: Iterable[object], handler: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any], /
+) -> None:
+    """Offers a tracing thread's calls to a handler, which declines with NotImplemented."""
+
+def guards_hold(steps: list[Any], roots: Any, /) -> bool: ...
 def xla_handler(platform: str, backend: str, /) -> Any:
     """On a GPU it first loads the file `backend`. Absent from a build without XLA's header."""
 
@@ -118,43 +104,60 @@ class Item:
     def shape(self) -> tuple[int, ...]: ...
     @property
     def dtype(self) -> str: ...
-    def at(self, axis: int, position: int, /) -> Item: ...
-    def sliced(self, axis: int, start: int, count: int, step: int, /) -> Item: ...
-    def reshaped(self, shape: Sequence[int], /) -> Item: ...
-    def broadcast_to(self, shape: Sequence[int], /) -> Item: ...
 
-#: The functions of include/lanewise/item.h, by NumPy's names.
+#: The primitives: see include/lanewise/item.h and bindings/items.cc.
 items: Any
 
-def constant(values: Any, /) -> Item: ...
-def call_on_items(
-    name: str, operands: Sequence[Item | None], flags: dict[str, Any], place: str, /
-) -> list[Item]: ...
+class Program:
+    """See src/program/program.h."""
 
-class Routine:
-    #: Each result's item shape and type, and the argument to whose batch it is summed, or -1.
+    @staticmethod
+    def call(name: str, flags: dict[str, Any], /) -> Program: ...
+    @staticmethod
+    def load(text: str, /) -> Program: ...
     @property
-    def results(self) -> list[tuple[tuple[int, ...], str, int]]: ...
-    def tangents(self, moving: Sequence[bool], /) -> Routine: ...
-    def gradients(self, moving: Sequence[bool], seeded: Sequence[bool], /) -> Routine: ...
-    def explain(self, on_cpu: bool, /) -> str: ...
-    def publish(self, key: str, /) -> None: ...
-    def run(
-        self,
-        operands: Sequence[Any],
-        return_info: bool,
-        silent: bool,
-        to_dlpack: Callable[[Any], Any] | None,
-        empty: Callable[[tuple[int, ...], str], Any],
-        stream: int = 0,
-        conjugated: Sequence[bool] = (),
-        openmp: bool = False,
-        threads: int = 0,
-    ) -> tuple[Any, ...]: ...
+    def text(self) -> str: ...
+    @property
+    def hash(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def operation(self) -> str:
+        """Empty for a fused function and its derivatives."""
+
+    @property
+    def flags(self) -> dict[str, Any]: ...
+    @property
+    def modes(self) -> list[str]:
+        """ "jvp" or "vjp" for each derivative that was taken."""
+
+    @property
+    def blanks(self) -> list[bool]:
+        """Which operands are blanks."""
+
+    @property
+    def result_count(self) -> int: ...
+    @property
+    def tangent_count(self) -> int:
+        """Of a JVP."""
+
+    def ports(self, of_results: bool, /) -> list[tuple[tuple[int, ...], str]]:
+        """The item shapes and types of a fused function's arguments, or of its results."""
+
+    def derivative(self, mode: str, blanks: int, /) -> Program: ...
+    def transposed(self) -> Program: ...
+    def reads(self, moving: int, dtype: str, /) -> list[bool]: ...
+    def infer(
+        self, operands: _Descriptions, return_info: bool, /
+    ) -> list[tuple[tuple[int, ...], str]]: ...
+    def item_ranks(self, operands: _Descriptions, /) -> list[int]: ...
+    def check_derivative(self, operands: _Descriptions, /) -> None: ...
+    def explain(self, on_cpu: bool) -> str: ...
 
 def trace(
     name: str,
+    real: str,
     arguments: Sequence[tuple[str, Sequence[int], str]],
-    function: Callable[[list[Item]], list[Item]],
+    function: Callable[[list[Item]], Sequence[tuple[Item, str]]],
     /,
-) -> Routine: ...
+) -> Program: ...

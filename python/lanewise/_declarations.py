@@ -51,9 +51,3 @@ class Operation:
 
 _DECLARED = _core.declarations()
 OPERATIONS = {name: Operation(name) for name in _DECLARED}
-
-
-def operand_count(row: str) -> int:
-    """For an operation, or for its `_vjp` row as bindings/operations.h describes that."""
-    x = OPERATIONS[row.removesuffix("_vjp")]
-    return len(x.inputs) + row.endswith("_vjp") * (len(x.results) + x.saved + x.cotangents)

@@ -4,24 +4,10 @@ from sys import modules
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from numpy import ndarray
-
 from lanewise import _core
 from lanewise._adapters import numpy
+from lanewise._frameworks import common_framework
 from lanewise._types import Array, Arrays, Flags
-
-TRACED = "a fused function"
-#: A module, the name of an array type there, and the framework whose adapter takes it.
-_ARRAY_TYPES = (
-    ("lanewise._fuse.traced", "Traced", TRACED),
-    ("torch", "Tensor", "torch"),
-    ("jax", "Array", "jax"),
-    ("paddle", "Tensor", "paddle"),
-    ("cupy", "ndarray", "cupy"),
-    ("dask.array", "Array", "dask.array"),
-    ("torch.fx", "Proxy", "torch"),
-    ("paddle.pir", "Value", "paddle"),
-)
 
 
 def call(
@@ -43,28 +29,6 @@ def call(
 call.__dict__["___jit_transform_options___"] = SimpleNamespace(
     need_transform=lambda mode: mode.name != "AST", need_capture_control_flow=bool
 )
-
-
-def framework_of(value: Any) -> str | None:
-    """None for a constant. A framework that nobody has imported has no arrays."""
-    if value is None or isinstance(value, (ndarray, list, tuple, int, float, complex)):
-        return None
-    for module, array_type, framework in _ARRAY_TYPES:
-        if module in modules and isinstance(value, getattr(modules[module], array_type)):
-            return framework
-    return None
-
-
-def common_framework(function: str, operands: Arrays) -> str | None:
-    found = None
-    for operand in operands:
-        framework = framework_of(operand)
-        if TRACED in (found, framework):  # whose adapter says what to do with the others
-            return TRACED
-        if found and framework and framework != found:
-            raise TypeError(f"{function}: cannot mix arrays of {found} and {framework}")
-        found = found or framework
-    return found
 
 
 def adapter_for(framework: str | None) -> ModuleType:
@@ -91,7 +55,7 @@ def adapter_for(framework: str | None) -> ModuleType:
 
             return dask
         case "a fused function":
-            from lanewise._fuse import traced
+            from lanewise._trace import calls
 
-            return traced
+            return calls
     return numpy

@@ -9,8 +9,6 @@ Trans: TypeAlias = Literal["N", "T", "C"]
 Assume: TypeAlias = Literal["general", "positive_definite"]
 Flags: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = tuple[Array, ...]
-#: A framework's `moveaxis`. PyTorch's `vmap` has a rule only for its other name, `movedim`.
-MoveAxis: TypeAlias = Callable[[Array, int, int], Array]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -36,8 +36,8 @@ std::vector<Index> unravel(Index flat, const Shape& shape) {
   return index;
 }
 
-LinAlgError describe(const char* function, Call::Cause cause, const Shape& batch,
-                     std::vector<std::int32_t> info) {
+LinAlgError describe(const char* function, const char* subject, Call::Cause cause,
+                     const Shape& batch, std::vector<std::int32_t> info) {
   const auto failed = [](std::int32_t position) { return position != 0; };
   const auto first = std::find_if(info.begin(), info.end(), failed);
   LinAlgError::Report report;
@@ -48,7 +48,7 @@ LinAlgError describe(const char* function, Call::Cause cause, const Shape& batch
     report.position = *first;
   }
 
-  std::string text = message(function, ": the matrix");
+  std::string text = message(function, ": the ", subject);
   if (!batch.empty()) text += message(" at batch index ", Dims(report.index));
   text += message(" ", cause(report.position, report.index), " (", report.failures, " of ",
                   info.size(), " failed)");
@@ -195,7 +195,7 @@ std::int32_t Call::run_flagged(const View& info, FunctionRef<void(const Status&)
 }
 
 void Call::finish_checked(const Shape& batch, const View& info, Cause cause,
-                          FunctionRef<void(const Status&)> tasks) {
+                          FunctionRef<void(const Status&)> tasks, const char* subject) {
   const View positions =
       info ? scalars_as_matrices(output("info", info, DType::int32, batch)) : info;
   const bool unchecked = context_.silent || (info && device_.kind != DeviceKind::cpu);
@@ -212,7 +212,7 @@ void Call::finish_checked(const Shape& batch, const View& info, Cause cause,
   finish();
   std::vector<std::int32_t> host(static_cast<std::size_t>(all.size()));
   backend_.download(all.data(), host.data(), host.size() * sizeof(std::int32_t), device_, context_);
-  throw describe(function_, cause, batch, std::move(host));
+  throw describe(function_, subject, cause, batch, std::move(host));
 }
 
 }  // namespace lanewise

@@ -66,7 +66,7 @@ class Call {
   /// Runs `tasks`, finishes, and throws if a matrix failed and the caller gave no `info`.
   /// To describe a failure it runs `tasks` again, so that success needs no memory per matrix.
   void finish_checked(const Shape& batch, const View& info, Cause cause,
-                      FunctionRef<void(const Status&)> tasks);
+                      FunctionRef<void(const Status&)> tasks, const char* subject = "matrix");
 
  private:
   struct Staged {

@@ -10,6 +10,9 @@ void copy(const ConstView& from, const View& to, const Context& context) {
     throw ValueError(message("copy: from must broadcast to shape ", to.shape(), ", got ",
                              from ? to_string(from.shape()) : "none"));
   }
+  if (from.dtype() > DType::int32) {
+    throw TypeError(message("copy: from must be floating point or int32, got ", from.dtype()));
+  }
   const bool converts = compute_type(from.dtype()) == compute_type(to.dtype());
   Call call("copy", context, "from", from);
   call.operand("from", from, from.dtype() == DType::int32);

@@ -46,8 +46,8 @@ BFloat16::BFloat16(float value) noexcept {
 }
 
 std::string_view to_string(DType dtype) noexcept {
-  static constexpr std::array kNames = {"float32", "float64",  "complex64", "complex128",
-                                        "float16", "bfloat16", "int32"};
+  static constexpr std::array kNames = {"float32",  "float64", "complex64", "complex128", "float16",
+                                        "bfloat16", "int32",   "int64",     "bool"};
   return kNames[static_cast<std::size_t>(dtype)];
 }
 

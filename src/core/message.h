@@ -18,6 +18,8 @@ template <class Part>
 [[gnu::noinline]] void append_part(std::string& text, const Part& part) {
   if constexpr (requires { to_string(part); }) {
     text += to_string(part);
+  } else if constexpr (std::is_integral_v<Part> && sizeof(Part) > 1) {
+    text += std::to_string(part);  // on a small call, making a stream would show
   } else {
     text += (std::ostringstream() << part).str();
   }

@@ -22,10 +22,11 @@ struct TileStep {
 
 using TileKernel = void (*)(const TileStep& step, Index base, Index bytes);
 
-/// `count` real matrices in the caller's memory.
+/// `count` matrices in the caller's memory, of a type that is not complex.
 struct ItemRun {
   void* data;
   Index rows, cols, row_stride, col_stride, batch_stride, count;
+  DType dtype;
 };
 
 /// For one real type.

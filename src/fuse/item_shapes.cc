@@ -6,31 +6,43 @@
 namespace lanewise::items {
 namespace {
 
-std::int32_t narrow(Index length) { return static_cast<std::int32_t>(length); }
-
 /// The same entries in another place or order. `rearrange` is not called if there are none.
 Item rearranged(const Item& x, const Shape& shape,
-                FunctionRef<Value(const Value&, const Port&)> rearrange) {
-  const Port port{x.dtype(), shape};
-  if (shape.size() > 2 ||
-      std::max(port.rows(), port.cols()) > std::numeric_limits<std::int32_t>::max()) {
-    throw ValueError(
-        message("lanewise: an item has at most 2 axes, of moderate length, so none of shape ",
-                shape, "; keep several matrices in a list, and loop over it"));
-  }
+                FunctionRef<Value(const Value&, const Extents&)> rearrange) {
+  const Extents extents = checked_extents(shape);
   const Value from = value_of(x);
-  if (!from || element_count(shape) == 0) return zeros(shape, x.dtype());
-  return Recording::current().item_of(rearrange(from, port), port);
+  if (!from || extents.size() == 0) return zeros(shape, x.dtype());
+  return item_of(rearrange(from, extents), shape);
+}
+
+Window window_of(const char* function, const Item& x, Index start, const Shape& shape,
+                 const Strides& strides) {
+  Window shown{start, checked_extents(shape)};
+  if (strides.size() == shape.size()) std::ranges::copy_backward(strides, shown.strides.end());
+  if (strides.size() == shape.size() &&
+      (shown.shape.size() == 0 || shown.lies_within(element_count(x.shape())))) {
+    return shown;
+  }
+  throw ValueError(message(function, ": an item of shape ", x.shape(), " has no view from ", start,
+                           " with shape ", shape, " and strides ", strides));
+}
+
+Shape without(Shape shape, int axis) {
+  shape.erase(axis);
+  return shape;
+}
+
+/// With length 1 along an axis, or along all.
+Shape collapsed(const Item& x, Axis axis) {
+  Shape shape = x.shape();
+  for (int i = 0; i < shape.size(); ++i)
+    shape[i] = !axis || i == checked_axis("sum", x, *axis) ? 1 : shape[i];
+  return shape;
 }
 
 void require_matrix(const char* function, const Item& a) {
   if (a.rank() != 2)
     throw ValueError(message(function, ": it takes a matrix, got shape ", a.shape()));
-}
-
-Window diagonal_at(Index offset) {
-  return {
-      {narrow(std::max<Index>(-offset, 0)), narrow(std::max<Index>(offset, 0))}, {0, 0}, {1, 1}};
 }
 
 /// Folds an axis in half until one entry is left.
@@ -49,53 +61,103 @@ Item folded(const char* function, const Item& x, Axis axis,
   return length % 2 == 0 ? pairs : fold(pairs, x.at(along, -1));
 }
 
-/// One above the other, by halves, so that an entry is copied few times.
-Value joined(std::span<const Value> parts) {
-  if (parts.size() == 1) return parts[0];
-  const Value top = joined(parts.first(parts.size() / 2));
-  const Value bottom = joined(parts.subspan(parts.size() / 2));
-  return join(top, bottom, top.rows() + bottom.rows());
+/// The largest or smallest entry. Those that tie share its derivative equally.
+Item extremum(const char* function, const Item& x, Axis axis,
+              Item (*fold)(const Item&, const Item&)) {
+  const Index length =
+      axis ? x.shape()[checked_axis(function, x, *axis)] : element_count(x.shape());
+  if (length <= 2 || !is_floating(x.dtype())) return folded(function, x, axis, fold);
+  const auto value = [&](const std::vector<Item>& given) {
+    return folded(function, given[0], axis, fold);
+  };
+  const auto mean_of_ties = [&](const std::vector<Item>& given) {
+    const Item& y = given[0];
+    const Item best = value(given).reshaped(collapsed(y, axis));
+    // NOLINTNEXTLINE(misc-redundant-expression): it is false for NaN
+    const Item counts = where(y == y, y == best, 1.0).astype(y.dtype());
+    return sum(where(counts, y, 0.0), axis) / sum(counts, axis);
+  };
+  return custom_rule(value, mean_of_ties, {x});
 }
 
 }  // namespace
 
+Item window(const Item& x, Index start, const Shape& shape, const Strides& strides) {
+  Window shown = window_of("window", x, start, shape, strides);
+  return rearranged(x, shape, [&](const Value& from, const Extents& to) {
+    for (int axis = 0; axis < kMaxItemRank; ++axis) {
+      if (shown.strides[axis] == 0) shown.shape[axis] = 1;
+    }
+    if (shown.has_distinct_entries()) return broadcast(lanewise::window(from, shown), to);
+    std::vector<double> numbers(shown.shape.size());
+    for (Index e = 0; e < std::ssize(numbers); ++e)
+      numbers[e] = static_cast<double>(shown.source(e));
+    return broadcast(
+        lanewise::take(from, literal(*from.graph, {DType::int64, shown.shape}, numbers)), to);
+  });
+}
+
+Item update(const Item& x, const Item& y, Index start, const Strides& strides) {
+  const Window shown = window_of("update", x, start, y.shape(), strides);
+  const Value part = value_of(y, x.dtype());
+  if (!part) return x;
+  if (!shown.has_distinct_entries()) throw ValueError("update: the view shows an entry twice");
+  const Value base = value_of(x);
+  return item_of(lanewise::update(base, part, shown, base.type()), x.shape());
+}
+
+Item take(const Item& x, const Item& indices) {
+  return rearranged(x, indices.shape(), [&](const Value& from, const Extents&) {
+    return lanewise::take(from, value_of(indices, DType::int64));
+  });
+}
+
+Item scatter_add(const Item& x, const Item& indices, const Shape& shape) {
+  const Item places = indices.broadcast_to(x.shape());
+  return rearranged(x.dtype() == DType::boolean ? x.astype(DType::int64) : x, shape,
+                    [&](const Value& from, const Extents& to) {
+                      return lanewise::scatter_add(from, value_of(places, DType::int64), to);
+                    });
+}
+
 Item Item::transposed() const {
   if (rank() < 2) return *this;
-  return rearranged(*this, {cols_, rows_},
-                    [](const Value& x, const Port&) { return x.transposed(); });
+  Shape turned = shape();
+  Strides strides = contiguous_strides(turned);
+  std::swap(turned[-2], turned[-1]);
+  std::swap(strides[-2], strides[-1]);
+  return window(*this, 0, turned, strides);
 }
 
 Item Item::conjugated() const {
-  return rearranged(*this, shape(), [](const Value& x, const Port&) { return x.conjugated(); });
+  return rearranged(*this, shape(), [](const Value& x, const Extents&) { return x.conjugated(); });
 }
 
 Item Item::sliced(int axis, Index start, Index count, Index step) const {
   Shape part = shape();
   axis = checked_axis("slice", *this, axis);
   detail::check_slice(part, axis, start, count, step);
+  Strides strides = contiguous_strides(part);
+  const Index first = start * strides[axis];
   part[axis] = count;
-  const std::int32_t stride = count > 1 ? narrow(step) : 1;
-  const Window shown = axis == rank() - 1 ? Window{{0, narrow(start)}, {1, 0}, {0, stride}}
-                                          : Window{{narrow(start), 0}, {stride, 0}, {0, 1}};
-  return rearranged(*this, part, [&](const Value& x, const Port& to) {
-    return window(x, shown, to.rows(), to.cols());
-  });
+  strides[axis] *= count > 1 ? step : 1;
+  return window(*this, first, part, strides);
 }
 
 Item Item::at(int axis, Index position) const {
-  Shape rest = shape();
+  const Shape rest = shape();
   axis = checked_axis("index", *this, axis);
   if (position < -rest[axis] || position >= rest[axis]) {
     throw ValueError(message("index: axis ", axis, " of an item of shape ", rest,
                              " has no position ", position));
   }
-  const Item one = sliced(axis, position < 0 ? position + rest[axis] : position, 1);
-  rest.erase(axis);
-  return one.reshaped(rest);
+  const Strides strides = contiguous_strides(rest);
+  return window(*this, (position < 0 ? position + rest[axis] : position) * strides[axis],
+                without(rest, axis), without(strides, axis));
 }
 
 Item Item::reshaped(const Shape& shape) const {
-  const Index size = rows_ * cols_;
+  const Index size = element_count(this->shape());
   Shape whole = shape;
   const auto unknown = static_cast<int>(std::ranges::find(shape, -1) - shape.begin());
   if (unknown < shape.size()) {
@@ -107,14 +169,7 @@ Item Item::reshaped(const Shape& shape) const {
     throw ValueError(
         message("reshape: an item of shape ", this->shape(), " cannot take shape ", shape));
   }
-  return rearranged(*this, whole, [&](Value x, const Port& to) {
-    if (x.rows() == to.rows()) return x;
-    const auto by_rows = [](Index cols) { return Window{{}, {0, narrow(cols)}, {0, 1}}; };
-    x = x.cols() == 1 ? x.transposed() : x.rows() == 1 ? x : embed(x, by_rows(x.cols()), 1, size);
-    return to.cols() == 1   ? x.transposed()
-           : to.rows() == 1 ? x
-                            : window(x, by_rows(to.cols()), to.rows(), to.cols());
-  });
+  return rearranged(*this, whole, [](const Value& x, const Extents& to) { return reshape(x, to); });
 }
 
 Item Item::broadcast_to(const Shape& shape) const {
@@ -123,94 +178,98 @@ Item Item::broadcast_to(const Shape& shape) const {
         message("broadcast_to: an item of shape ", this->shape(), " cannot take shape ", shape));
   }
   return rearranged(*this, shape,
-                    [](const Value& x, const Port& to) { return spread(x, to.rows(), to.cols()); });
+                    [](const Value& x, const Extents& to) { return broadcast(x, to); });
 }
 
 Item sum(const Item& x, Axis axis) {
-  const int along = axis ? checked_axis("sum", x, *axis) : 0;
-  if (!axis || x.rank() == 1) {
-    return rearranged(x, {},
-                      [](const Value& all, const Port&) { return lanewise::sum(all, 1, 1); });
-  }
-  return rearranged(x, {x.shape()[1 - along]}, [&](const Value& a, const Port& to) {
-    return lanewise::sum(a.viewed(along == 1, false), 1, to.cols());
+  const Shape rest = axis ? without(x.shape(), checked_axis("sum", x, *axis)) : Shape();
+  const Item terms = x.astype(x.dtype() == DType::boolean ? DType::int64 : common_type({&x, 1}));
+  if (value_of(terms) && !is_floating(terms.dtype())) return folded("sum", terms, axis, operator+);
+  return rearranged(terms, rest, [&](const Value& all, const Extents& to) {
+    return reshape(lanewise::sum(all, Extents(collapsed(x, axis))), to);
   });
 }
 
 Item prod(const Item& x, Axis axis) {
-  return value_of(x) ? folded("prod", x, axis, operator*) : sum(x, axis) + 1.0;
+  if (value_of(x)) return folded("prod", x, axis, operator*);
+  const Item none = sum(x, axis);
+  return none + Item(1.0).astype(none.dtype());
 }
-Item max(const Item& x, Axis axis) { return folded("max", x, axis, maximum); }
-Item min(const Item& x, Axis axis) { return folded("min", x, axis, minimum); }
+Item max(const Item& x, Axis axis) { return extremum("max", x, axis, maximum); }
+Item min(const Item& x, Axis axis) { return extremum("min", x, axis, minimum); }
 
 Item norm(const Item& x, Axis axis) {
-  const Item squares = sum(real(x * x.conjugated()), axis);
-  return where(squares, sqrt(squares), 0.0);
+  const auto squares = [&](const Item& y) { return sum(real(y * y.conjugated()), axis); };
+  // Where the squares may have overflowed or lost digits, a power of two brings them into range.
+  const Item y = x.astype(floating_type({&x, 1}));
+  const bool is_single = real_type(y.dtype()) == DType::float32;
+  const double limit = is_single ? 0x1p100 : 0x1p900;
+  const double factor = is_single ? 0x1p90 : 0x1p600;
+  const Item rough = squares(y);
+  const auto number = [&](double value) { return Item(value).astype(rough.dtype()); };
+  const Item scale =
+      where(rough < 1 / limit, number(factor), where(rough > limit, number(1 / factor), number(1)));
+  const Item each = scale.reshaped(collapsed(y, axis));
+  const Item scaled =
+      lanewise::is_complex(y.dtype()) ? complex(real(y) * each, imag(y) * each) : y * each;
+  return mapped(EntryFunction::root, {squares(scaled)}) / scale;
 }
 
 Item concatenate(const std::vector<Item>& parts, int axis) {
   if (parts.empty()) throw ValueError("concatenate: there must be at least one item");
-  Recording& recording = Recording::current();
   axis = checked_axis("concatenate", parts[0], axis);
-  Port whole{parts[0].dtype(), parts[0].shape()};
-  whole.shape[axis] = 0;
+  const auto is_like_first = [&](const Item& x) { return x.dtype() == parts[0].dtype(); };
+  const DType dtype =
+      std::ranges::all_of(parts, is_like_first) ? parts[0].dtype() : common_type(parts);
+  Shape whole = parts[0].shape();
+  whole[axis] = 0;
+  Values values;
   for (const Item& part : parts) {
-    const int other = whole.shape.size() - 1 - axis;
-    if (part.rank() != whole.shape.size() ||
-        (other != axis && part.shape()[other] != whole.shape[other])) {
+    if (part.rank() != whole.size() || without(part.shape(), axis) != without(whole, axis)) {
       throw ValueError(message("concatenate: items of shapes ", parts[0].shape(), " and ",
                                part.shape(), " do not fit along axis ", axis));
     }
-    whole.shape[axis] += part.shape()[axis];
-    if (whole.dtype == DType::int32 || is_complex(part.dtype())) whole.dtype = part.dtype();
+    whole[axis] += part.shape()[axis];
+    if (const Value x = value_of(part, dtype)) values.push_back(x);
   }
-  const bool side_by_side = axis == whole.shape.size() - 1;
-  std::vector<Value> values;
-  for (const Item& part : parts) {
-    const Value x = as_type(recording.value_of(part), whole.node(recording.real()).dtype);
-    if (x) values.push_back(x.viewed(side_by_side, false));
-  }
-  return recording.item_of(values.empty() ? Value() : joined(values).viewed(side_by_side, false),
-                           whole);
+  if (checked_extents(whole).size() == 0) return zeros(whole, dtype);
+  return item_of(lanewise::concatenate(values, axis + kMaxItemRank - whole.size()), whole);
 }
 
 Item stack(const std::vector<Item>& parts, int axis) {
   if (parts.empty()) throw ValueError("stack: there must be at least one item");
   Shape one = parts[0].shape();
-  one.insert(0, 1);
-  std::vector<Item> rows;
+  one.insert(checked_axis("stack", parts[0].reshaped(one.followed_by({1})), axis), 1);
+  std::vector<Item> slices;
   for (const Item& part : parts) {
     if (part.shape() != parts[0].shape()) {
       throw ValueError(message("stack: the items must have one shape, got ", parts[0].shape(),
                                " and ", part.shape()));
     }
-    rows.push_back(part.reshaped(one));
+    slices.push_back(part.reshaped(one));
   }
-  const Item whole = concatenate(rows);
-  return checked_axis("stack", whole, axis) == 0 ? whole : whole.transposed();
+  return concatenate(slices, axis);
 }
 
 Item diagonal(const Item& a, Index offset) {
   require_matrix("diagonal", a);
-  offset = std::clamp(offset, -a.shape()[0], a.shape()[1]);
-  const Index length = std::min(a.shape()[0] + std::min<Index>(offset, 0),
-                                a.shape()[1] - std::max<Index>(offset, 0));
-  return rearranged(a, {length}, [&](const Value& x, const Port&) {
-    return window(x, diagonal_at(offset), 1, length);
-  });
+  const Index cols = a.shape()[1];
+  offset = std::clamp(offset, -a.shape()[0], cols);
+  const Index length =
+      std::min(a.shape()[0] + std::min<Index>(offset, 0), cols - std::max<Index>(offset, 0));
+  return window(a, offset < 0 ? -offset * cols : offset, {length}, {cols + 1});
 }
 
 Item diag(const Item& x, Index offset) {
   if (x.rank() != 1) return diagonal(x, offset);
   const Index n = x.shape()[0] + std::abs(offset);
-  return rearranged(
-      x, {n, n}, [&](const Value& v, const Port&) { return embed(v, diagonal_at(offset), n, n); });
+  return update(zeros({n, n}, x.dtype()), x, offset < 0 ? -offset * n : offset, {n + 1});
 }
 
 Item tril(const Item& a, Index offset) {
   require_matrix("tril", a);
-  if (offset == 0 || offset == -1) {
-    return rearranged(a, a.shape(), [&](const Value& x, const Port&) {
+  if ((offset == 0 || offset == -1) && is_floating(a.dtype())) {
+    return rearranged(a, a.shape(), [&](const Value& x, const Extents&) {
       return masked(x, offset == 0 ? kLower : kStrictlyLower);
     });
   }
@@ -218,7 +277,7 @@ Item tril(const Item& a, Index offset) {
   for (Index i = 0; i < a.shape()[0]; ++i) {
     for (Index j = 0; j < a.shape()[1]; ++j) kept.push_back(j - i <= offset ? 1 : 0);
   }
-  return where(Recording::current().constant(a.shape(), kept), a, 0.0);
+  return where(view(kept, a.shape()), a, zeros({}, a.dtype()));
 }
 
 Item triu(const Item& a, Index offset) {

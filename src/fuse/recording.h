@@ -1,72 +1,86 @@
 // The trace of a fused function, while it is being made on this thread.
 #pragma once
 
-#include <set>
-
-#include "fuse/routine.h"
+#include "fuse/failures.h"
+#include "ir/entries.h"
 #include "lanewise/item.h"
 
 namespace lanewise {
 
 class Recording {
  public:
-  static constexpr int kMostSteps = 250'000;
-
-  /// `arguments` are real or complex of one precision, or int32.
-  Recording(std::string name, std::vector<std::string> argument_names, std::vector<Port> arguments);
+  /// `real` is the precision of the call, which may be a half type.
+  Recording(std::string name, DType real);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
   /// Throws `ValueError` if nothing is being traced.
   static Recording& current();
+  static bool is_active();
 
-  [[nodiscard]] const std::vector<Item>& arguments() const { return arguments_; }
-  std::shared_ptr<const Routine> finish(std::span<const Item> results);
+  Item argument(std::string name, const Port& port);
+  /// `dtypes` has the type of each result, which may be a half type for float32.
+  std::shared_ptr<const Function> finish(std::span<const Item> results,
+                                         std::span<const DType> dtypes);
+  /// A function of items like these, traced apart as a region. It must not be able to fail.
+  Region region(FunctionRef<Item(const std::vector<Item>&)> function,
+                const std::vector<Item>& like);
 
-  [[nodiscard]] Program& program() const { return routine_->program; }
-  [[nodiscard]] DType real() const { return routine_->real; }
-  [[nodiscard]] DType complex() const {
-    return real() == DType::float64 ? DType::complex128 : DType::complex64;
-  }
+  [[nodiscard]] Graph& graph() const { return *graph_; }
+  [[nodiscard]] DType real() const { return graph_->real; }
 
-  /// Its matrix, in which a vector is a row. Absent if it is empty. Throws for one of another
-  /// trace.
-  [[nodiscard]] Value value_of(const Item& x) const;
-  /// `x` is absent if the port is empty. Throws once there are too many steps.
-  Item item_of(const Value& x, const Port& port);
-  Item item_of(const Value& x, int rank);
-  /// From row-major values. `im` is empty for a real one.
-  Item constant(const Shape& shape, std::vector<double> re, std::vector<double> im = {});
+  /// Absent if it is empty. Throws for an item of another trace.
+  [[nodiscard]] Value value_of(const Item& x, std::optional<DType> dtype = {}) const;
+  /// `x` is absent if the shape is empty. Throws once there are too many steps.
+  Item item_of(const Value& x, DType dtype, const Shape& shape);
+  /// Of a view in host memory. If it is `weak`, it has the call's precision until it meets another.
+  Item constant(const ConstView& values, bool weak);
 
-  /// Records an operation. `place` is where the user called it.
+  /// Records an operation. `place` is where the user called it. With `return_info`, that comes
+  /// last, and a failure is the user's to handle.
   std::vector<Item> call(const Operation& operation, const Each<Item>& operands, const Flags& flags,
-                         const std::string& place = {});
+                         const std::string& place = {}, bool return_info = false);
+  /// where(ok, x, 0). The item fails if an entry that is not ok reaches a result.
+  Item require(const Item& x, const Item& ok, const std::string& cause, const std::string& place);
+  /// What `function` returns, and then the `info` of the failures in it, which are thereby handled.
+  std::vector<Item> with_info(FunctionRef<std::vector<Item>()> function);
 
   static bool is_present(const Item& x) { return x.recording_ != 0; }
+  static bool is_weak(const Item& x) { return x.is_weak_; }
 
  private:
-  /// By their bits, which tells 0 from -0 and lets NaN equal itself.
-  struct ByBits {
-    bool operator()(const std::vector<double>& a, const std::vector<double>& b) const;
-  };
-  using Literals = std::set<std::vector<double>, ByBits>;
-
-  std::shared_ptr<Routine> routine_;
-  std::shared_ptr<Literals> literals_;
-  std::vector<Item> arguments_;
-  std::map<int, std::string> places_;  // by the first result of a step
+  std::string name_;
+  std::shared_ptr<Graph> graph_;
+  std::optional<DType> half_;
+  std::vector<Port> ports_;
+  std::vector<std::string> argument_names_;
+  std::vector<Hazard> hazards_;
   std::uint64_t number_;
   int items_made_ = 0;
-  Recording* outer_ = nullptr;
+  bool is_region_ = false;
+  Recording* outer_;
 };
 
-/// For the functions of item.h.
-inline Value value_of(const Item& x) { return Recording::current().value_of(x); }
-inline Item item_of(const Value& x, int rank) { return Recording::current().item_of(x, rank); }
+// For the functions of item.h.
+
+/// On items that broadcast, in their common type if the function takes that and else in a real one.
+Item mapped(EntryFunction function, std::initializer_list<Item> operands);
+inline Value value_of(const Item& x, std::optional<DType> dtype = {}) {
+  return Recording::current().value_of(x, dtype);
+}
+inline Item item_of(const Value& x, const Shape& shape) {
+  return Recording::current().item_of(x, x.dtype(), shape);
+}
 /// Of any shape, empty ones too.
 Item zeros(const Shape& shape, DType dtype);
+/// Throws `ValueError` if no item can have it.
+Extents checked_extents(const Shape& shape);
 /// Counted from 0. Throws `ValueError` if the item has no such axis.
 int checked_axis(const char* function, const Item& x, int axis);
+/// The type in which these meet. int32 and weak constants widen nothing, and alone are real.
+DType common_type(std::span<const Item> items);
+/// The same, but real for integers and booleans.
+DType floating_type(std::span<const Item> items);
 
 }  // namespace lanewise

@@ -7,6 +7,7 @@ constinit const Operation ops::across_cut{
     .name = "across_cut",
     .inputs = {{"x", "kk"}, kSingularValues},
     .results = {{"to", "kk"}},
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           call.run(

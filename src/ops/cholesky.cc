@@ -16,7 +16,7 @@ constinit const Operation ops::cholesky{
         },
     // l⁻¹ da l⁻ᴴ = l⁻¹ dl + (l⁻¹ dl)ᴴ, and l⁻¹ dl is lower triangular.
     .rule = [](const Point& at, const Values& d) -> Values {
-      const Trans turn = is_upper(at.flags) ? Trans::adjoint : Trans::none;
+      const Trans turn = is_upper(at.flags()) ? Trans::adjoint : Trans::none;
       const Value l = apply(turn, at.results[0]);
       const Value s = over_triangle(l, over_triangle(l, d[0], {}).adjoint(), {});
       return {apply(turn, l * masked(s, {1, 0.5F, 0}))};

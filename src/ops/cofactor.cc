@@ -7,6 +7,7 @@ constinit const Operation ops::cofactor{
     .name = "cofactor",
     .inputs = {{"a", "nn"}},
     .results = {{"c", "nn"}},
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           const Array one = call.temporary(job.results[0].dtype(), {1, 1});

@@ -1,4 +1,5 @@
 // The derivative of the cofactors of a in the direction d, for the rules alone.
+#include "ir/entries.h"
 #include "ops/common/declare.h"
 
 namespace lanewise {
@@ -6,9 +7,8 @@ namespace {
 
 /// x with row i taken from y.
 Value with_row(const Value& x, Index i, const Value& y) {
-  const auto [above, rest] = split(x, i);
-  const Value row = split(split(y, i).second, 1).first;
-  return join(join(above, row, i + 1), split(rest, 1).second, x.rows());
+  const Window row{i * x.cols(), {1, x.cols()}, {0, 0, 0, 1}};
+  return update(x, window(y, row), row, x.type());
 }
 
 }  // namespace
@@ -19,6 +19,7 @@ constinit const Operation ops::cofactor_along{
     .results = {{"dc", "nn"}},
     // Cofactors are linear in each row but their own. This costs n times more than the formula in
     // a⁻¹, but is right at every rank, whereas that one cancels to noise near a singular matrix.
+    .is_internal = true,
     .body = [](const Values& x, const Flags&) -> Values {
       Value total;
       for (Index i = 0; i < x[0].rows(); ++i) {
@@ -29,7 +30,7 @@ constinit const Operation ops::cofactor_along{
     .linear = 2,
     // Its matrix is the Hessian of det, which is symmetric.
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {Value(), cofactor_along({muted(step.inputs[0]).conjugated(), g[0]})[0]};
+      return {Value(), cofactor_along({step.inputs[0].conjugated(), g[0]})[0]};
     },
 };
 

@@ -11,7 +11,7 @@ constinit const Operation ops::det{
     .run = run_determinant,
     // Unlike det(a) a⁻ᵀ, the cofactors are right where a is singular.
     .rule = [](const Point& at, const Values& d) -> Values {
-      if (is_general(at.flags)) return {inner(ops::cofactor(at.inputs)[0], d[0])};
+      if (is_general(at.flags())) return {inner(ops::cofactor(at.inputs)[0], d[0])};
       const Value c = ops::cofactor(ops::cholesky(at.inputs))[0];
       return {inner(c * c.adjoint(), d[0])};
     },

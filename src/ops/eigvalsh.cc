@@ -16,7 +16,7 @@ constinit const Operation ops::eigvalsh{
     .body = [](const Values& x, const Flags& flags) { return eigvalsh({reduced(x, flags).a}); },
     // Ties are those of the values that the user saw.
     .rule = [](const Point& at, const Values& d) -> Values {
-      return {mode_tangents(at, eigh(at.inputs, at.flags)[1], d)[0]};
+      return {mode_tangents(at, eigh(at.inputs, at.flags())[1], d)[0]};
     },
 };
 

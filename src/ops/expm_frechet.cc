@@ -8,6 +8,7 @@ constinit const Operation ops::expm_frechet{
     .name = "expm_frechet",
     .inputs = {{"a", "nn"}, {"x", "nn"}},
     .results = {{"df", "nn"}},
+    .is_internal = true,
     .body = [](const Values& in, const Flags&) -> Values {
       const Value& a = in[0];
       const Index n = a.rows();
@@ -20,7 +21,7 @@ constinit const Operation ops::expm_frechet{
     },
     .linear = 2,
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {Value(), muted(expm_frechet({step.inputs[0].adjoint(), g[0]})[0])};
+      return {Value(), expm_frechet({step.inputs[0].adjoint(), g[0]})[0]};
     },
 };
 

@@ -9,6 +9,7 @@ constinit const Operation ops::independent{
     .name = "independent",
     .inputs = {{"factor", "mn"}, {.name = "q", .core = "lm", .optional = true}},
     .results = {{"flushed", "mn"}},
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           const ConstView& q = job.inputs[1];

@@ -22,11 +22,11 @@ Value full_rank_inverse(const Value& a) {
 Values lstsq_tangents(const Point& at, const Values& d) {
   const Value& a = at.inputs[0];
   const Value& b = at.inputs[1];
-  const bool is_full = at.flags.rank == Rank::full;
+  const bool is_full = at.flags().rank == Rank::full;
   Flags flags = same_cut_off(at);
   const Value inverse = is_full ? full_rank_inverse(a) : ops::pinv({a}, flags)[0];
   const Value da = is_full ? d[0] : kept_tangent(a, inverse, d[0], flags);
-  flags.rank = at.flags.rank;
+  flags.rank = at.flags().rank;
   const Value x = at.kept ? at.results[0] : ops::lstsq(at.inputs, flags)[0];
 
   // A full rank leaves no residual or no null space, or neither.

@@ -8,6 +8,7 @@ constinit const Operation ops::magnitude{
     .name = "magnitude",
     .inputs = {{"x", "mn"}},
     .results = {{"size", ".."}},
+    .is_internal = true,
     .run = [](const Call& call,
               const Job& job) { call.run(MagnitudeTask{job.inputs[0], job.results[0]}); },
     .rule = [](const Point&, const Values&) { return Values{}; },

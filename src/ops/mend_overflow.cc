@@ -7,6 +7,7 @@ constinit const Operation ops::mend_overflow{
     .name = "mend_overflow",
     .inputs = {{"product", "nn"}, {"a", "nn"}, {"w", "n.", Type::real}, {"v", "nn"}},
     .results = {{"to", "nn"}},
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           const auto& [product, a, w, v] = job.inputs;
@@ -17,7 +18,7 @@ constinit const Operation ops::mend_overflow{
           call.run(CombineTask{product, kHalf, product.adjoint(), kHalf, {}, {}, sum});
           std::ignore =
               call.try_run(OverflowTask{job.flags.function, job.flags.power,
-                                        domain_tolerance(call, w), product, a, w, v, sum});
+                                        domain_tolerance(job.flags, w), product, a, w, v, sum});
           if (wide) call.run(CopyTask{wide, to});
         },
 };

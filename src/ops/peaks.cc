@@ -7,6 +7,7 @@ constinit const Operation ops::peaks{
     .name = "peaks",
     .inputs = {{"v", "mn"}},
     .results = {{"e", "mn"}},
+    .is_internal = true,
     .run = [](const Call& call,
               const Job& job) { call.run(PeakTask{job.inputs[0], job.results[0]}); },
     .rule = [](const Point& at, const Values& d) -> Values {

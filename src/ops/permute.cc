@@ -8,6 +8,7 @@ constinit const Operation ops::permute{
     .inputs = {{"a", "mn"}, kPivots},
     .results = {{"permuted", "mn"}},
     .flags = "trans",
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           const ConstView& a = job.inputs[0];
@@ -22,8 +23,8 @@ constinit const Operation ops::permute{
         },
     .linear = 1,
     .transpose = [](const Step& step, const Values& g) -> Values {
-      const Trans back = step.flags.trans == Trans::none ? Trans::transpose : Trans::none;
-      return {muted(permuted(g[0], step.inputs[1], back))};  // bad pivots are a failure too
+      const Trans back = step.flags().trans == Trans::none ? Trans::transpose : Trans::none;
+      return {permuted(g[0], step.inputs[1], back)};
     },
 };
 

@@ -32,7 +32,7 @@ constinit const Operation ops::pinv{
     },
     .rule = [](const Point& at, const Values& d) -> Values {
       const Flags flags = same_cut_off(at);
-      const Value a = at.flags.hermitian ? mirror(at.inputs)[0] : at.inputs[0];
+      const Value a = at.flags().hermitian ? mirror(at.inputs)[0] : at.inputs[0];
       const Value x = at.kept ? at.results[0] : pinv({a}, flags)[0];
       return {pinv_tangent(a, x, kept_tangent(a, x, d[0], flags))};
     },

@@ -23,8 +23,8 @@ constinit const Operation ops::qr{
     // In the first k columns, c = qᴴ da r⁻¹ is the skew qᴴ dq plus t = dr r⁻¹, which is upper
     // triangular with a real diagonal.
     .rule = [](const Point& at, const Values& d) -> Values {
-      const bool is_alone = at.flags.mode == QrMode::r;
-      const Values factors = is_alone ? qr(at.inputs, {.signs = at.flags.signs}) : at.results;
+      const bool is_alone = at.flags().mode == QrMode::r;
+      const Values factors = is_alone ? qr(at.inputs, {.signs = at.flags().signs}) : at.results;
       const Value& q = factors[0];
       const Value& r = factors[1];
       const Index k = r.rows();

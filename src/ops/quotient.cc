@@ -9,6 +9,7 @@ constinit const Operation ops::quotient{
                {"y", "mn", Type::real},
                {.name = "flushed", .core = "mn", .type = Type::real, .optional = true}},
     .results = {{"to", "mn"}},
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           call.run(QuotientTask{job.inputs[0], job.inputs[1], job.results[0], job.inputs[2]});
@@ -18,7 +19,7 @@ constinit const Operation ops::quotient{
       return {divided(d[0] - multiply(as_type(d[1], to.dtype()), to), at.inputs[1], at.inputs[2])};
     },
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {muted(divided(g[0], step.inputs[1], step.inputs[2]))};
+      return {divided(g[0], step.inputs[1], step.inputs[2])};
     },
 };
 

@@ -7,6 +7,7 @@ constinit const Operation ops::signs{
     .name = "signs",
     .inputs = {{"v", "nn"}},
     .results = {{"turned", "nn"}},
+    .is_internal = true,
     .run = [](const Call& call,
               const Job& job) { call.run(SignTask{job.inputs[0], job.results[0]}); },
 };

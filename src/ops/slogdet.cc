@@ -13,8 +13,8 @@ constinit const Operation ops::slogdet{
     .run = run_determinant,
     // log det = logabsdet + log sign changes by w = tr(a⁻¹ da).
     .rule = [](const Point& at, const Values& d) -> Values {
-      const Value w = inner(ops::inv(at.inputs, at.flags)[0].transposed(), d[0]);
-      if (!is_complex(w.dtype()) || !is_general(at.flags)) return {Value(), real(w)};
+      const Value w = inner(ops::inv(at.inputs, at.flags())[0].transposed(), d[0]);
+      if (!is_complex(w.dtype()) || !is_general(at.flags())) return {Value(), real(w)};
       return {multiply(at.results[0], 0.5F * (w - w.conjugated())), real(w)};
     },
 };

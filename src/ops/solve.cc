@@ -7,14 +7,15 @@ namespace {
 constexpr Index kLargestRefactoredLu = 10, kLargestRefactoredCholesky = 64;
 
 /// op(a)⁻¹ b. Factors are constants to a framework, so only a first derivative may share them.
-Value solved(const Point& at, const Value& b) {
+Value solved(const Point& at, const Value& b, bool solves_twice) {
   const Value& a = at.inputs[0];
-  Flags flags = at.flags;
+  Flags flags = at.flags();
   Values factors{at.results[1], at.results[2]};
   if (factors[0]) {  // they are those of the matrix as its task saw it
     const bool hermitian_transpose = !is_general(flags) && solves_transpose(flags);
-    factors[0] = factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose);
-  } else if (at.first_order && (!at.kept || a.node().varies != a.program->batch)) {
+    factors.set(0,
+                factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose));
+  } else if (at.first_order && (solves_twice || a.node().varies != a.graph->batch)) {
     factors =
         (is_general(flags) ? ops::lu_factor : ops::cholesky)({a}, {.zeroes_lost_pivot = true});
   } else {
@@ -54,8 +55,9 @@ constinit const Operation ops::solve{
           run_solver(call, {.form = form_of(job.flags), .a = job.inputs[0]}, job.inputs[1], job);
         },
     .rule = [](const Point& at, const Values& d) -> Values {
-      const Value x = at.kept ? at.results[0] : solved(at, at.inputs[1]);
-      return {solved(at, residual(d[0], x, d[1], at.flags))};
+      const bool solves_twice = !at.kept && d[0];
+      const Value x = solves_twice ? solved(at, at.inputs[1], true) : at.results[0];
+      return {solved(at, residual(d[0], x, d[1], at.flags()), solves_twice)};
     },
     .transpose = transpose_solver,
     .backward =

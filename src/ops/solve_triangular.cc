@@ -28,7 +28,8 @@ constinit const Operation ops::solve_triangular{
           run_solver(call, matrix_of(job.inputs[0], job.flags), job.inputs[1], job);
         },
     .rule = [](const Point& at, const Values& d) -> Values {
-      return {over_triangle(at.inputs[0], residual(d[0], at.results[0], d[1], at.flags), at.flags)};
+      return {
+          over_triangle(at.inputs[0], residual(d[0], at.results[0], d[1], at.flags()), at.flags())};
     },
     .transpose = transpose_solver,
     .backward =

@@ -8,15 +8,16 @@ constinit const Operation ops::spectrum{
     .inputs = {{"x", "nn"}, {"w", "n.", Type::real}, {.name = "y", .core = "nn", .optional = true}},
     .results = {{"to", "nn"}},
     .failure = always<outside_domain>,
+    .is_internal = true,
     .run =
         [](const Call& call, const Job& job) {
           const auto& [x, w, y, none] = job.inputs;
-          call.run(SpectrumTask{job.flags.function, job.flags.power, domain_tolerance(call, w),
+          call.run(SpectrumTask{job.flags.function, job.flags.power, domain_tolerance(job.flags, w),
                                 job.flags.order, x, w, y, job.results[0], job.status});
         },
     // Of order 1, which scales each entry by a real number.
     .transpose = [](const Step& step, const Values& g) -> Values {
-      return {muted(spectrum({g[0], step.inputs[1]}, step.flags)[0])};
+      return {spectrum({g[0], step.inputs[1]}, step.flags())[0]};
     },
 };
 

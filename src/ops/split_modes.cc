@@ -14,7 +14,7 @@ void run_split(const Call& call, const Job& job) {
   const Array offsets = call.temporary(dw.dtype(), dw.shape());
   const Array shifted = call.temporary(dw.dtype(), dw.shape());
   call.run(CopyTask{.to = c});
-  if (slack && call.try_run(ClusterTask{m, w, slack, c, weights, offsets, modes_of(job.flags)})) {
+  if (slack && call.try_run(ClusterTask{m, w, slack, c, weights, offsets, job.flags.modes})) {
     call.run(EigvalshTask{c, shifted});
     call.run(MultiplyTask{shifted, weights, dw});
     call.run(CombineTask{.first = dw, .second = offsets, .to = dw});
@@ -33,15 +33,15 @@ constinit const Operation ops::split_modes{
     .name = "split_modes",
     .inputs = {{"m", "nn"}, {"w", "n.", Type::real}, kSlack},
     .results = {{"diagonal", "n.", Type::real}, {"c", "nn"}},
-    .flags = kModeFlags,
+    .is_internal = true,
     .run = run_split,
     .rule = [](const Point& at, const Values& d) -> Values {
       const Value dm = d[0] - times_gaps(at.results[1], d[1]);
-      return dm ? split_modes({dm, at.inputs[1], at.inputs[2]}, at.flags) : Values{};
+      return dm ? split_modes({dm, at.inputs[1], at.inputs[2]}, at.flags()) : Values{};
     },
     .transpose = [](const Step& step, const Values& g) -> Values {
-      const auto& [m, w, slack, none] = step.inputs;
-      return {muted(joined_modes({g[1], w, g[0], slack}, m.dtype(), step.flags))};
+      const Values operands{g[1], step.inputs[1], g[0], step.inputs[2]};
+      return {joined_modes(operands, step.inputs[0].dtype(), step.flags())};
     },
 };
 

@@ -34,9 +34,8 @@ constinit const Operation ops::svd{
       const Value p = u.adjoint() * (d[0] * v);
       const Values rounding = slack({v, s, u});
       const Value& flushed = rounding[0];
-      const Values parts =
-          split_modes({projected(p, Structure::hermitian), s, rounding[1]},
-                      {.rotation = is_real_square(d[0]), .rtol = epsilon(at.dtype)});
+      const Values parts = split_modes({projected(p, Structure::hermitian), s, rounding[1]},
+                                       of_singular_values(is_real_square(d[0])));
       // The diagonal of y is a phase. If u takes all of it, v stays smooth at a value of zero.
       const Value y = over_sums(p, s, flushed);
       Value du = u * combine({parts[1]}, {y, {0.5F, 1, 0.5F}});

@@ -18,7 +18,7 @@ constinit const Operation ops::svdvals{
       const Value p = factors[0].adjoint() * (d[0] * factors[2].adjoint());
       const Value& s = at.results[0];
       const Values rounding = slack({factors[2].adjoint(), s, factors[0]});
-      return {split_modes({p, s, rounding[1]}, {.rtol = epsilon(at.dtype)})[0]};
+      return {split_modes({p, s, rounding[1]}, of_singular_values(false))[0]};
     },
 };
 

@@ -62,19 +62,10 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
   }
 }
 
-void check_flags(const char* function, const Flags& flags, DType dtype) {
-  if (flags.alpha.imag() != 0 && !is_complex(dtype)) {
-    throw TypeError(message(function, ": alpha must be real for ", dtype));
-  }
-  if (flags.rotation && is_complex(dtype)) {
-    throw TypeError(message(function, ": rotation needs real matrices, got ", dtype));
-  }
-}
-
 void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs) {
-  if (call.dtype() == DType::int32) {
+  if (!is_floating(call.dtype())) {
     throw TypeError(message(call.function(), ": ", call.first(),
-                            " must be real or complex floating point, got int32"));
+                            " must be real or complex floating point, got ", call.dtype()));
   }
   const OperandList& declared = signature.operation().inputs;
   for (int i = 0; i < declared.size(); ++i) {

@@ -1,7 +1,7 @@
 // The public forms of every operation, derived from its declaration.
 #pragma once
 
-#include "program/signature.h"
+#include "ir/signature.h"
 
 namespace lanewise {
 
@@ -29,8 +29,10 @@ Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
 void pull_back(const Operation& operation, const Pullback& arguments, const Settings& settings,
                const Context& context);
 
-/// Throws `TypeError` for flags that do not suit the type.
-void check_flags(const char* function, const Flags& flags, DType dtype);
+/// Runs a checked VJP that needs no graph: one with nothing to compute, or one that the operation's
+/// backward kernel takes. Results and cotangents have the whole batch.
+bool pull_back_directly(const Call& call, const Signature& signature, const Shape& batch,
+                        const Pullback& stacks);
 
 /// Checks what an operation and its VJP have alike.
 void check_inputs(Call& call, const Signature& signature, std::span<const ConstView> inputs);

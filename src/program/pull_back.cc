@@ -1,9 +1,9 @@
-// The VJP of every operation: its checks, then its backward kernel or its transposed rule.
+// The C++ VJP of every operation: its checks, then its backward kernel or the graph of its
+// gradients.
 #include "core/message.h"
 #include "lanewise/error.h"
-#include "program/derivative.h"
 #include "program/execute.h"
-#include "program/replay.h"
+#include "program/program.h"
 
 namespace lanewise {
 namespace {
@@ -98,38 +98,65 @@ Pullback checked(Call& call, const Signature& signature, const Names& names,
   return stacks;
 }
 
-void run_rule(Call& call, const Signature& signature, const Names& names, const Pullback& stacks) {
+/// Stands for a stack that was left out.
+ConstView blank(DType dtype, const Shape& shape) { return {nullptr, dtype, shape, shape}; }
+
+void run_graph(Call& call, const Signature& signature, const Names& names, const Pullback& given) {
   const Operation& operation = signature.operation();
-  Site site{signature, call.dtype()};
-  site.kept = !is_half(call.dtype());
-  site.first_order = true;
-  std::array<ConstView, 3 * kEach> arguments;
-  for (int i = 0; i < kEach; ++i) {
-    if (stacks.gradients[i]) site.moving[i] = site.inputs[i] = stacks.gradients[i].shape();
-    if (stacks.inputs[i]) {
-      arguments[kInputSlots + i] = distinct_matrices(stacks.inputs[i]);
-      site.inputs[i] = arguments[kInputSlots + i].shape();
-    } else if (i < operation.inputs.size() && !stacks.gradients[i] &&
-               !operation.inputs[i].optional) {
-      site.inputs[i] = signature.stack_shape(operation.inputs[i]);
-    }
-    arguments[kResultSlots + i] = stacks.results[i];
-    arguments[kSeedSlots + i] = stacks.cotangents[i];
-    site.cotangents[i] = static_cast<bool>(stacks.cotangents[i]);
-    site.saved = site.saved || (stacks.results[i] && operation.results[i].saved);
+  const int inputs = operation.inputs.size();
+  const int results = operation.results.size();
+  std::vector<ConstView> stacks;
+  for (int i = 0; i < inputs; ++i) {
+    const Operand& input = operation.inputs[i];
+    const View& gradient = given.gradients[i];
+    const Shape shape = gradient ? gradient.shape() : signature.stack_shape(input);
+    stacks.push_back(given.inputs[i]               ? distinct_matrices(given.inputs[i])
+                     : gradient || !input.optional ? blank(input.dtype(call.dtype()), shape)
+                                                   : ConstView());
   }
-  Program program(axes_of(signature.batch()));
-  record_gradients(program, site);
-  for (const Node& node : program.nodes) {
-    if (node.slot < 0 || arguments[node.slot]) continue;
-    if (node.slot < kResultSlots) refuse_absent(names, operation.inputs[node.slot].name);
-    const Operand& result = operation.results[node.slot - kResultSlots];
+  for (int i = 0; i < results; ++i) {
+    const Operand& result = operation.results[i];
+    stacks.push_back(given.results[i] || result.saved
+                         ? given.results[i]
+                         : blank(result.dtype(call.dtype()), signature.stack_shape(result)));
+  }
+  stacks.insert(stacks.end(), given.cotangents.begin(), given.cotangents.begin() + results);
+  stacks.insert(stacks.end(), given.gradients.begin(), given.gradients.begin() + inputs);
+
+  const auto gradients = Program(operation, signature.flags())
+                             .derivative(Mode::vjp)
+                             .executable_for(stacks, &signature, !is_half(call.dtype()));
+  for (int i = 0; i < inputs; ++i) {
+    if (gradients->graph().reads(i) && !given.inputs[i])
+      refuse_absent(names, operation.inputs[i].name);
+  }
+  for (int i = 0; i < results; ++i) {
+    if (!gradients->graph().reads(inputs + i) || given.results[i]) continue;
+    const Operand& result = operation.results[i];
     call.input(result.name, {}, call.dtype(), signature.shape(result));  // which throws
   }
-  replay(call, program, signature.batch(), arguments, stacks.gradients, {});
+  gradients->run(call, signature.batch(), stacks, std::span(given.gradients).first(inputs), {});
 }
 
 }  // namespace
+
+bool pull_back_directly(const Call& call, const Signature& signature, const Shape& batch,
+                        const Pullback& stacks) {
+  const auto has_entries = [](const auto& x) { return x && x.size() > 0; };
+  const auto is_summed = [&](const View& gradient) {
+    return gradient && element_count(gradient.batch_shape()) < element_count(batch);
+  };
+  if (std::ranges::none_of(stacks.cotangents, has_entries) ||
+      std::ranges::none_of(stacks.gradients, has_entries)) {
+    for (const View& gradient : stacks.gradients) {
+      if (gradient) call.run(CopyTask{.to = gradient});
+    }
+    return true;
+  }
+  const auto backward = signature.operation().backward;
+  return backward != nullptr && std::ranges::none_of(stacks.gradients, is_summed) &&
+         backward(call, stacks, signature.flags());
+}
 
 void pull_back(const Operation& operation, const Pullback& arguments, const Settings& settings,
                const Context& context) {
@@ -141,19 +168,8 @@ void pull_back(const Operation& operation, const Pullback& arguments, const Sett
   const auto [name, like] = leader(operation, names, arguments);
   Call call(names.function.c_str(), context, name, like);
   const Pullback stacks = checked(call, signature, names, arguments);
-
-  const auto has_entries = [](const auto& x) { return x && x.size() > 0; };
-  const auto is_summed = [&](const View& gradient) {
-    return gradient && element_count(gradient.batch_shape()) < element_count(signature.batch());
-  };
-  if (std::ranges::none_of(stacks.cotangents, has_entries) ||
-      std::ranges::none_of(stacks.gradients, has_entries)) {
-    for (const View& gradient : stacks.gradients) {
-      if (gradient) call.run(CopyTask{.to = gradient});
-    }
-  } else if (operation.backward == nullptr || std::ranges::any_of(stacks.gradients, is_summed) ||
-             !operation.backward(call, stacks, signature.flags())) {
-    run_rule(call, signature, names, stacks);
+  if (!pull_back_directly(call, signature, signature.batch(), stacks)) {
+    run_graph(call, signature, names, stacks);
   }
   call.finish();
 }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "program/algebra.h"
+#include "ir/rewrite.h"
 
 namespace lanewise {
 namespace {
@@ -19,7 +19,7 @@ Shape only(Axes axes, Shape box) {
 }
 
 Shape shape_of(const Node& node, const Shape& box) {
-  return only(node.varies, box).followed_by({node.rows, node.cols});
+  return only(node.varies, box).followed_by({node.shape.rows(), node.shape.cols()});
 }
 
 /// Where and for how long a node lives.
@@ -27,6 +27,7 @@ struct Place {
   Phase ready = Phase::before;  ///< from when on it can be read
   bool is_sum = false;          ///< it grows while the items are visited
   bool is_conjugated = false;   ///< it views the conjugates of what its memory holds
+  bool sets_flags = false;      ///< it is an `info` that fails the item
   int owner = -1;               ///< the node whose memory it views, if not its own
   int last_read = -1;           ///< a step, for an owner
   int output = -1;              ///< the one in which it is computed
@@ -39,23 +40,32 @@ struct Place {
 
 class Replay {
  public:
-  Replay(const Call& call, const Program& program, std::span<const ConstView> arguments,
+  Replay(const Call& call, const Graph& graph, std::span<const ConstView> arguments,
          std::span<const View> outputs, const Status& status)
       : call_(call),
-        program_(program),
+        graph_(graph),
         arguments_(arguments),
-        outputs_(outputs),
-        status_(status),
-        places_(program.nodes.size()) {
+        results_(graph.outputs),
+        flags_(status.flags),
+        places_(graph.nodes.size()) {
     for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
-      const int slot = program.nodes[id].slot;
-      places_[id].is_conjugated = slot >= 0 && arguments[slot].is_conjugated();
+      const int argument = graph.nodes[id].argument;
+      places_[id].is_conjugated = argument >= 0 && arguments[argument].is_conjugated();
     }
-    phases_.reserve(program.steps.size());
-    for (const Step& step : program.steps) plan(step);
-    for (int i = 0; i < std::ssize(outputs); ++i) place_output(i);
-    if (status.info) call.run(CopyTask{.to = status.info});
-    for (const Step& step : program.steps) reuse_memory(step);
+    for (const View& output : outputs) outputs_.push_back(output);
+    phases_.reserve(graph.steps.size());
+    for (const Step& step : graph.steps) plan(step);
+    if (status.info) {
+      results_.set(outputs_.size(), graph.info);
+      outputs_.push_back(status.info);
+    }
+    for (int i = 0; i < outputs_.size(); ++i) place_output(i);
+    for (Index i = std::ssize(graph.steps) - 1; i >= 0; --i) compute_in_output(graph.steps[i]);
+    for (const Step& step : graph.steps) reuse_memory(step);
+    for (const int link : failure_chain(graph)) {
+      places_[graph.steps[link].results[0].id].sets_flags = true;
+      places_[graph.steps[link].inputs[1].id].sets_flags = true;
+    }
   }
 
   /// An outer slab has whole shared matrices and whole sums, and the inner slabs visit its items.
@@ -89,7 +99,7 @@ class Replay {
   [[nodiscard]] bool is_view(const Step& step) const {
     const Operation& operation = *step.operation;
     return operation.view != nullptr &&
-           (operation.run == nullptr || !is_conjugated(step.inputs[0]));
+           (operation.is_view == nullptr || operation.is_view(step, is_conjugated(step.inputs[0])));
   }
 
   void plan(const Step& step) {
@@ -101,10 +111,9 @@ class Replay {
       phase = std::max(phase, places_[x.id].ready);
       places_[owner_of(x)].last_read = static_cast<int>(phases_.size());
     }
-    if (reads == program_.batch) phase = std::max(phase, Phase::each);
+    if (reads == graph_.batch) phase = std::max(phase, Phase::each);
     phases_.push_back(phase);
     for (const Value& x : step.results) {
-      if (!x) continue;
       Place& place = places_[x.id];
       place.is_sum = phase == Phase::each && x.node().varies != reads;
       place.ready = place.is_sum ? Phase::after : phase;
@@ -118,36 +127,52 @@ class Replay {
 
   /// Has an output computed where it belongs, unless that would round a value that is still needed.
   void place_output(int i) {
-    const Value& x = program_.outputs[i];
+    const Value x = results_[i];
     if (!x) {
-      if (outputs_[i]) call_.run(CopyTask{.to = outputs_[i]});
+      if (outputs_[i]) assign(call_, {}, outputs_[i]);
       return;
     }
     const Node node = x.node();
     Place& place = places_[x.id];
     const bool is_fresh = node.step >= 0 && place.owner < 0 && !x.is_conjugated &&
-                          std::ranges::count(program_.outputs, x.id, &Value::id) == 1 &&
+                          std::ranges::count(results_, x.id, &Value::id) == 1 &&
                           node.varies == axes_of(outputs_[i].batch_shape());
-    const bool is_final = place.last_read < 0 && !place.is_sum && !x.made_by(steps::sum);
+    const bool is_final = place.last_read < 0 && !place.is_sum && !x.made_by(primitives::sum);
     if (is_fresh && (is_final || !is_half(outputs_[i].dtype()))) place.output = i;
     places_[owner_of(x)].last_read = static_cast<int>(phases_.size());
   }
 
-  /// Has a pass over a dying temporary work in place, where muting costs next to nothing.
+  /// The temporary that a step may overwrite with its result, as nothing reads it later, or -1.
+  /// Masking whole items then costs next to nothing.
+  [[nodiscard]] int overwritten(const Step& step) const {
+    const bool masks = step.operation == &primitives::where && !step.inputs[2];
+    if (!masks && (step.operation != &primitives::combine || step.inputs[1])) return -1;
+    const Value x = step.inputs[masks ? 1 : 0];
+    if (masks && (x.is_conjugated || owner_of(step.inputs[0]) == x.id)) return -1;
+    const Place& place = places_[x.id];
+    const bool dies = place.last_read == step.results[0].node().step;
+    return dies && !x.is_transposed && x.node().step >= 0 && place.is_local() && place.owner < 0 &&
+                   places_[step.results[0].id].ready == Phase::each
+               ? x.id
+               : -1;
+  }
+
+  void compute_in_output(const Step& step) {
+    const int output = places_[step.results[0].id].output;
+    const int id = overwritten(step);
+    if (id >= 0 && output >= 0 && !is_half(outputs_[output].dtype())) places_[id].output = output;
+  }
+
   void reuse_memory(const Step& step) {
-    const Value& x = step.inputs[0];
-    if (step.operation != &steps::combine || step.inputs[1] || x.is_transposed) return;
-    const Node node = step.results[0].node();
-    Place& from = places_[x.id];
     Place& to = places_[step.results[0].id];
-    if (from.is_local() && to.is_local() && from.owner < 0 && from.last_read == node.step) {
-      from.last_read = std::max(from.last_read, to.last_read);
-      to.owner = x.id;
-    }
+    const int id = overwritten(step);
+    if (id < 0 || !to.is_local()) return;
+    places_[id].last_read = std::max(places_[id].last_read, to.last_read);
+    to.owner = id;
   }
 
   [[nodiscard]] Index bytes_of(int id, const Shape& box = {}) const {
-    const Node& node = program_.nodes[id];
+    const Node& node = graph_.nodes[id];
     const bool is_stored = node.step >= 0 && places_[id].owner < 0 && places_[id].output < 0;
     return is_stored ? element_count(shape_of(node, box)) * size_of(node.dtype) : 0;
   }
@@ -157,7 +182,7 @@ class Replay {
     std::vector<Index> change(phases_.size() + 2);  // in what is held, as each step starts
     Index largest = 0;
     for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
-      const int made = program_.nodes[id].step;
+      const int made = graph_.nodes[id].step;
       if (made < 0 || !places_[id].is_local()) continue;
       change[made] += bytes_of(id);
       change[std::max(made, places_[id].last_read) + 1] -= bytes_of(id);
@@ -176,7 +201,7 @@ class Replay {
   }
 
   void allocate(int id, const Shape& box) {
-    const Node& node = program_.nodes[id];
+    const Node& node = graph_.nodes[id];
     Place& place = places_[id];
     place.memory = {};
     place.memory = call_.temporary(node.dtype, shape_of(node, box));
@@ -186,13 +211,13 @@ class Replay {
   /// Gives its memory to each node that outlives the inner slabs.
   void enter(const Slab& outer, const Shape& box) {
     for (int id = 0; std::cmp_less(id, places_.size()); ++id) {
-      const Node& node = program_.nodes[id];
+      const Node& node = graph_.nodes[id];
       Place& place = places_[id];
-      if (node.slot >= 0) {
-        place.view = outer.of(arguments_[node.slot]);
+      if (node.argument >= 0) {
+        place.view = outer.of(arguments_[node.argument]);
       } else if (place.output >= 0) {
         const View out = outer.of(outputs_[place.output]);
-        place.view = program_.outputs[place.output].is_transposed ? out.transposed() : out;
+        place.view = results_[place.output].is_transposed ? out.transposed() : out;
       } else if (node.step >= 0 && place.owner < 0 && !place.is_local()) {
         allocate(id, box);
       }
@@ -208,41 +233,50 @@ class Replay {
     return x.is_conjugated ? view.conjugated() : view;
   }
 
-  /// Runs a step, and merges its failures into those of the steps before.
-  void report(const Operation& operation, Job& job, const View& info) const {
-    const bool can_fail = operation.failure != nullptr && operation.failure(job.flags) != nullptr;
-    const Shape batch = job.results[0].batch_shape();
-    const Array own =
-        can_fail && info ? call_.temporary(DType::int32, batch.followed_by({1, 1})) : Array();
-    if (can_fail) job.status = {own, status_.flags};
-    run_job(call_, operation, job);
-    if (own && job.inputs[0].size() > 0)
-      call_.run(FirstFailureTask{info, own, job.flags.info_offset});
+  /// Gives a step's result its memory, and returns that.
+  View prepare(const Value& x, const Slab& slab) {
+    Place& place = places_[x.id];
+    if (place.owner >= 0) {
+      place.view = places_[place.owner].view;
+    } else if (place.is_local()) {
+      allocate(x.id, slab.shape());
+    }
+    return writable(read(x, slab));
   }
 
-  void run(int index, const Slab& outer, const Slab& slab) {
-    const Step& step = program_.steps[index];
+  void compute(const Step& step, const Slab& slab) {
     const Operation& operation = *step.operation;
-    Job job(step.flags);
-    for (int i = 0; i < kEach; ++i) job.inputs[i] = read(step.inputs[i], slab);
-    for (int i = 0; i < kEach && step.results[i]; ++i) {
-      const Value& x = step.results[i];
-      Place& place = places_[x.id];
-      if (is_view(step)) {
-        place.view = operation.view(job.inputs[0], i, x.node(), step.flags);
-        continue;
-      }
-      if (place.owner >= 0) {
-        place.view = places_[place.owner].view;
-      } else if (place.is_local()) {
-        allocate(x.id, slab.shape());
-      }
-      job.results[i] = writable(read(x, slab));
-      job.accumulates = place.is_sum && accumulates_;
+    Job job(step.flags());
+    job.step = &step;
+    job.accumulates = places_[step.results[0].id].is_sum && accumulates_;
+    std::vector<ConstView> many;
+    for (int i = 0; i < step.inputs.size(); ++i) {
+      if (i < kEach) job.inputs[i] = read(step.inputs[i], slab);
+      if (step.inputs.size() > kEach) many.push_back(read(step.inputs[i], slab));
     }
-    if (!is_view(step)) report(operation, job, slab.of(outer.of(status_.info)));
-    for (const Values& values : {step.inputs, step.results}) {
-      for (const Value& x : values) {
+    job.all_inputs = many.empty() ? std::span(job.inputs).first(step.inputs.size()) : many;
+
+    const Value info = step.info();
+    for (int i = 0; i < step.results.size(); ++i) {
+      if (step.results[i] != info) job.results[i] = prepare(step.results[i], slab);
+    }
+    if (info && places_[info.id].last_read >= 0) job.status.info = prepare(info, slab);
+    if (job.status.info && job.inputs[0].size() == 0) call_.run(CopyTask{.to = job.status.info});
+    const bool sets_flags = graph_.info ? places_[(info ? info : step.results[0]).id].sets_flags
+                                        : operation.can_fail(step.flags());
+    if (sets_flags) job.status.flags = flags_;
+    run_job(call_, operation, job);
+  }
+
+  void run(int index, const Slab& slab) {
+    const Step& step = graph_.steps[index];
+    if (is_view(step)) {
+      places_[step.results[0].id].view = step.operation->view(read(step.inputs[0], slab), step);
+    } else {
+      compute(step, slab);
+    }
+    for (const Values* values : {&step.inputs, &step.results}) {
+      for (const Value& x : *values) {
         if (!x) continue;
         Place& place = places_[owner_of(x)];
         if (place.is_local() && place.last_read <= index) place.memory = {};
@@ -252,20 +286,21 @@ class Replay {
 
   void run(Phase phase, const Slab& outer, const Slab& slab) {
     for (int index = 0; std::cmp_less(index, phases_.size()); ++index) {
-      if (phases_[index] == phase) run(index, outer, slab);
+      if (phases_[index] == phase) run(index, slab);
     }
-    for (int i = 0; i < std::ssize(outputs_); ++i) {
-      const Value& x = program_.outputs[i];
+    for (int i = 0; i < outputs_.size(); ++i) {
+      const Value x = results_[i];
       if (!x || places_[x.id].output == i || places_[x.id].ready != phase) continue;
-      call_.run(CopyTask{read(x, slab), slab.of(outer.of(outputs_[i]))});
+      assign(call_, read(x, slab), slab.of(outer.of(outputs_[i])));
     }
   }
 
   const Call& call_;
-  const Program& program_;
+  const Graph& graph_;
   std::span<const ConstView> arguments_;
-  std::span<const View> outputs_;
-  const Status& status_;
+  Values results_;  // the graph's outputs, and `info`
+  SmallVector<View, 4> outputs_;
+  std::int32_t* flags_;
   std::vector<Place> places_;  // by node
   std::vector<Phase> phases_;  // by step
   Axes common_ = kAllAxes;     // along which nothing is shared or summed
@@ -274,25 +309,27 @@ class Replay {
 
 }  // namespace
 
-void replay(const Call& call, const Program& program, const Shape& batch,
+void replay(const Call& call, const Graph& graph, const Shape& batch,
             std::span<const ConstView> arguments, std::span<const View> outputs,
             const Status& status, Index fewest_in_slab) {
-  Replay(call, program, arguments, outputs, status).run(batch, fewest_in_slab);
+  Replay(call, graph, arguments, outputs, status).run(batch, fewest_in_slab);
 }
 
 void replay_body(const Call& call, const Operation& operation, const Job& job) {
   const Shape batch = job.results[0].batch_shape();
   if (element_count(batch) == 0) return;
-  Program program(axes_of(batch));
-  Values arguments{};
+  Each<ValueType> types;
+  Each<const ValueType*> inputs{};
+  unsigned wanted = 0;
   for (int i = 0; i < kEach; ++i) {
-    if (const ConstView& x = job.inputs[i])
-      arguments[i] = program.argument(i, x.dtype(), x.shape());
+    if (job.results[i]) wanted |= 1U << i;
+    if (const ConstView& x = job.inputs[i]) inputs[i] = &(types[i] = type_of(x));
   }
-  Values results = operation.body(arguments, job.flags);
-  for (int i = 0; i < kEach; ++i) results[i] = job.results[i] ? results[i] : Value();
-  program.finish(results);
-  replay(call, program, batch, job.inputs, job.results, job.status);
+  Flags flags = job.flags;
+  flags.precision = precision_of(flags, job.inputs[0]);
+  const auto body = body_of(operation, inputs, flags, axes_of(batch), wanted);
+  if (job.status.info) report_first_failure(*body);
+  replay(call, *body, batch, job.inputs, job.results, job.status);
 }
 
 }  // namespace lanewise

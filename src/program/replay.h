@@ -1,13 +1,13 @@
-// Runs a program as tasks, on slabs of the batch, so that its temporaries stay in the caches.
+// Runs a graph as tasks, on slabs of the batch, so that its temporaries stay in the caches.
 #pragma once
 
-#include "program/operation.h"
+#include "ir/operation.h"
 
 namespace lanewise {
 
-/// `arguments` are by slot, and `batch` is not empty. Outputs overlap nothing; one that the
-/// program lacks gets zeros. `status` hears of the first step that fails in each item.
-void replay(const Call& call, const Program& program, const Shape& batch,
+/// `batch` is not empty. Outputs overlap nothing; one that the graph lacks gets zeros.
+/// `status.info` gets the graph's `info`. If it has none, any step that fails sets `status.flags`.
+void replay(const Call& call, const Graph& graph, const Shape& batch,
             std::span<const ConstView> arguments, std::span<const View> outputs,
             const Status& status, Index fewest_in_slab = 1);
 

@@ -31,7 +31,8 @@ TEST(Fuse, RunsALambdaOverABatchAndPullsBack) {
   std::vector<double> gx(2);
   energy().vjp(arguments, {view(g, {2})}, {{}, view(gx, {2})});
   EXPECT_THAT(gx, ElementsAre(1 + 10 * 0, 1 + 10 * 3));
-  EXPECT_THAT(energy().explain(arguments), HasSubstr("solve(argument 0, argument 1.T): 2 x 1"));
+  EXPECT_THAT(energy().explain(arguments),
+              HasSubstr("float64[2,1], %4: int32[] = solve(%0, %1.T)"));
 }
 
 TEST(Fuse, AResultMayOverwriteAnyArgument) {
@@ -130,7 +131,7 @@ TEST(Fuse, RefusesWhatDoesNotFit) {
         std::ignore = fuse({2}, [&](const Item& y) { return matmul(y, y, {.add = x}); })({a});
       },
       refuses("can hold no view"));
-  EXPECT_THAT([] { fuse({3}, [](const Item& y) { return y; }); }, refuses("a rank of 0, 1 or 2"));
+  EXPECT_THAT([] { fuse({5}, [](const Item& y) { return y; }); }, refuses("a rank of 0 to 4"));
 
   Item escaped;
   std::ignore = fuse({1}, [&](const Item& y) { return escaped = y; })({x});

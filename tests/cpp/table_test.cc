@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "program/operation.h"
+#include "ir/operation.h"
 #include "support/operations.h"
 
 namespace lanewise::test {

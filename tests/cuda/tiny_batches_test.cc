@@ -106,6 +106,31 @@ TEST_P(TinyBatches, OfAFusedFunction) {
   });
 }
 
+TEST_P(TinyBatches, OfIntegersAndGathers) {
+  const Fused shuffle = fuse({1, 1}, [](const Item& x, const Item& k) {
+    const Item back = take(k, k) - k;
+    return std::pair(scatter_add(take(x, k), back * back, {2}), back);
+  });
+  with_compute_type(GetParam(), [&]<class T>(T) {
+    const std::vector<Array> found =
+        shuffle({on_device(std::vector<T>{1, 3, 4, 2}, {2, 2}),
+                 on_device(std::vector<std::int64_t>{1, 0, 1, 1}, {2, 2})});
+    EXPECT_EQ(on_host<T>(found[0]), (std::vector<T>{0, 4, 4, 0}));
+    EXPECT_EQ(on_host<std::int64_t>(found[1]), (std::vector<std::int64_t>{-1, 1, 0, 0}));
+  });
+}
+
+TEST_P(TinyBatches, OfAFusedFunctionThatFails) {
+  const Fused invert = fuse({2}, [](const Item& a) { return inv(a); });
+  with_compute_type(GetParam(), [&]<class T>(T) {
+    const Array a = on_device(std::vector<T>{2, 0}, {2, 1, 1});
+    const Array info(DType::int32, {2}, kGpu);
+    EXPECT_EQ(on_host<T>(invert({a}, {info}).front()).front(), T(0.5));
+    EXPECT_THAT(on_host<std::int32_t>(info), testing::ElementsAre(0, 1001));
+    EXPECT_THROW(std::ignore = invert({a}), LinAlgError);
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(, TinyBatches,
                          testing::Values(DType::float32, DType::float64, DType::complex64,
                                          DType::complex128),

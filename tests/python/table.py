@@ -223,7 +223,12 @@ class Row:
     def letters(self, flags, ranks=None):
         """Of each operand's axes after the batch, as they lie in memory."""
         given = [
-            None if x.optional else ((1,) * (ranks or {}).get(name, x.rank), "float64")
+            None
+            if x.optional
+            else (
+                (1,) * (ranks or {}).get(name, x.rank),
+                "complex128" if "alpha" in flags else "float64",
+            )
             for name, x in self.inputs.items()
         ]
         cores = _core.lift(self.name, given, flags)[1]

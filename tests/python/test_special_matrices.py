@@ -59,7 +59,9 @@ def test_two_equal_complex_rows():
 
 
 def cofactors(a):
-    return _core.run_numpy("det_vjp", (a, None, np.ones((), a.dtype)), {"needs": 1}, None, False)
+    vjp = _core.Program.call("det", {}).derivative("vjp", 0)
+    blank = np.empty((*a.shape, 0), a.dtype)
+    return _core.run_numpy(vjp, (a, None, np.ones((), a.dtype), blank), None, False)[0]
 
 
 def spoiled(kind, a):

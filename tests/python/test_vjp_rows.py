@@ -1,11 +1,11 @@
-"""The convention of the binding table's `_vjp` rows, on which every framework's adapter rests."""
+"""The operands of a single call's VJP program, on which every framework's adapter rests."""
 
 import numpy as np
 import pytest
 
-from lanewise import _core, _derivatives
+from lanewise import _core
 from lanewise._declarations import OPERATIONS
-from table import ROWS, TABLE, as_tuple, assert_close, widened
+from table import ROWS, TABLE, assert_close, widened
 
 DIFFERENTIABLE = [row for row in ROWS if row.differentiable]
 
@@ -13,7 +13,11 @@ each_row = pytest.mark.parametrize("row", DIFFERENTIABLE, ids=repr)
 
 
 def run(name, operands, flags, *, info=False):
-    return as_tuple(_core.run_numpy(name, tuple(operands), flags, None, info))
+    return _core.run_numpy(_core.Program.call(name, flags), tuple(operands), None, info)
+
+
+def blank_for(x):
+    return np.empty((*x.shape, 0), x.dtype)
 
 
 class Pullback:
@@ -23,23 +27,29 @@ class Pullback:
         self.name = sample.row.name
         self.flags = sample.flags
         self.inputs = [sample.operands.get(x.name) for x in OPERATIONS[self.name].inputs]
-        self.outputs = run(self.name, self.inputs, self.flags | {"save": True})
+        self.program = _core.Program.call(self.name, self.flags | {"save": True})
+        self.outputs = _core.run_numpy(self.program, tuple(self.inputs), None, False)
         rng = np.random.default_rng(0)
-        count = OPERATIONS[self.name].cotangents
-        self.cotangents = [random_like(rng, x) for x in self.outputs[:count]]
+        shown = self.outputs[: len(OPERATIONS[self.name].results)]
+        self.cotangents = [random_like(rng, x) if x.dtype != "int32" else None for x in shown]
+        self.cotangents += [None] * (len(self.outputs) - len(shown))
         self.places = [i for i, x in enumerate(self.inputs) if x is not None and x.dtype != "int32"]
 
     @property
     def operands(self):
         return [*self.inputs, *self.outputs, *self.cotangents]
 
-    def gradients(self, operands, places):
-        return run(self.name + "_vjp", operands, self.flags | {"needs": mask(places)})
+    def gradients(self, operands, places, blanks=()):
+        vjp = self.program.derivative("vjp", mask(blanks))
+        wanted = [blank_for(x) if i in places else None for i, x in enumerate(self.inputs)]
+        found = _core.run_numpy(vjp, (*operands, *wanted), None, False)
+        return tuple(x for x in found if x is not None)
 
     def loss(self, place, value):
         inputs = [value if i == place else x for i, x in enumerate(self.inputs)]
         results = run(self.name, inputs, self.flags)
-        return sum(np.vdot(g, x).real for g, x in zip(self.cotangents, results, strict=False))
+        pairs = zip(self.cotangents, results, strict=False)
+        return sum(np.vdot(g, x).real for g, x in pairs if g is not None)
 
 
 def mask(places):
@@ -69,18 +79,18 @@ def test_gradients_agree_with_differences(row):
 
 @each_row
 @pytest.mark.parametrize("dtype", ["complex64", "float16"])
-def test_what_is_not_read_may_be_absent_or_hold_anything(row, dtype):
+def test_what_is_not_read_may_be_absent_or_a_blank(row, dtype):
     for sample in row.samples(dtype):
         call = Pullback(sample)
         for place in call.places:
-            needs = tuple(i == place for i in range(len(call.inputs)))
-            reads = _derivatives.reads(row.name, needs, dtype, call.flags)
+            reads = call.program.reads(mask([place]), dtype)
             kept = call.operands
             kept[: len(reads)] = [x if read else None for x, read in zip(kept, reads, strict=False)]
-            if not reads[place]:  # which still gives the gradient its shape
-                kept[place] = np.full_like(call.inputs[place], np.nan)
+            blanks = [i for i in range(len(call.inputs)) if not reads[i]]
+            for i in blanks:
+                kept[i] = None if call.inputs[i] is None else blank_for(call.inputs[i])
             np.testing.assert_array_equal(
-                call.gradients(kept, [place])[0], call.gradients(call.operands, [place])[0]
+                call.gradients(kept, [place], blanks)[0], call.gradients(call.operands, [place])[0]
             )
 
 
@@ -88,6 +98,8 @@ def test_what_is_not_read_may_be_absent_or_hold_anything(row, dtype):
 def test_an_absent_cotangent_is_zero(row):
     call = Pullback(row.sample(np.complex128))
     for i in range(-len(call.cotangents), 0):
+        if call.cotangents[i] is None:
+            continue
         absent, zero = call.operands, call.operands
         absent[i], zero[i] = None, np.zeros_like(zero[i])
         np.testing.assert_equal(
@@ -103,9 +115,10 @@ def test_saved_factors_stand_in_for_the_matrix(assume, n, dtype):
             continue
         call = Pullback(sample)
         assert_close(call.outputs[0], sample.expected(), sample)
-        a, b, x, factors, pivots, g = call.operands
-        expected = call.gradients([a, b, x, None, None, g], call.places)
-        found = call.gradients([np.full_like(a, np.nan), b, x, factors, pivots, g], call.places)
+        a, b, x, factors, pivots, *seeds = call.operands
+        expected = call.gradients([a, b, x, None, None, *seeds], call.places)
+        spoilt = np.full_like(a, np.nan)
+        found = call.gradients([spoilt, b, x, factors, pivots, *seeds], call.places)
         assert_close(found, tuple(map(widened, expected)), sample)
 
 
@@ -120,8 +133,7 @@ def test_saving_leaves_info_as_it_was(assume):
     np.testing.assert_array_equal(x[:, :, 0, 0], [[1, np.nan, 1]] * 2)
 
 
-@pytest.mark.parametrize("needs", [0, 2, 8, -1, 1000])
-def test_needs_must_pick_floating_point_inputs(needs):
+def test_pivots_have_no_gradient():
     call = Pullback(TABLE["lu_solve"].sample())
-    with pytest.raises(ValueError, match="lu_solve_vjp: needs must"):
-        run("lu_solve_vjp", call.operands, {"needs": needs})
+    with pytest.raises((TypeError, ValueError), match="lu_solve_vjp"):
+        call.gradients(call.operands, [1])

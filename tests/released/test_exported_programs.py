@@ -42,6 +42,15 @@ def test_values(name):
     assert_close(load_in_torch(name).module()(*operands(1)), PROGRAMS[name][1](*operands(1)))
 
 
+def test_a_gradient_may_leave_out_even_the_first_input():
+    g, settings = torch.ones(2, 3, 4), '[{"needs": 4}, false, true]'
+    lw.det(torch.eye(1))  # which registers the operators
+    found = torch.ops.lanewise.call1(
+        "matmul_vjp", settings, None, None, g, None, 2 * g, *[None] * 3
+    )
+    assert_close(found, 2 * g)
+
+
 def test_a_loaded_program_can_be_differentiated():
     module = load_in_torch("forward").module()
     found = gradients(lambda *xs: module(*xs)[:-1])(*operands(1))  # the last is `rcond`

@@ -1,4 +1,4 @@
-"""Brings a call's operands to one framework, device and type, and its flags to plain values."""
+"""Brings a call's operands to one framework, device and type."""
 
 import itertools
 from collections.abc import Callable
@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._adapters.numpy import FLOATING, distinct, numeric
+from lanewise._adapters.arguments import argument_type, number_type, traced_for
 from lanewise._declarations import OPERATIONS
 from lanewise._masks import require_unmasked
-from lanewise._routine import Routine, Traces, argument_type
+from lanewise._operands import FLOATING, SCALARS, distinct, numeric
+from lanewise._traces import Callee, Trace
 from lanewise._types import Array, Arrays, Flags, dtype_name
-
-_SCALARS = (bool, int, float, complex)
 
 
 class Converter:
@@ -20,7 +19,7 @@ class Converter:
 
     xp: Any
     array_type: type[Any]
-    scalar_types: tuple[type, ...] = _SCALARS
+    scalar_types: tuple[type, ...] = SCALARS
 
     def __init__(self) -> None:
         self._floating = {self.dtype(name) for name in FLOATING if hasattr(self.xp, name)}
@@ -78,31 +77,48 @@ class Converter:
                 given[key] = x if x.dtype == dtype else self.cast(x, dtype)
         return tuple(given.values())
 
-    def fused_routine(self, traces: Traces, operands: Arrays) -> tuple[Routine, Arrays]:
-        """With the arguments in one precision. Integers and Python's numbers widen nothing."""
+    def traced(
+        self, callee: Callee, operands: Arrays, known: Trace | None = None
+    ) -> tuple[Trace, Arrays]:
+        """With the arrays that its program takes. It may be `known` from `traced_as_given`."""
         like = next(x for x in operands if isinstance(x, self.array_type))
+        trace, arrays = (known, operands) if known else self._converted(callee, operands, like)
+        return trace, (*arrays, *(self.hidden(x, like) for x in trace.hidden))
+
+    def _converted(self, callee: Callee, operands: Arrays, like: Array) -> tuple[Trace, Arrays]:
         arrays = [
-            self._array(traces.name, *pair, like)
-            for pair in zip(traces.names, operands, strict=True)
+            None if type(x) in self.scalar_types else self._array(callee.name, name, x, like)
+            for name, x in zip(callee.names, operands, strict=True)
         ]
-        if all(x is given for x, given in zip(arrays, operands, strict=True)) and (
-            known := traces.known(operands)
-        ):
-            return known, operands
-        pairs = zip(arrays, operands, strict=True)
-        floating = [
-            x
-            for x, given in pairs
-            if x.dtype in self._floating and type(given) not in self.scalar_types
-        ]
+        floating = [x for x in arrays if x is not None and x.dtype in self._floating]
         common = dtype_name(self.promote(floating or [like]))
+        types = []
         for i, (x, given) in enumerate(zip(arrays, operands, strict=True)):
-            dtype = self.dtype(argument_type(dtype_name(x.dtype), common))
-            if isinstance(given, (list, tuple, *self.scalar_types)):  # so as to round only once
+            name, own, is_weak = (
+                number_type(self.plain_number(given), common)
+                if x is None
+                else argument_type(dtype_name(x.dtype), common)
+            )
+            dtype = self.dtype(name)
+            if x is None or isinstance(given, (list, tuple)):  # so as to round only once
                 arrays[i] = self.constant(given, like, dtype)
             elif x.dtype != dtype:
                 arrays[i] = self.cast(x, dtype)
-        return traces.routine(tuple(arrays)), tuple(arrays)
+            types.append((dtype_name(dtype), own, is_weak))
+        return traced_for(callee, common, arrays, types), tuple(arrays)
+
+    def plain_number(self, number: Any) -> Any:
+        """A Python number of the same kind."""
+        return number
+
+    def hidden(self, value: Array, like: Array) -> Array:
+        """A captured NumPy array, for a program to take."""
+        return self.constant(value, like, self.dtype(dtype_name(value.dtype)))
+
+    def finished(self, trace: Trace, results: Arrays) -> Arrays:
+        """In the types that the user gets."""
+        pairs = zip(results, map(self.dtype, (*trace.dtypes, "int32")), strict=False)
+        return tuple([x if x.dtype == dtype else self.cast(x, dtype) for x, dtype in pairs])
 
     def _are_uniform(self, function: str, operands: Arrays) -> bool:
         first = operands[0]
@@ -168,27 +184,6 @@ class Converter:
             raise TypeError(f"{function}: out must be {dtype}, got {out.dtype}")
 
 
-def plain_flags(function: str, flags: Flags) -> Flags:
-    """Python's own strings and numbers, which a compiled graph can hold as constants."""
-    for key, value in flags.items():
-        if type(value) is str or type(value) in _SCALARS:
-            continue
-        default = OPERATIONS[function].flags[key]
-        if value is None and default is None:
-            continue
-        if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
-            require_unmasked(function, key, value)
-            flags = flags | {key: value.item()}
-        elif default is None or type(default) is float:  # a tensor would lose its derivative
-            way = "; to trace or learn a scale, multiply the result by it" * (key == "alpha")
-            raise TypeError(f"{function}: {key} must be a number, got {type(value).__name__}{way}")
-        elif isinstance(value, str):
-            flags = flags | {key: str.__str__(value)}
-        else:
-            raise ValueError(f"{function}: {key} must be a string or a boolean, got {value!r}")
-    return flags
-
-
 def described(
     operands: Arrays, extent: Callable[[Any], int] = int
 ) -> list[tuple[list[int], str] | None]:
@@ -201,11 +196,6 @@ def described(
 
 def refuse_out(function: str) -> ValueError:
     return ValueError(f"{function}: out cannot be used where a gradient is required")
-
-
-def unwrapped(results: Arrays) -> Any:
-    """What a public function returns."""
-    return results[0] if len(results) == 1 else tuple(results)
 
 
 class StandIns:

@@ -6,8 +6,10 @@ import cupy
 import numpy as np
 
 from lanewise import _core, _gpu
-from lanewise._adapters.convert import Converter, plain_flags, unwrapped
-from lanewise._routine import Traces
+from lanewise._adapters.convert import Converter
+from lanewise._operands import plain_flags, unwrapped
+from lanewise._programs import call_of
+from lanewise._traces import Callee, Trace
 from lanewise._types import Array, Arrays, Flags
 
 
@@ -49,10 +51,17 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
         operands = _CONVERTER.unify(name, operands, flags)
         if out is not None:
             _CONVERTER.check_out(name, out, operands[0])
-        return unwrapped(_core.run_dlpack(name, operands, flags, out, return_info, *_queue()))
+        return unwrapped(
+            _core.run_dlpack(call_of(name, flags), operands, out, return_info, *_queue())
+        )
 
 
-def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
+def call_fused(callee: Callee, operands: Arrays, return_info: bool) -> tuple[Trace, Arrays]:
     with _device_of(operands):
-        routine, arrays = _CONVERTER.fused_routine(traces, operands)
-        return routine.finished(routine.core.run(arrays, return_info, *_queue()))
+        trace, arrays = _CONVERTER.traced(callee, operands)
+        found = _core.run_dlpack(trace.program, arrays, None, return_info, *_queue())
+        return trace, _CONVERTER.finished(trace, found)
+
+
+def trace_for(callee: Callee, operands: Arrays) -> Trace:
+    return _CONVERTER.traced(callee, operands)[0]

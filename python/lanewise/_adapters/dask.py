@@ -16,11 +16,13 @@ import numpy as np
 
 from lanewise import _core, _versions
 from lanewise._adapters import numpy
-from lanewise._adapters.convert import Converter, StandIns, described, plain_flags, unwrapped
-from lanewise._adapters.layout import Lifted, batch_rank, lift
+from lanewise._adapters.convert import Converter, StandIns, described
+from lanewise._adapters.layout import Lifted, aligned, batch_rank, fused_results, lift
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
-from lanewise._routine import Traces
+from lanewise._operands import as_array, numeric, plain_flags, unwrapped
+from lanewise._programs import call_of
+from lanewise._traces import Callee, Trace
 from lanewise._types import Array, Arrays, Flags
 
 _versions.require("dask[array]", dask.__version__)
@@ -71,7 +73,7 @@ def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
     rank = batch_rank(name, call.operands)
     sizes = _stand_ins(call.operands)
     descriptions = described(call.operands, sizes)
-    results = _core.infer(name, descriptions, call.flags, return_info)
+    results = call_of(name, call.flags).infer(descriptions, return_info)
     if 0 in results[0][0][:rank]:  # Dask cannot broadcast a length of 1 against 0
         return tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
     _, cores, result_cores = _core.lift(name, descriptions, call.flags)
@@ -83,39 +85,59 @@ def _map_chunks(name: str, call: Lifted, return_info: bool) -> Arrays:
     return _by_chunk(name, _runner(name, call.flags, return_info), call.operands, rank, results)
 
 
-def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
-    for x, rank in zip(operands, traces.ranks, strict=True):
-        if isinstance(x, da.Array):
-            _require_known(traces.name, x.shape[x.ndim - rank :])
-    routine, arrays = _CONVERTER.fused_routine(traces, operands)
-    arrays = routine.aligned(arrays)
+def call_fused(callee: Callee, operands: Arrays, return_info: bool) -> tuple[Trace, Arrays]:
+    trace, arrays = _traced(callee, operands)
+    arrays, rank = aligned(trace.program, arrays)
     sizes = _stand_ins(arrays)
-    results = routine.result_types(described(arrays, sizes), return_info)
-    rank = routine.batch_rank(arrays)
+    results = fused_results(trace.program, [[*map(sizes, x.shape)] for x in arrays], return_info)
     if 0 in results[0][0][:rank]:
-        return routine.finished(
-            tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
+        found = tuple(da.empty(shape, dtype=dtype, chunks=-1) for shape, dtype in results)
+    else:
+        run = functools.partial(
+            _run_fused, callee.name, callee.names, _Shipped(trace.program), return_info
         )
-    run = functools.partial(_run_fused, traces, return_info)
-    truths = [*routine.truths, False]
-    results = [(shape, "bool" if truths[i] else dtype) for i, (shape, dtype) in enumerate(results)]
-    return _by_chunk(traces.name, run, arrays, rank, results)
+        found = _by_chunk(callee.name, run, arrays, rank, results)
+    return trace, _CONVERTER.finished(trace, found)
+
+
+def trace_for(callee: Callee, operands: Arrays) -> Trace:
+    return _traced(callee, operands)[0]
+
+
+def _traced(callee: Callee, operands: Arrays) -> tuple[Trace, Arrays]:
+    for x, rank in zip(operands, callee.ranks, strict=True):
+        if isinstance(x, da.Array):
+            _require_known(callee.name, x.shape[x.ndim - rank :])
+    return _CONVERTER.traced(callee, operands)
+
+
+class _Shipped:
+    """A program that goes to another process as its text."""
+
+    def __init__(self, program: _core.Program | str) -> None:
+        self.program = _core.Program.load(program) if isinstance(program, str) else program
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shipped, (self.program.text,)
 
 
 # Dask already runs a chunk on every core, so these take one thread.
 
 
-def _run_fused(traces: Traces, return_info: bool, blocks: Arrays) -> Arrays:
-    return numpy.call_fused(traces, blocks, return_info, threads=1)
+def _run_fused(
+    name: str, names: tuple[str, ...], shipped: _Shipped, return_info: bool, blocks: Arrays
+) -> Arrays:
+    arrays = (*map(as_array, itertools.repeat(name), names, blocks), *blocks[len(names) :])
+    return numpy.run(shipped.program, arrays, return_info, threads=1)
 
 
 def _run_operation(name: str, flags: Flags, return_info: bool, blocks: Arrays) -> Arrays:
-    found = numpy.call(name, blocks, flags | {"threads": 1}, None, return_info)
+    found = numpy.call(name, blocks, flags, None, return_info, threads=1)
     return found if isinstance(found, tuple) else (found,)
 
 
 def _run_sum(name: str, blocks: Arrays) -> Arrays:
-    return (blocks[0] + numpy.numeric(name, "add", blocks[1]),)
+    return (blocks[0] + numeric(name, "add", blocks[1]),)
 
 
 def _runner(name: str, flags: Flags, return_info: bool = False) -> Run:

@@ -1,12 +1,13 @@
-"""The one layout that derivatives and batching see: no vectors, and batch axes of one count."""
+"""The one layout that batching sees: no vectors, and batch axes of one count."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from lanewise import _core
 from lanewise._adapters.convert import described
 from lanewise._declarations import OPERATIONS, Operand
-from lanewise._types import Array, Arrays, Flags, MoveAxis
+from lanewise._types import Array, Arrays, Flags
 
 
 class Lifted(NamedTuple):
@@ -22,11 +23,6 @@ class Lifted(NamedTuple):
             for axis in axes:
                 restored[i] = squeeze(restored[i], axis)
         return tuple(restored)
-
-    def expand(self, results: Sequence[Array]) -> Arrays:
-        """The opposite, for results or their gradients."""
-        pairs = zip(results, self.added_axes, strict=False)
-        return tuple(x if x is None else _with_axes(x, axes) for x, axes in pairs)
 
 
 def batch_rank(name: str, operands: Arrays) -> int:
@@ -72,17 +68,75 @@ def _vector_axes(declared: Operand, core: str) -> tuple[int, ...]:
     return tuple(axis for axis in (-2, -1) if core[axis] == "." and declared.rank == 2)
 
 
-def mapped_operands(
-    move: MoveAxis, operands: Sequence[Array], axes: Sequence[int | None]
-) -> Arrays:
-    """For vmap: each operand with the mapped axis in front, of length 1 if it is shared."""
-    return tuple(
-        x if x is None else x[None] if axis is None else move(x, axis, 0)
-        for x, axis in zip(operands, axes, strict=True)
+def aligned(program: _core.Program, operands: Arrays) -> tuple[Arrays, int]:
+    """A fused function's operands with batch axes of one count, and that count."""
+    ranks = [
+        x.ndim - len(item) for x, (item, _) in zip(operands, program.ports(False), strict=True)
+    ]
+    missing = (max(ranks) - rank for rank in ranks)
+    return tuple(x[(None,) * n] if n else x for x, n in zip(operands, missing, strict=True)), max(
+        ranks
     )
 
 
-def mapped_results(results: Sequence[Array], size: int) -> tuple[Arrays, tuple[int | None, ...]]:
-    """The results and their mapped axes. The saved factors of a shared matrix have none."""
-    axes = tuple(0 if x.shape[0] == size else None for x in results)
-    return tuple(x if x.shape[0] == size else x[0] for x in results), axes
+def fused_results(
+    program: _core.Program,
+    shapes: Sequence[Sequence[Any]],
+    return_info: bool,
+    broadcast: Callable[..., Sequence[Any]] | None = None,
+) -> list[tuple[tuple[Any, ...], str]]:
+    """The shapes and types of a fused function's results, from shapes that may be symbolic.
+
+    Lengths that cannot be compared need their framework's own `broadcast` of shapes.
+    """
+    pairs = zip(shapes, program.ports(False), strict=True)
+    batches = [tuple(shape[: len(shape) - len(item)]) for shape, (item, _) in pairs]
+    batch = tuple(broadcast(*batches) if broadcast else _broadcast(program.name, batches))
+    results = [((*batch, *item), dtype) for item, dtype in program.ports(True)]
+    return [*results, (batch, "int32")] if return_info else results
+
+
+def _broadcast(name: str, batches: Sequence[Sequence[Any]]) -> list[Any]:
+    batch = []
+    for lengths in itertools.zip_longest(*map(reversed, batches), fillvalue=1):
+        batch.append(next((n for n in lengths if n != 1), 1))
+        if any(n != 1 and n != batch[-1] for n in lengths):
+            raise ValueError(
+                f"{name}: the batch axes must broadcast, got {' and '.join(map(str, batches))}"
+            )
+    return batch[::-1]
+
+
+def mapped(
+    program: _core.Program,
+    run: Callable[[Arrays], Arrays],
+    operands: Arrays,
+    axes: Sequence[int | None],
+    size: Any,
+    xp: Any,
+    padding: Sequence[int] | None = None,
+) -> tuple[Arrays, tuple[int | None, ...]]:
+    """The rule for vmap: results and their mapped axes. The operands' mapped axes are in front.
+
+    Without `padding`, the operands' batch axes are of one count, and stay so. With it, a mapped
+    operand gets that many more, and the others are left as they are.
+    """
+    first_blank = len(operands) - (program.result_count if program.modes else 0)
+    given = []
+    for i, (x, axis) in enumerate(zip(operands, axes, strict=True)):
+        if x is not None and axis is None and i >= first_blank:  # or the results would be summed
+            x, axis = xp.broadcast_to(x[None], (size, *x.shape)), 0
+        if x is None or axis is None:
+            given.append(x if x is None or padding else x[None])
+        else:
+            given.append(x[(slice(None), *(None,) * padding[i])] if padding and padding[i] else x)
+    results = list(run(tuple(given)))
+    for i, extra in enumerate(padding[first_blank:] if padding else ()):
+        if extra and results[i] is not None:
+            results[i] = results[i][(slice(None), *(0,) * extra)]
+    # The saved factors of a matrix that is not mapped have a first axis of length 1.
+    is_mapped = [x is not None and x.shape[0] == size for x in results]
+    return (
+        tuple(x if x is None or has else x[0] for x, has in zip(results, is_mapped, strict=True)),
+        tuple(0 if has else None for has in is_mapped),
+    )

@@ -1,22 +1,31 @@
 """NumPy arrays, lists and scalars: promotes and converts them to what the kernels can address."""
 
+import functools
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from lanewise import _core
+from lanewise._adapters.arguments import argument_type, number_type, traced_as_given, traced_for
 from lanewise._declarations import OPERATIONS
 from lanewise._errors import LinAlgError
 from lanewise._masks import require_unmasked
-from lanewise._routine import Routine, Traces, argument_type
-from lanewise._types import Array, Arrays, Flags, dtype_name
+from lanewise._operands import as_array, distinct, numeric, unwrapped
+from lanewise._traces import Callee, Trace
+from lanewise._types import Array, Arrays, Flags
 
-FLOATING = ("float32", "float64", "complex64", "complex128", "float16", "bfloat16")
+#: The integers that a program gives as int64.
+_NARROWED = frozenset(("int8", "int16", "uint8", "uint16", "uint32", "uint64"))
 
 
 def call(
-    name: str, operands: tuple[Array, ...], flags: Flags, out: Array | None, return_info: bool
+    name: str,
+    operands: Arrays,
+    flags: Flags,
+    out: Array | None,
+    return_info: bool,
+    threads: int = 0,
 ) -> Any:
     given = dict(zip(OPERATIONS[name].inputs, operands, strict=True))
     numbers = {
@@ -30,67 +39,76 @@ def call(
     given |= {key: _addressable(np.asarray(value), dtype) for key, value in numbers.items()}
     given |= {key: _pivots(name, value) for key, value in given.items() if key.is_integer}
     arrays = tuple(given.values())
+    program = _core.Program.call(name, flags)
 
     if out is None:
-        return _core.run_numpy(name, arrays, flags, None, return_info)
+        return unwrapped(run(program, arrays, return_info, threads))
     dtype = np.dtype(OPERATIONS[name].results[0].dtype(dtype.name))
     _check_out(name, out, dtype)
     if _is_addressable(out):
-        return _core.run_numpy(name, arrays, flags, out, return_info)
+        return unwrapped(_core.run_numpy(program, arrays, out, return_info))
     staged = np.empty(out.shape, dtype)
     try:
-        results = _core.run_numpy(name, arrays, flags, staged, return_info)
+        results = _core.run_numpy(program, arrays, staged, return_info)
     except LinAlgError:
         out[...] = staged
         raise
     out[...] = staged
-    return out if results is staged else (out, *results[1:])
+    return unwrapped((out, *results[1:]))
 
 
-def call_fused(traces: Traces, operands: Arrays, return_info: bool, threads: int = 0) -> Arrays:
-    routine, arrays = fused_routine(traces, operands)
-    found = routine.core.run(arrays, return_info, False, None, np.empty, threads=threads)
-    return routine.finished(found)
+def call_fused(callee: Callee, operands: Arrays, return_info: bool) -> tuple[Trace, Arrays]:
+    trace, arrays = _traced(callee, operands)
+    results = run(trace.program, arrays, return_info)
+    if _NARROWED.isdisjoint(trace.dtypes):
+        return trace, results
+    found = zip(results, (*trace.dtypes, "int32"), strict=False)
+    return trace, tuple([x.astype(dtype) if dtype in _NARROWED else x for x, dtype in found])
 
 
-def fused_routine(traces: Traces, operands: Arrays) -> tuple[Routine, Arrays]:
-    if all(type(x) is np.ndarray and _is_addressable(x) for x in operands) and (
-        known := traces.known(operands)
-    ):
-        return known, operands
-    numbers = [numeric(traces.name, *pair) for pair in zip(traces.names, operands, strict=True)]
-    floating = [x for x in numbers if isinstance(x, np.ndarray) and x.dtype.kind not in "biu"]
-    common = dtype_name(_promote(traces.name, floating))
-    arrays = tuple(
-        _addressable(x, np.dtype(argument_type(x.dtype.name, common)))
-        for x in map(np.asarray, numbers)
-    )
-    return traces.routine(arrays), arrays
+def trace_for(callee: Callee, operands: Arrays) -> Trace:
+    return _traced(callee, operands)[0]
 
 
-def _array(function: str, argument: str, value: Any) -> npt.NDArray[Any]:
-    if type(value) is np.ndarray:
-        return value
-    require_unmasked(function, argument, value)
-    try:
-        array = np.asanyarray(value)
-    except ValueError as error:
-        raise ValueError(f"{function}: {argument} is not a rectangular array: {error}") from None
-    require_unmasked(function, argument, array)  # as a netCDF variable gives
-    return np.asarray(array)
+def run(program: _core.Program, arrays: Arrays, return_info: bool, threads: int = 0) -> Arrays:
+    """On arrays of the types that it takes."""
+    found: Arrays | None = _core.run_numpy(program, arrays, None, return_info, threads)
+    if found is None:
+        arrays = tuple(_addressable(x, x.dtype.newbyteorder("=")) for x in arrays)
+        found = _core.run_numpy(program, arrays, None, return_info, threads)
+    assert found is not None
+    return found
 
 
-def numeric(function: str, argument: str, value: Any) -> Any:
-    """An array of a supported type. A Python scalar stays one, so that it widens nothing."""
-    if type(value) in (int, float, complex):
-        return value
-    array = _array(function, argument, value)
-    if array.dtype.kind not in "biu" and array.dtype.name not in FLOATING:
-        raise TypeError(
-            f"{function}: {argument} must be boolean, integer or one of {', '.join(FLOATING)}, "
-            f"got {array.dtype}"
-        )
-    return array
+def _traced(callee: Callee, operands: Arrays) -> tuple[Trace, Arrays]:
+    if trace := traced_as_given(callee, operands, np.ndarray):
+        return trace, operands + trace.hidden
+    values: list[Any] = [
+        x if type(x) is np.ndarray or type(x) is bool else numeric(callee.name, name, x)
+        for name, x in zip(callee.names, operands, strict=True)
+    ]
+    kinds = [x.dtype if type(x) is np.ndarray else None for x in values]
+    common, known = _argument_types(callee.name, callee.names, *kinds)
+    types = [*known]
+    for i, x in enumerate(values):
+        if kinds[i] is None:
+            types[i] = number_type(x, common)
+            values[i] = np.array(x, types[i][0])
+        elif types[i][0] != types[i][1]:
+            values[i] = _addressable(x, np.dtype(types[i][0]))
+    trace = traced_for(callee, common, values, types)
+    return trace, (*values, *trace.hidden)
+
+
+@functools.lru_cache(maxsize=256)
+def _argument_types(
+    function: str, names: tuple[str, ...], *dtypes: Any
+) -> tuple[str, tuple[Any, ...]]:
+    """The common type, and that of each array. None stands for a Python number."""
+    pairs = zip(names, dtypes, strict=True)
+    empties = [numeric(function, name, np.empty(0, x)) for name, x in pairs if x is not None]
+    common = _promote(function, [x for x in empties if x.dtype.kind not in "biu"]).name
+    return common, tuple(None if x is None else argument_type(x.name, common) for x in dtypes)
 
 
 def _promote(function: str, values: list[Any]) -> np.dtype[Any]:
@@ -108,7 +126,7 @@ def _promote(function: str, values: list[Any]) -> np.dtype[Any]:
 
 
 def _pivots(function: str, value: Any) -> npt.NDArray[np.int32]:
-    array = _array(function, "pivots", value)
+    array = as_array(function, "pivots", value)
     if array.dtype.kind not in "iu" and array.size > 0:
         raise TypeError(f"{function}: pivots must be integers, got {array.dtype}")
     if not np.can_cast(array.dtype, np.int32):
@@ -116,11 +134,6 @@ def _pivots(function: str, value: Any) -> npt.NDArray[np.int32]:
         clipped = np.clip(distinct(array), 0, np.iinfo(np.int32).max)
         array = np.broadcast_to(clipped, array.shape)
     return _addressable(array, np.dtype(np.int32))
-
-
-def distinct(array: npt.NDArray[Any]) -> npt.NDArray[Any]:
-    """The array with each broadcast axis cut to length 1."""
-    return array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
 
 
 def _is_addressable(array: npt.NDArray[Any]) -> bool:

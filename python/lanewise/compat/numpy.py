@@ -55,7 +55,9 @@ def _as_array(x: Array) -> Array:
         return x
     inherited = np.ndarray.__array_function__
     require(getattr(type(x), "__array_function__", inherited) is inherited)
-    return np.asarray(x)
+    array = np.asarray(x)
+    require(type(array) is np.ndarray)  # as it is not for a list of traced values
+    return array
 
 
 def _is_floating(x: Array) -> bool:

@@ -16,6 +16,7 @@ from lanewise._types import Array, Trans
 from lanewise.compat import _derived, _signs
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
+    is_traced,
     names_of,
     own_attribute,
     require,
@@ -29,9 +30,15 @@ def __getattr__(name: str) -> Any:
     return own_attribute(linalg, name)
 
 
-def _take(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
-    """Refuses static graphs, what Paddle would not promote, and an `out`, which it may resize."""
-    require(out is None and paddle.in_dynamic_mode() and isinstance(first, paddle.Tensor))
+def _take(first: Array, *rest: Array, out: Any = None, rank: int = 2, traced: bool = True) -> None:
+    """Refuses static graphs, what Paddle would not promote, and an `out`, which it may resize.
+
+    Without `traced` it refuses the values of a fused function too, which have no Tensor methods.
+    """
+    if not isinstance(first, paddle.Tensor):
+        require(traced and out is None and is_traced(first, *rest))
+        return
+    require(out is None and paddle.in_dynamic_mode())
     require(first.is_floating_point() or first.is_complex())
     for x in (first, *rest):
         require(isinstance(x, paddle.Tensor) and x.dtype == first.dtype and x.ndim >= rank)
@@ -129,7 +136,7 @@ def det(x: Array, name: str | None = None) -> Array:
 
 @stands_for(linalg.slogdet)
 def slogdet(x: Array, name: str | None = None) -> Array:
-    _take(x)
+    _take(x, traced=False)
     sign, logabsdet = lw.slogdet(x)
     return paddle.stack([sign, logabsdet.astype(sign.dtype)])
 
@@ -154,14 +161,14 @@ def matrix_power(x: Array, n: int, name: str | None = None) -> Array:
     return _derived.power(x, n)
 
 
-def _take_on_cpu(first: Array, *rest: Array, out: Any = None) -> None:
-    _take(first, *rest, out=out)
-    require(first.place.is_cpu_place())
+def _take_on_cpu(first: Array, *rest: Array, out: Any = None, traced: bool = False) -> None:
+    _take(first, *rest, out=out, traced=traced)
+    require(not isinstance(first, paddle.Tensor) or first.place.is_cpu_place())
 
 
 def _reads_upper(x: Array, uplo: str) -> bool:
     """Refuses the lower case that Paddle does not take."""
-    _take_on_cpu(x)
+    _take_on_cpu(x, traced=True)
     require(uplo in ("L", "U"))
     return uplo == "U"
 
@@ -206,7 +213,7 @@ def svd(
 
 @stands_for(linalg.svdvals)
 def svdvals(x: Array, name: str | None = None) -> Array:
-    _take_on_cpu(x)
+    _take_on_cpu(x, traced=True)
     return lw.svdvals(x)
 
 
@@ -257,7 +264,7 @@ def lstsq(
 
 @stands_for(linalg.matrix_exp)
 def matrix_exp(x: Array, name: str | None = None) -> Array:
-    _take_on_cpu(x)
+    _take_on_cpu(x, traced=True)
     return lw.expm(x)
 
 

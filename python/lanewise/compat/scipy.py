@@ -1,7 +1,8 @@
 """`scipy.linalg` on lanewise, with its conventions: 0-based pivots, and upper factors by default.
 
 Whatever SciPy would raise or warn about is left to it: a matrix that fails or is ill-conditioned,
-and with `check_finite` a NaN or infinity. No argument is ever overwritten.
+and with `check_finite` a NaN or infinity. No argument is ever overwritten. In a fused function the
+item fails where SciPy would raise, and nothing warns.
 
 >>> from lanewise.compat import scipy as linalg
 >>> linalg.cho_solve(linalg.cho_factor([[4, 2], [2, 2]]), [8, 6])
@@ -15,12 +16,23 @@ import numpy as np
 from scipy import linalg
 
 import lanewise as lw
+from lanewise._trace.array import Traced
+from lanewise._trace.library import linalg as traced_linalg
+from lanewise._trace.library.support import checked, floating
 from lanewise._types import Array, Assume, Trans
 from lanewise.compat import _derived, _signs
-from lanewise.compat._fallback import heeds_errstate, names_of, own_attribute, require, stands_for
+from lanewise.compat._fallback import (
+    heeds_errstate,
+    is_traced,
+    names_of,
+    own_attribute,
+    require,
+    stands_for,
+)
 
 __all__ = names_of(linalg)  # noqa: PLE0605
 
+_TYPES = frozenset((np.ndarray, list, tuple, Traced))
 _TRANS: dict[Any, Trans] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 _ASSUMED: dict[Any, Assume] = {
     **dict.fromkeys([None, "gen", "general"], "general"),
@@ -34,13 +46,20 @@ def __getattr__(name: str) -> Any:
 
 def _take(check_finite: bool, *operands: Array) -> list[Array]:
     """Refuses subclasses, empty arrays, and the small types that SciPy promotes in its own ways."""
-    require(all(type(x) in (np.ndarray, list, tuple) for x in operands))
-    arrays = [np.asarray(x) for x in operands]
+    require(_TYPES.issuperset(map(type, operands)))
+    arrays: list[Array] = [np.asarray(x) for x in operands]
     require(arrays[0].ndim >= 2)
     for x in arrays:
+        if type(x) is Traced:
+            return _take_traced(check_finite, arrays)
         require(x.size > 0 and (x.dtype.char in "fdFD" or (x.dtype.kind == "i" and x.itemsize > 2)))
         require(not check_finite or bool(np.isfinite(x).all()))
     return arrays
+
+
+def _take_traced(check_finite: bool, arrays: list[Array]) -> list[Array]:
+    cause = "holds NaN or infinity, which check_finite refuses"
+    return [checked(x, not check_finite or np.isfinite(x), cause) for x in map(floating, arrays)]
 
 
 def _adjoint(a: Array) -> Array:
@@ -53,8 +72,9 @@ def _as_assumed(a: Array, assume_a: Any, lower: bool) -> tuple[Array, Assume]:
     if assume_a == "pos":
         below = np.tril(a if lower else _adjoint(a))
         a = below + _adjoint(np.tril(below, -1))
-    reciprocal = lw.rcond(a)
-    require(bool((reciprocal > 2 * np.finfo(reciprocal.dtype).eps).all()))
+    if type(a) is not Traced:
+        reciprocal = lw.rcond(a)
+        require(bool((reciprocal > 2 * np.finfo(reciprocal.dtype).eps).all()))
     return a, _ASSUMED[assume_a]
 
 
@@ -109,6 +129,8 @@ def solve_triangular(
 def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     """In double precision, which is the type that SciPy returns."""
     (a,) = _take(check_finite, a)
+    if type(a) is Traced:
+        return lw.det(a)
     return lw.det(a.astype(np.promote_types(a.dtype, float), copy=False))[()]
 
 
@@ -117,7 +139,7 @@ def lu_factor(
     a: Array, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, Array]:
     packed, pivots, info = lw.lu_factor(*_take(check_finite, a), return_info=True)
-    require(not info.any())
+    require(type(info) is Traced or not info.any())
     return packed, pivots - 1
 
 
@@ -143,7 +165,7 @@ def lu(
     require(a.shape[-2:] != (1, 1))  # for which SciPy has types of its own
     p, l, u = lw.lu_unpack(*lw.lu_factor(a))
     if not (permute_l or p_indices):
-        return np.ascontiguousarray(p.real), l, u
+        return p.real.copy(), l, u
     rows = p.real.argmax(-1).astype(np.int32)
     return (np.take_along_axis(l, rows[..., None], -2), u) if permute_l else (rows, l, u)
 
@@ -225,6 +247,9 @@ def qr(
 ) -> Any:
     (a,) = _take(check_finite, a)
     require(not pivoting and lwork is None and mode in ("full", "economic", "r"))
+    if type(a) is Traced:
+        q, r = np.linalg.qr(a, "reduced" if mode == "economic" else "complete")
+        return (r,) if mode == "r" else (q, r)
     own = functools.partial(linalg.qr, mode=mode, check_finite=False)
     if mode != "r":
         return tuple(_signs.qr(own, a, "complete" if mode == "full" else "reduced"))
@@ -246,6 +271,8 @@ def svd(
     require(lapack_driver in ("gesdd", "gesvd"))
     if not compute_uv:
         return lw.svdvals(a)
+    if type(a) is Traced:
+        return tuple(np.linalg.svd(a, full_matrices))
     own = functools.partial(
         linalg.svd, full_matrices=full_matrices, check_finite=False, lapack_driver=lapack_driver
     )
@@ -287,7 +314,15 @@ def lstsq(
     require(
         lapack_driver in (None, "gelsd", "gelss") and (b.ndim == 1 or a.shape[:-2] == b.shape[:-2])
     )
-    require(a.shape[-2] > a.shape[-1])
+    if is_traced(a, b) and a.ndim == 2:
+        x, residuals, rank, s = np.linalg.lstsq(a, b, cond)
+        return (
+            x,
+            residuals[0] if b.ndim == 1 and residuals.size else residuals,
+            rank + np.intp(0),
+            s,
+        )
+    require(a.shape[-2] > a.shape[-1] and not is_traced(a, b))
     # SciPy's default is eps. So near to zero, its own rounding must decide the rank.
     x, residuals, rank = lw.lstsq(a, b, rtol=max(cond or 0, _derived.rounding_level(a, _eps(a))))
     require(bool((rank == a.shape[-1]).all()))
@@ -295,7 +330,18 @@ def lstsq(
     return x, residuals[()], rank.astype(int) if rank.ndim else int(rank), s
 
 
+def _traced_pseudo_inverse(a: Array, atol: Any, rtol: Any, hermitian: bool) -> tuple[Array, Array]:
+    rtol = traced_linalg.rounding_level(a) if rtol is None else rtol
+    if atol is not None:
+        largest = np.linalg.svd(a, compute_uv=False, hermitian=hermitian)[..., 0]
+        rtol = (rtol or 0) + atol / largest
+    inverse = traced_linalg.pinv(a, rtol, hermitian)
+    return inverse, traced_linalg.matrix_rank(a, hermitian=hermitian, rtol=rtol)
+
+
 def _pseudo_inverse(a: Array, atol: Any, rtol: Any, return_rank: bool, hermitian: bool) -> Any:
+    if type(a) is Traced:
+        return _traced_pseudo_inverse(a, atol, rtol, hermitian)[slice(2) if return_rank else 0]
     require(atol in (None, 0))
     rtol = _derived.cut_off(a, rtol, _eps(a), hermitian)
     inverse = lw.pinv(a, rtol=rtol, hermitian=hermitian)

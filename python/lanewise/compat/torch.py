@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, linalg, return_types
 from torch._subclasses.fake_tensor import FakeTensor
@@ -15,6 +16,7 @@ from lanewise._types import Array
 from lanewise.compat import _derived, _signs
 from lanewise.compat._fallback import (
     is_stack_of_vectors,
+    is_traced,
     is_upper,
     names_of,
     own_attribute,
@@ -35,17 +37,24 @@ def __getattr__(name: str) -> Any:
     return own_attribute(linalg, name)
 
 
-def _take(first: Array, *rest: Array, out: Any, rank: int = 2) -> None:
-    """Refuses what PyTorch would not promote, and an `out`, which PyTorch may resize."""
-    require(out is None and type(first) in _TYPES)
-    require(first.is_floating_point() or first.is_complex())
+def _take(first: Array, *rest: Array, out: Any, rank: int = 2, traced: bool = True) -> None:
+    """Refuses what PyTorch would not promote, and an `out`, which PyTorch may resize.
+
+    Without `traced` it refuses the values of a fused function too, which have no Tensor methods.
+    """
+    if type(first) not in _TYPES:
+        require(traced and out is None and is_traced(first, *rest))
+        return
+    require(out is None and (first.is_floating_point() or first.is_complex()))
     for x in (first, *rest):
         require(type(x) in _TYPES and x.dtype == first.dtype and x.ndim >= rank)
 
 
-def _take_on_cpu(first: Array, *rest: Array, out: Any = None, rank: int = 2) -> None:
-    _take(first, *rest, out=out, rank=rank)
-    require(first.device.type == "cpu")
+def _take_on_cpu(
+    first: Array, *rest: Array, out: Any = None, rank: int = 2, traced: bool = False
+) -> None:
+    _take(first, *rest, out=out, rank=rank, traced=traced)
+    require(type(first) not in _TYPES or first.is_cpu)
 
 
 def _is_eager(A: Array) -> bool:
@@ -60,7 +69,7 @@ def _may_be_differentiated(A: Array) -> bool:
 def _on_batch_of(A: Array, found: Array) -> Array:
     """PyTorch's `info` and `rank` have the batch shape of A alone."""
     batch = A.shape[:-2]
-    require(found.numel() > 0 or found.shape == batch)
+    require(0 not in found.shape or found.shape == batch)
     return found[(0,) * (found.ndim - len(batch)) + tuple([slice(size) for size in batch])]
 
 
@@ -72,7 +81,8 @@ def _solve(A: Array, B: Array, left: bool, out: Any, return_info: bool) -> Array
 
 
 def _no_info(A: Array) -> Array:
-    return A.new_zeros(A.shape[:-2], dtype=torch.int32)
+    shape = A.shape[:-2]
+    return A.new_zeros(shape, dtype=torch.int32) if type(A) in _TYPES else np.zeros(shape, np.int32)
 
 
 @_stands_for(linalg.solve)
@@ -119,7 +129,7 @@ def solve_triangular(
 
 
 def _lu_factor(A: Array, pivot: bool, check_errors: bool, out: Any) -> tuple[Array, ...]:
-    _take(A, out=out)
+    _take(A, out=out, traced=False)
     parts = lw.lu_factor(A, pivot=pivot, return_info=True)
     if check_errors:
         torch.ops.aten._linalg_check_errors(parts[2], "lu_factor", is_matrix=A.ndim == 2)
@@ -153,7 +163,7 @@ def lu_unpack(
     *,
     out: Any = None,
 ) -> Any:
-    _take(LU_data, out=out)
+    _take(LU_data, out=out, traced=False)
     require(unpack_data and unpack_pivots and type(LU_pivots) in _TYPES)
     p, lower, upper = lw.lu_unpack(LU_data, LU_pivots)
     return _types.lu_unpack((p.detach(), lower, upper))
@@ -164,7 +174,7 @@ def lu_solve(
     LU: Array, pivots: Array, B: Array, *, left: bool = True, adjoint: bool = False, out: Any = None
 ) -> Array:
     _take(LU, B, out=out)
-    require(type(pivots) in _TYPES)
+    require(type(pivots) in _TYPES or is_traced(LU, B))
     return lw.lu_solve(LU, pivots, B, left=left, trans="C" if adjoint else "N", return_info=True)[0]
 
 
@@ -203,7 +213,7 @@ def slogdet(A: Array, *, out: Any = None) -> Any:
 
 @_stands_for(torch.logdet)
 def logdet(input: Array) -> Array:
-    _take(input, out=None)
+    _take(input, out=None, traced=False)
     sign, logabsdet = lw.slogdet(input)
     if input.is_complex():
         return sign.log() + logabsdet
@@ -224,7 +234,7 @@ def matmul(input: Array, other: Array, *, out: Any = None) -> Array:
 
 @stands_for(linalg.eigh)
 def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
-    _take_on_cpu(input, out=out)
+    _take_on_cpu(input, out=out, traced=True)
     return _types.linalg_eigh(
         tuple(_signs.eigh(lambda a: linalg.eigh(a, UPLO), input, upper=is_upper(UPLO)))
     )
@@ -232,7 +242,7 @@ def eigh(input: Array, UPLO: str = "L", *, out: Any = None) -> Any:
 
 @stands_for(linalg.eigvalsh)
 def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
-    _take_on_cpu(input, out=out)
+    _take_on_cpu(input, out=out, traced=True)
     return lw.eigvalsh(input, upper=is_upper(UPLO))
 
 
@@ -262,7 +272,7 @@ def svd(A: Array, full_matrices: bool = True, *, driver: str | None = None, out:
 
 @stands_for(linalg.svdvals)
 def svdvals(A: Array, *, driver: str | None = None, out: Any = None) -> Array:
-    _take_on_cpu(A, out=out)
+    _take_on_cpu(A, out=out, traced=True)
     require(driver is None)
     return lw.svdvals(A)
 
@@ -336,7 +346,7 @@ def lstsq(
 
 @stands_for(linalg.matrix_exp)
 def matrix_exp(input: Array) -> Array:
-    _take_on_cpu(input)
+    _take_on_cpu(input, traced=True)
     return lw.expm(input)
 
 

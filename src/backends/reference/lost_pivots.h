@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/lost_pivots.h"
-#include "backends/reference/algorithms.h"
+#include "backends/reference/reference.h"
 #include "backends/reference/sum.h"
 
 namespace lanewise::reference {

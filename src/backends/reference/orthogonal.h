@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "backends/reference/algorithms.h"
+#include "backends/reference/reference.h"
 #include "backends/reference/sum.h"
 
 namespace lanewise::reference {

@@ -1,11 +1,14 @@
 // The reference back end: plain loops on one thread. The oracle for every other.
 #pragma once
 
-#include "backends/reference/dense.h"
 #include "backends/table.h"
+#include "backends/textbook/algorithms.h"
 #include "lanewise/error.h"
 
 namespace lanewise::reference {
+
+using namespace textbook;     // NOLINT(*-using-namespace): its kernels are those algorithms
+using textbook::exponent_of;  // of a number, beside the overload for columns
 
 /// Adds a kernel that calls `compute(T{}, task, position)` on each matrix. T is the compute type of
 /// `task.a` or, if the task has none, of its result.

@@ -5,9 +5,8 @@
 #include <limits>
 
 #include "core/message.h"
+#include "ir/algebra.h"
 #include "lanewise/lanewise.h"
-#include "program/algebra.h"
-#include "program/derivative.h"
 #include "program/execute.h"
 #include "program/replay.h"
 // IWYU pragma: end_exports

@@ -43,14 +43,6 @@ inline Reduced reduced(const Values& pencil, const Flags& flags) {
   return {l, ops::solve_triangular({l, half_way.adjoint()})[0]};
 }
 
-/// The steps on modes are told by `hermitian` that theirs are eigenvalues, by `rotation` that
-/// singular values may be signed, and by `rtol` the precision of the user's gradients.
-inline constexpr std::string_view kModeFlags = "hermitian rotation rtol";
-
-inline Modes modes_of(const Flags& flags) {
-  return flags.hermitian ? Modes::eigen : flags.rotation ? Modes::signed_singular : Modes::singular;
-}
-
 inline constexpr Operand kSlack{
     .name = "slack", .core = "n.", .type = Type::real, .optional = true};
 
@@ -61,9 +53,9 @@ inline void run_gaps(const Call& call, GapTask task, const Flags& flags) {
     call.run(CopyTask{.to = zeros});
     task.slack = zeros;
   } else {
-    task.modes = modes_of(flags);
+    task.modes = flags.modes;
+    task.precision = epsilon(precision_of(flags, task.x));
   }
-  task.precision = flags.rtol.value_or(0);
   call.run(task);
 }
 
@@ -73,8 +65,7 @@ inline Values mode_tangents(const Point& at, const Value& v, const Values& d) {
   const Value& w = at.results[0];
   const Value of_b = v.adjoint() * d[1] * v;
   const Value m = v.adjoint() * (d[0] * v) - multiply(of_b, as_type(w, v.dtype()).transposed());
-  const Values parts = ops::split_modes({m, w, ops::slack({v, w})[1]},
-                                        {.hermitian = true, .rtol = epsilon(at.dtype)});
+  const Values parts = ops::split_modes({m, w, ops::slack({v, w})[1]});
   return {parts[0], parts[1] - 0.5F * masked(of_b, kDiagonal)};
 }
 
@@ -93,9 +84,10 @@ inline Value times_gaps(const Value& x, const Value& dw) {
 
 /// `ops::join_modes`, where c may be zero too.
 inline Value joined_modes(Values operands, DType dtype, const Flags& flags) {
-  auto& [c, w, diagonal, slack] = operands;
-  if (!c) c = masked(spread(as_type(diagonal, dtype), w.rows(), w.rows()), {0, 0, 0});
-  return c ? ops::join_modes(operands, flags)[0] : c;
+  const Index n = operands[1].rows();
+  if (!operands[0])
+    operands.set(0, masked(broadcast(as_type(operands[2], dtype), n, n), {0, 0, 0}));
+  return operands[0] ? ops::join_modes(operands, flags)[0] : Value();
 }
 
 }  // namespace lanewise

@@ -21,7 +21,8 @@ inline void check_cut_off(Signature& call) {
 /// Rounding gives exactly dependent columns a singular value of a few eps at any height, since long
 /// sums are compensated. A half type is rounded once, and so adds one of its own eps.
 template <class Matrices>
-double cut_off(const Flags& flags, DType dtype, const Matrices& a) {
+double cut_off(const Flags& flags, const Matrices& a) {
+  const DType dtype = precision_of(flags, a);
   constexpr Index kLeastIfLong = 4;
   const Index longer = std::max(a.rows(), a.cols());
   const auto side =
@@ -33,7 +34,7 @@ double cut_off(const Flags& flags, DType dtype, const Matrices& a) {
 /// Runs a task that has only its results, of which `x` may be empty.
 inline void run_least_squares(const Call& call, const Job& job, LstsqTask task) {
   task.a = job.inputs[0];
-  task.rtol = cut_off(job.flags, call.dtype(), task.a);
+  task.rtol = cut_off(job.flags, task.a);
   task.full_rank = job.flags.rank == Rank::full;
   task.status = job.status;
   if (task.x && task.x.cols() == 0) task.b = task.x = task.residuals = {};
@@ -48,15 +49,15 @@ inline void run_least_squares(const Call& call, const Job& job, LstsqTask task) 
     return;
   }
   // With no unknowns b is its own residual, as it is beside a column of zeros.
-  const Array zeros = call.temporary(call.dtype(), {task.a.rows(), 1});
-  const Array unused = call.temporary(call.dtype(), task.residuals.transposed().shape());
+  const Array zeros = call.temporary(task.a.dtype(), {task.a.rows(), 1});
+  const Array unused = call.temporary(task.a.dtype(), task.residuals.transposed().shape());
   call.run(CopyTask{.to = zeros});
   call.run(LstsqTask{zeros, task.b, unused, task.residuals, task.rank, 0, false, task.status});
 }
 
 /// The flags of `pinv` for a rule's call, whose values may be wider than the user's.
 inline Flags same_cut_off(const Point& at) {
-  return {.rtol = cut_off(at.flags, at.dtype, at.inputs[0])};
+  return {.rtol = cut_off(at.flags(), at.inputs[0]), .precision = at.flags().precision};
 }
 
 /// The tangent of aᴴ a.
@@ -71,8 +72,9 @@ inline Value gram_tangent(const Value& a, const Value& da) {
 inline Value kept_tangent(const Value& a, const Value& x, const Value& da, const Flags& flags) {
   constexpr Index kVeryLong = 256;
   const auto side = static_cast<double>(std::min(std::max(a.rows(), a.cols()), kVeryLong));
-  const double rounding = side * epsilon(compute_type(a.dtype()));
-  if (!da || flags.rtol <= std::max(rounding, cut_off({}, a.dtype(), a))) return da;
+  const DType dtype = compute_type(precision_of(flags, a));
+  if (!da || flags.rtol <= std::max(side * epsilon(dtype), cut_off({.precision = dtype}, a)))
+    return da;
   if (a.rows() < a.cols())
     return kept_tangent(a.adjoint(), x.adjoint(), da.adjoint(), flags).adjoint();
   return da * (x * a) + a * ops::projector_tangent({a, gram_tangent(a, da)}, flags)[0];

@@ -1,9 +1,9 @@
 // c = alpha op(a) op(b) + add, for matmul and matvec.
 #pragma once
 
+#include "core/contract.h"
 #include "lanewise/backward_tasks.h"
 #include "ops/common/declare.h"
-#include "program/contract.h"
 
 namespace lanewise {
 
@@ -45,7 +45,7 @@ inline bool try_product_backward(const Call& call, const Pullback& x, const Flag
 
 inline Values product_body(const Values& x, const Flags& flags) {
   const Value c = product(apply(flags.trans, x[0]), apply(flags.trans_b, x[1]), flags.alpha);
-  return {c + spread(x[2], c.rows(), c.cols())};
+  return {c + broadcast(x[2], c.rows(), c.cols())};
 }
 
 }  // namespace lanewise

@@ -13,8 +13,8 @@ inline std::string outside_domain(std::int32_t info) {
 }
 
 /// Of a SpectrumTask on these eigenvalues.
-inline double domain_tolerance(const Call& call, const ConstView& w) {
-  return static_cast<double>(w.rows()) * epsilon(call.dtype());
+inline double domain_tolerance(const Flags& flags, const ConstView& w) {
+  return static_cast<double>(w.rows()) * epsilon(precision_of(flags, w));
 }
 
 inline bool is_smooth_at_zero(const Flags& flags) {
@@ -46,16 +46,18 @@ constexpr Operation hermitian_function(const char* name, std::string_view flag_n
       .derive = check,
       .failure = always<outside_domain>,
       .body = [](const Values& a, const Flags& flags) -> Values {
-        const auto [w, v, third, fourth] = ops::eigh(a, flags);
+        const Values pairs = ops::eigh(a, flags);
+        const Value w = pairs[0];
+        const Value v = pairs[1];
         const Value product = ops::spectrum({v, w}, kChoose(flags))[0] * v.adjoint();
         return {ops::mend_overflow({product, read_below(a[0], flags), w, v}, kChoose(flags))[0], w,
                 v};
       },
       .rule = [](const Point& at, const Values& d) -> Values {
-        if (!at.first_order) return ops::frechet({at.inputs[0], d[0]}, kChoose(at.flags));
+        if (!at.first_order) return ops::frechet({at.inputs[0], d[0]}, kChoose(at.flags()));
         const Values saved{at.results[1], at.results[2]};
-        const Values pairs = saved[0] ? saved : ops::eigh(at.inputs, at.flags);
-        return {in_eigenbasis(pairs, d[0], {}, kChoose(at.flags))};
+        const Values pairs = saved[0] ? saved : ops::eigh(at.inputs, at.flags());
+        return {in_eigenbasis(pairs, d[0], {}, kChoose(at.flags()))};
       },
   };
 }

@@ -159,12 +159,12 @@ Value residual(const Value& da, const Value& x, const Value& db, const Flags& fl
 Values transpose_solver(const Step& step, const Values& g) {
   const int b = step.operation->inputs.size() - 1;
   Values operands = step.inputs;
-  operands[b] = g[0];
-  if (step.flags.trans == Trans::transpose) operands[0] = operands[0].conjugated();
-  Flags flags = step.flags;
+  operands.set(b, g[0]);
+  if (step.flags().trans == Trans::transpose) operands.set(0, operands[0].conjugated());
+  Flags flags = step.flags();
   flags.trans = flags.trans == Trans::none ? Trans::adjoint : Trans::none;
   Values found{};
-  found[b] = muted((*step.operation)(operands, flags)[0]);
+  found.set(b, (*step.operation)(operands, flags)[0]);
   return found;
 }
 

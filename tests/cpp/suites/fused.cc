@@ -2,6 +2,7 @@
 // call.
 #include <gmock/gmock.h>
 
+#include "backends/any_element.h"
 #include "core/function_ref.h"
 #include "core/stack.h"
 #include "support/fixtures.h"
@@ -33,9 +34,20 @@ class FusedFunction : public TargetTest {
         write_element(host, k, value);
       });
     }
+    return placed(on, host);
+  }
+
+  /// From -3 to 9.
+  static Array integers(const Backend& on, const Shape& shape) {
+    const Array host(DType::int64, shape);
+    for (Index k = 0; k < host.size(); ++k) host.values<std::int64_t>()[k] = k * 5 % 13 - 3;
+    return placed(on, host);
+  }
+
+  static Array placed(const Backend& on, const Array& host) {
     if (on.device_kind() == DeviceKind::cpu) return host;
-    const Array there = blank(on, dtype(), shape);
-    platform().upload(host.data(), there.data(), host.size() * size_of(dtype()));
+    Array there = blank(on, host.dtype(), host.shape());
+    platform().upload(host.data(), there.data(), host.size() * size_of(host.dtype()));
     return there;
   }
 
@@ -44,10 +56,12 @@ class FusedFunction : public TargetTest {
     on.download(x.data(), host.data(), x.size() * size_of(x.dtype()), x.device(), context_of(on));
     Values values;
     for (Index k = 0; k < x.size(); ++k) {
-      with_compute_type(x.dtype(), [&]<class T>(T) {
-        values.emplace_back(x.dtype() == DType::int32 ? T(read_element<std::int32_t>(host, k))
-                                                      : read_element<T>(host, k));
-      });
+      if (!is_floating(x.dtype())) {
+        values.emplace_back(load_as<double>(x.dtype(), host.data(), k));
+        continue;
+      }
+      with_compute_type(x.dtype(),
+                        [&]<class T>(T) { values.emplace_back(read_element<T>(host, k)); });
     }
     return values;
   }
@@ -127,6 +141,54 @@ TEST_P(FusedFunction, HasEveryFunctionOfEntries) {
   });
   expect_as_reference(
       [&](const Backend& on) { return all({sample(on, {2, 11})}, {}, context_of(on)); });
+}
+
+/// `huge` wraps round, and its remainder shows the low bits that a double would lose.
+TEST_P(FusedFunction, HasExactIntegersAndBooleans) {
+  const Fused all = fuse({1, 1}, [](const Item& x, const Item& k) {
+    const auto whole = [](double number) { return Item(number).astype(DType::int64); };
+    const Item huge = k * whole(0x1p52 + 1) * whole(1021) + k;
+    const Item other = k.sliced(0, 4, 5, -1);
+    return std::tuple(remainder(huge, whole(97)), floor_divide(k, other), maximum(-k, abs(other)),
+                      (k < other).astype(DType::boolean), k.astype(DType::int32),
+                      (real(x) * 16.0).astype(DType::int64), where(k, x, -x));
+  });
+  expect_as_reference([&](const Backend& on) {
+    std::vector<Array> results =
+        all({sample(on, {19, 5}), integers(on, {19, 5})}, {}, context_of(on));
+    EXPECT_EQ(values_of(on, results[1])[0], -1.0);  // -3 by 4, rounded down
+    return results;
+  });
+}
+
+/// Some indices repeat, and some are out of range at either end.
+TEST_P(FusedFunction, GathersAndScatters) {
+  const Fused both = fuse({2, 1}, [](const Item& a, const Item& k) {
+    return std::tuple(take(a, k), scatter_add(a.reshaped({-1}), take(k, k), {2, 2}), take(k, k));
+  });
+  expect_as_reference([&](const Backend& on) {
+    const std::vector<Array> given{sample(on, {21, 2, 3}), integers(on, {21, 6})};
+    std::vector<Array> results = both({given[0], given[1]}, {}, context_of(on));
+    results.push_back(blank(on, dtype(), {21, 2, 3}));
+    both.vjp({given[0], given[1]}, {sample(on, {21, 6}), sample(on, {21, 2, 2}), {}},
+             {results.back(), {}}, context_of(on));
+    return results;
+  });
+}
+
+TEST_P(FusedFunction, HasItemsOfFourAxes) {
+  const Fused fold = fuse({4, 1}, [](const Item& t, const Item& x) {
+    const Item joined = items::concatenate({t * x, t.sliced(1, 2, 2, -1)}, 1);
+    return std::pair(joined.transposed(), sum(joined, 1));
+  });
+  expect_as_reference([&](const Backend& on) {
+    const std::vector<Array> given{sample(on, {19, 2, 3, 2, 3}), sample(on, {3})};
+    std::vector<Array> results = fold({given[0], given[1]}, {}, context_of(on));
+    for (const Array& x : given) results.push_back(blank(on, dtype(), x.shape()));
+    fold.vjp({given[0], given[1]}, {sample(on, {19, 2, 5, 3, 2}), sample(on, {19, 2, 2, 3})},
+             {results[2], results[3]}, context_of(on));
+    return results;
+  });
 }
 
 LANEWISE_INSTANTIATE(FusedFunction, nullptr);

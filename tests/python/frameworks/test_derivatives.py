@@ -15,7 +15,7 @@ from problems import (
 )
 
 import lanewise as lw
-from lanewise import _derivatives
+from lanewise import _programs
 from table import HALF_DTYPES, TABLE, tolerance, widened
 
 
@@ -68,7 +68,8 @@ def test_the_second_order_follows_a_gradient_that_depends_on_the_operands(framew
 @pytest.mark.parametrize(("assume", "n"), [("general", 21), ("positive_definite", 65)])
 def test_saved_factors_serve_the_first_order_and_do_not_spoil_the_second(framework, assume, n):
     problem = Problem(TABLE["solve"].sample(n=n, assume=assume, batches=((1,), (2,))))
-    assert _derivatives.worth_saving("solve", problem.primals[0], problem.sample.flags)
+    call = _programs.call_of("solve", problem.sample.flags)
+    assert _programs.saving(call, problem.primals[0]) is not call
     primals, gradients, directions = problem.primals, problem.gradients, problem.directions
     slope = inner(gradients, problem.difference(problem.oracle))
     assert inner(framework.vjp(problem, primals, gradients), directions) == pytest.approx(slope)

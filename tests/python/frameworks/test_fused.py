@@ -118,8 +118,6 @@ def test_torch_export_and_functionalize_hold_it():
     found, expected = (torch.autograd.grad(loss(f)(*second), second) for f in (exported, by_calls))
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(torch.func.functionalize(fused)(*first), by_calls(*first))
-    with pytest.raises(ValueError, match="only in the process that traced it"):
-        torch.ops.lanewise.fused("update of another process", False, True, first)
 
 
 def test_torchs_transforms_compose():

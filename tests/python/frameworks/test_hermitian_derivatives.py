@@ -78,9 +78,7 @@ def test_known_gradients(framework, function, diagonal, expected, bound):
 def test_the_third_order_raises(framework, mode):
     third = mode(mode(mode(planes_for("logmh", float).losses(lw.logmh, framework.array))))
     third = jax.jit(third) if framework is JAX else third
-    # JAX leaves the last gradient to a kernel, whose error comes with the result.
-    error = jax.errors.JaxRuntimeError if mode is jax.jacrev else NotImplementedError
-    with pytest.raises(error, match="no third derivative"):
+    with pytest.raises(NotImplementedError, match="no third derivative"):
         framework.numpy(third(framework.array(np.zeros(2))))
 
 

@@ -1,5 +1,7 @@
 """What needs a fresh interpreter. This file must import no framework at its top."""
 
+import ast
+import graphlib
 import importlib
 import os
 import sys
@@ -54,6 +56,27 @@ def test_lanewise_imports_no_framework_and_pytorch_may_follow():
 
 def test_lanewise_may_follow_pytorch():
     run_alone(torch_first)
+
+
+def test_the_modules_import_in_no_circle():
+    """Imports inside functions count too."""
+    root = Path(__file__).parents[3] / "python"
+    paths = {
+        ".".join(x.relative_to(root).with_suffix("").parts).removesuffix(".__init__"): x
+        for x in root.rglob("*.py")
+    }
+
+    def imports(module):
+        for node in ast.walk(ast.parse(paths[module].read_text())):
+            if isinstance(node, ast.Import):
+                yield from (x.name for x in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                for name in (f"{node.module}.{x.name}" for x in node.names):
+                    yield name if name in paths or name == "lanewise._core" else node.module
+
+    graph = {module: {*imports(module)} & {*paths} for module in paths}
+    assert "lanewise._adapters.torch" in graph["lanewise._dispatch"]
+    graphlib.TopologicalSorter(graph).prepare()  # which raises, and names the circle
 
 
 def work_after_openmp_has_bound_the_thread():

@@ -26,7 +26,8 @@ def kernels(function, *arguments):
     """The operations in the compiled program, in order. No other custom call may be there."""
     text = jax.jit(function).lower(*arguments).compile().as_text()
     assert set(re.findall(r'custom_call_target="(.*?)"', text)) == {"lanewise"}
-    return re.findall(r'operation = "(\w+)"', text)
+    programs = re.findall(r'program = ".*?call (\w+)(.*?)"', text)
+    return [name + "_vjp" * rest.count("vjp") for name, rest in programs]
 
 
 def total(function):

@@ -1,6 +1,7 @@
 """What is particular to PyTorch in eager mode."""
 
 import itertools
+import math
 import sys
 import weakref
 
@@ -92,6 +93,22 @@ def test_every_nesting_of_the_two_modes_gives_the_hessian(row):
         outer(inner(function))(t) for outer, inner in itertools.product([jacfwd, jacrev], repeat=2)
     ]
     torch.testing.assert_close(found, [expected] * 4, rtol=1e-6, atol=1e-7)
+
+
+def test_the_tenth_derivative():
+    a = torch.full((1, 1), 2.0, dtype=torch.float64, requires_grad=True)
+    found = lw.inv(a)
+    for _ in range(10):
+        (found,) = torch.autograd.grad(found, a, create_graph=True)
+    assert found.item() == pytest.approx(math.factorial(10) / 2**11)
+
+
+@pytest.mark.parametrize("batch", [(), (4,)])
+@pytest.mark.parametrize("shape", [(), (2,), (2, 1), (5, 1, 1, 2)])
+def test_batched_gradients_of_an_addend_with_fewer_or_more_axes(batch, shape):
+    rng = np.random.default_rng(0)
+    leaves = TORCH.leaves([rng.normal(size=x) for x in ((*batch, 2, 3), (3, 2), shape)])
+    assert gradcheck(lambda a, b, c: lw.matmul(a, b, add=c), leaves, check_batched_grad=True)
 
 
 @each_differentiable_row

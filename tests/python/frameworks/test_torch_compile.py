@@ -9,8 +9,8 @@ from torch.autograd import forward_ad
 
 import lanewise as lw
 from lanewise._adapters import layout
-from lanewise._adapters.torch.kernels import Request
 from lanewise._declarations import OPERATIONS
+from lanewise._programs import call_of
 from table import TABLE
 
 
@@ -32,8 +32,8 @@ def test_opcheck(row):
         x.clone().requires_grad_(row.differentiable and x.is_floating_point())
         for x in call.operands
     ]
-    request = Request(row.name, call.flags, return_info=row.has_info)
-    assert set(torch.library.opcheck(*request.as_operator(tracked)).values()) == {"SUCCESS"}
+    arguments = call_of(row.name, call.flags).text, "1" * len(tracked), row.has_info, True, tracked
+    assert set(torch.library.opcheck(torch.ops.lanewise.run, arguments).values()) == {"SUCCESS"}
 
 
 @each_row

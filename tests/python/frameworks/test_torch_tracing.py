@@ -82,20 +82,23 @@ def test_a_recorded_graph_has_every_derivative(recorder):
         )
 
 
-def test_a_recorded_first_order_gradient_refuses_to_be_differentiated():
+def test_a_recorded_first_order_gradient_can_be_differentiated():
     def gradient(a, g):
         return torch.autograd.grad(lw.inv(a), a, g)[0]
 
     a = A.clone().requires_grad_()
     graph = make_fx(gradient)(a, A)
     torch.testing.assert_close(graph(A, A.mT), gradient(a, A.mT))
+
+    def by_torch(a, g):
+        return torch.func.vjp(torch.linalg.inv, a)[1](g)[0]
+
     for use in (
-        lambda: jvp(graph, (A, A), (A, A)),
-        lambda: graph(A, a).sum().backward(),
-        lambda: dual(lambda g, _: graph(A, g)),
+        lambda f: jvp(f, (A, A), (A.mT, A)),
+        lambda f: torch.autograd.grad(f(a, a).sum(), a),
+        lambda f: dual(lambda g, _: f(A, g)),
     ):
-        with pytest.raises(NotImplementedError, match=r"inv_vjp: .* create_graph=True"):
-            use()
+        torch.testing.assert_close(use(graph), use(by_torch))
 
 
 def test_symbolic_trace_takes_constants_info_and_the_drop_in():

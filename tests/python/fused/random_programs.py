@@ -3,6 +3,8 @@
 import numpy as np
 
 import lanewise as lw
+from lanewise import _core
+from lanewise._adapters import numpy
 
 #: A letter for each axis.
 SHAPES = ["", "", "1", "n", "n", "m", "nn", "nn", "mn", "nm", "1n", "m1", "mm"]
@@ -176,3 +178,12 @@ def item_by_item(function, ranks, arguments):
     return tuple(
         np.reshape(parts, batch + np.shape(parts[0])) for parts in zip(*found, strict=True)
     )
+
+
+def reloaded_results(fused, arguments):
+    """Of the program that is parsed from the text of the function's own."""
+    call, arrays = fused._bind(tuple(arguments), {})
+    program = numpy.trace_for(call, arrays).program
+    loaded = _core.Program.load(program.text)
+    assert (loaded.text, loaded.hash) == (program.text, program.hash)
+    return numpy.run(loaded, arrays, False)

@@ -79,11 +79,11 @@ def test_arguments_promote_but_real_ones_stay_real():
     single, double = np.ones(2, np.float32), np.ones(2)
     for x, y, types in [
         (single, 1.0, "ff"),
-        (single, np.arange(2), "ff"),
+        (single, np.arange(2), "fl"),
         (single, double, "dd"),
         (single, 1j, "fF"),
         (double, single * 1j, "dD"),
-        ([1, 2], True, "dd"),
+        ([1, 2], True, "d?"),
         (single.astype(np.float16), single, "ff"),
     ]:
         for _ in range(2):  # the second call finds the first one's trace
@@ -152,9 +152,10 @@ def test_pivots_go_out_and_come_back_in_and_bad_ones_are_refused():
     assert_same((lu, pivots), lw.lu_factor(a))
     solve = lw.fuse(lambda lu, pivots, x: lw.lu_solve(lu, pivots, x), ndim=(2, 1, 1))
     assert_same([solve(lu, pivots, x)], [lw.lu_solve(lu, pivots, x, vector=True)])
-    for bad in (pivots - 1, pivots + 0.5):
-        with pytest.raises(ValueError, match="pivots must be LAPACK's"):
-            solve(lu, bad, x)
+    with pytest.raises(ValueError, match="pivots must be LAPACK's"):
+        solve(lu, pivots - 1, x)
+    with pytest.raises(TypeError, match="pivots must be integers"):
+        solve(lu, pivots + 0.5, x)
 
 
 def gradients(function, given):

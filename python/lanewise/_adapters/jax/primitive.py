@@ -1,24 +1,23 @@
-"""One primitive for every operation, lowered to the XLA handler in the extension."""
+"""The one primitive, which runs any program through the XLA handler in the extension."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
+from jax._src.util import weakref_cache_key_types
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir, xla
 from jax.sharding import PartitionSpec
 
-from lanewise import _core, _derivatives, _gpu
+from lanewise import _core, _gpu
 from lanewise._adapters import layout
 from lanewise._adapters.convert import StandIns, described
 from lanewise._adapters.jax import sharding
-from lanewise._types import Array, Arrays, Flags
-
-FrozenFlags = tuple[tuple[str, Any], ...]
+from lanewise._programs import present, result_blanks, scatter
+from lanewise._types import Array, Arrays
 
 TARGET = "lanewise"
 #: By JAX's name for each platform.
@@ -30,83 +29,86 @@ for _platform, _runtime in _GPUS.items():
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
-    """All of a call but its arrays. A primitive takes only those that are `given`."""
+class Source:
+    """A program as its text. JAX's caches then keep no program alive, and equal ones are equal."""
 
-    name: str
-    flags: FrozenFlags
+    text: str = dataclasses.field(repr=False)
+    name: str = dataclasses.field(compare=False)
+
+    @classmethod
+    def of(cls, program: _core.Program) -> "Source":
+        return cls(program.text, program.name)
+
+    @property
+    def program(self) -> _core.Program:
+        return _core.Program.load(self.text)
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """All of a call but its arrays. The primitive takes only those that are `given`."""
+
+    source: Source
     given: tuple[bool, ...]
     batch_rank: int
     return_info: bool = False
 
-    @property
-    def sums(self) -> bool:
-        return "needs" in dict(self.flags)
-
-    def attributes(self) -> dict[str, Any]:
-        """As bindings/xla.cc reads them."""
-        absent = _derivatives.as_mask([not present for present in self.given])
-        values = dict(self.flags, operation=self.name, absent=absent, return_info=self.return_info)
-        return {
-            key: x if isinstance(x, str) else np.array([x.real, x.imag], np.float64)
-            for key, x in values.items()
-            if x is not None
-        }
+    def placed(self, operands: Arrays, results: Sequence[Array]) -> Arrays:
+        """The primitive's results, with None for each that a derivative is not asked for."""
+        program = self.source.program
+        if not program.modes:
+            return tuple(results)
+        return scatter(results, [x is not None for x in result_blanks(program, operands)])
 
 
-class Lowerable(Protocol):
-    @property
-    def batch_rank(self) -> int: ...
+# Or JAX's cache of abstract values would keep the texts of 2,048 programs that are gone.
+weakref_cache_key_types.add(Request)
 
-    @property
-    def sums(self) -> bool:
-        """Whether a result of length 1 on a batch axis is a sum along it."""
-
-    def attributes(self) -> dict[str, Any]: ...
+program_p = Primitive("lanewise")
+program_p.multiple_results = True
+program_p.def_impl(functools.partial(xla.apply_primitive, program_p))
 
 
-def kernel_primitive(name: str, request_of: Callable[..., Lowerable]) -> Primitive:
-    """A primitive that runs the request which `request_of` makes of its parameters."""
-    primitive = Primitive(name)
-    primitive.multiple_results = True
-    primitive.def_impl(functools.partial(xla.apply_primitive, primitive))
-
-    def lower(context: Any, *operands: Any, **parameters: Any) -> Any:
-        request = request_of(**parameters)
-        attributes = request.attributes()
-        if not (request.batch_rank and sharding.is_partitioned(context)):
-            return jax.ffi.ffi_lowering(TARGET)(context, *operands, **attributes)
-        call: Any = jax.ffi.ffi_call
-        function = sharding.partitioned(
-            lambda results, *xs: call(TARGET, results)(*xs, **attributes),
-            context,
-            request.batch_rank,
-            sums=request.sums,
-        )
-        return mlir.lower_fun(function, multiple_results=True)(context, *operands)
-
-    def lower_for(runtime: _gpu.Runtime, context: Any, *operands: Any, **parameters: Any) -> Any:
-        _gpu.load(runtime)  # the handler would, but this says how to build a missing one
-        return lower(context, *operands, **parameters)
-
-    sharding.show_devices_to(primitive)
-    mlir.register_lowering(primitive, lower, platform="cpu")
-    for platform, runtime in _GPUS.items():
-        mlir.register_lowering(primitive, functools.partial(lower_for, runtime), platform=platform)
-    return primitive
-
-
-operation_p = kernel_primitive("lanewise", lambda request: request)
-
-
-def bind(name: str, operands: Arrays, flags: Flags, return_info: bool = False) -> Arrays:
-    """A differentiable call, in the layout that the rules take."""
+def bind(
+    program: _core.Program, operands: Sequence[Array], batch_rank: int, return_info: bool = False
+) -> Arrays:
+    """A differentiable call, in the lifted layout. A rule may be handed a scalar as a number."""
     given = tuple(x is not None for x in operands)
-    request = Request(
-        name, tuple(flags.items()), given, layout.batch_rank(name, operands), return_info
+    request = Request(Source.of(program), given, batch_rank, return_info)
+    arrays = [x if isinstance(x, jax.Array) else jnp.asarray(x) for x in present(operands)]
+    return request.placed(tuple(operands), program_p.bind(*varying_alike(arrays), request=request))
+
+
+def _lower(context: Any, *operands: Any, request: Request) -> Any:
+    program = request.source.program
+    avals = scatter(context.avals_in, request.given)
+    program.check_derivative(described(avals, stand_ins(avals)))
+    # As bindings/xla.cc reads them.
+    attributes = {
+        "program": request.source.text,
+        "given": "".join(map("01".__getitem__, request.given)),
+    }
+    if not (request.batch_rank and sharding.is_partitioned(context)):
+        return jax.ffi.ffi_lowering(TARGET)(context, *operands, **attributes)
+    call: Any = jax.ffi.ffi_call
+    function = sharding.partitioned(
+        lambda results, *xs: call(TARGET, results)(*xs, **attributes),
+        context,
+        request.batch_rank,
+        sums=bool(program.modes),
     )
-    arrays = varying_alike([x for x in operands if x is not None])
-    return tuple(operation_p.bind(*arrays, request=request))
+    return mlir.lower_fun(function, multiple_results=True)(context, *operands)
+
+
+def _lower_for(runtime: _gpu.Runtime, context: Any, *operands: Any, request: Request) -> Any:
+    _gpu.load(runtime)  # the handler would, but this says how to build a missing one
+    return _lower(context, *operands, request=request)
+
+
+sharding.show_devices_to(program_p)
+mlir.register_lowering(program_p, _lower, platform="cpu")
+for _platform, _runtime in _GPUS.items():
+    mlir.register_lowering(program_p, functools.partial(_lower_for, _runtime), platform=_platform)
 
 
 def varying_alike(arrays: list[Array]) -> list[Array]:
@@ -119,18 +121,21 @@ def varying_alike(arrays: list[Array]) -> list[Array]:
     ]
 
 
-@operation_p.def_abstract_eval  # type: ignore[untyped-decorator]
+@program_p.def_abstract_eval  # type: ignore[untyped-decorator]
 def _abstract_eval(*avals: Any, request: Request) -> list[Any]:
-    operands = _derivatives.scatter(avals, request.given)
+    program, operands = request.source.program, scatter(avals, request.given)
     for x in avals:
-        require_constant(request.name, x.shape, request.batch_rank)
-    sizes = stand_ins(operands)
-    specs = _core.infer(
-        request.name, described(operands, sizes), dict(request.flags), request.return_info
-    )
-    return result_avals(
-        avals, request.batch_rank, [(sizes.restore(x), dtype) for x, dtype in specs]
-    )
+        require_constant(request.source.name, x.shape, request.batch_rank)
+    types: Any
+    if program.modes:
+        types = [(x.shape[:-1], x.dtype) for x in present(result_blanks(program, operands))]
+    elif program.operation:
+        sizes = stand_ins(operands)
+        found = program.infer(described(operands, sizes), request.return_info)
+        types = [(sizes.restore(shape), dtype) for shape, dtype in found]
+    else:
+        types = layout.fused_results(program, [x.shape for x in avals], request.return_info)
+    return _result_avals(avals, request.batch_rank, types)
 
 
 def require_constant(name: str, shape: Sequence[Any], batch_rank: int) -> None:
@@ -138,7 +143,7 @@ def require_constant(name: str, shape: Sequence[Any], batch_rank: int) -> None:
         raise ValueError(f"{name}: only batch axes may be symbolic, got shape {shape}")
 
 
-def result_avals(
+def _result_avals(
     avals: Sequence[Any], batch_rank: int, specs: Sequence[tuple[Any, str]]
 ) -> list[Any]:
     """Results are sharded as the operands' batch axes are, and their matrices are whole."""
@@ -161,16 +166,17 @@ def stand_ins(operands: Arrays) -> StandIns:
     return StandIns(operands, lambda size: not jax.export.is_symbolic_dim(size))
 
 
-def mapped_size(arrays: Sequence[Array], axes: Sequence[int | None]) -> Any:
-    return next(x.shape[i] for x, i in zip(arrays, axes, strict=True) if i is not None)
-
-
 def _batch(arrays: Arrays, axes: Sequence[int | None], *, request: Request) -> Any:
-    size = mapped_size(arrays, axes)
-    spread = _derivatives.scatter(arrays, request.given), _derivatives.scatter(axes, request.given)
-    operands = layout.mapped_operands(jnp.moveaxis, *spread)
-    results = bind(request.name, operands, dict(request.flags), request.return_info)
-    return layout.mapped_results(results, size)
+    program = request.source.program
+    fronts = [x if i is None else jnp.moveaxis(x, i, 0) for x, i in zip(arrays, axes, strict=True)]
+    fronts = [x if isinstance(x, jax.Array) else jnp.asarray(x) for x in fronts]
+    size = next(x.shape[0] for x, i in zip(fronts, axes, strict=True) if i is not None)
+    run = functools.partial(
+        bind, program, batch_rank=request.batch_rank + 1, return_info=request.return_info
+    )
+    placed = scatter(fronts, request.given), scatter(axes, request.given)
+    results, mapped = layout.mapped(program, run, *placed, size, jnp)
+    return present(results), [i for x, i in zip(results, mapped, strict=True) if x is not None]
 
 
-batching.primitive_batchers[operation_p] = _batch
+batching.primitive_batchers[program_p] = _batch

@@ -10,13 +10,12 @@ from lanewise import _versions
 
 _versions.require("paddlepaddle", paddle.__version__)
 
-from lanewise import _core, _derivatives, _gpu
-from lanewise._adapters.convert import Converter, plain_flags, refuse_out, unwrapped
+from lanewise import _core, _gpu
+from lanewise._adapters.convert import Converter, refuse_out
 from lanewise._adapters.paddle import graph
-from lanewise._declarations import OPERATIONS
-from lanewise._derivatives.algebra import Algebra
-from lanewise._derivatives.plan import Plan, plan_for
-from lanewise._routine import Routine, Traces
+from lanewise._operands import FLOATING, plain_flags, unwrapped
+from lanewise._programs import call_of, residuals_for, saving, scatter, without_saved
+from lanewise._traces import Callee, Trace
 from lanewise._types import Array, Arrays, Flags, Function, dtype_name
 
 
@@ -40,31 +39,9 @@ class _Converter(Converter):
         return str(x.place)
 
 
-class _Algebra(Algebra):
-    """Paddle's `tril` and `triu` have no second derivative, and its `where` has."""
-
-    xp = paddle
-
-    def call(self, name: str, operands: Arrays, flags: Flags) -> Arrays:
-        return _apply(name, operands, flags, return_info=False, silent=True)
-
-    def lower(self, x: Array, *, strict: bool = False) -> Array:
-        return _selected(super().lower(_trues(x), strict=strict), x)
-
-    def upper(self, x: Array, *, strict: bool = False) -> Array:
-        return _selected(super().upper(_trues(x), strict=strict), x)
-
-
-def _trues(x: Array) -> Array:
-    return paddle.ones_like(x, dtype="bool")
-
-
-def _selected(mask: Array, x: Array) -> Array:
-    return paddle.where(mask, x, paddle.zeros_like(x))
-
-
 _CONVERTER = _Converter()
-_ALGEBRA = _Algebra()
+#: Each type maps to itself, since a tensor's `dtype` is a new object, and slow to compare.
+_FLOATING = {(x := getattr(paddle, name)): x for name in FLOATING}
 
 
 def _untraced(function: Function) -> Function:
@@ -90,41 +67,14 @@ def _require_dynamic(name: str) -> None:
 
 
 @_untraced
-def call_fused(traces: Traces, operands: Arrays, return_info: bool) -> Arrays:
-    _require_dynamic(traces.name)
-    routine, arrays = _CONVERTER.fused_routine(traces, operands)
-    return routine.finished(_apply_fused(routine, arrays, return_info))
+def call_fused(callee: Callee, operands: Arrays, return_info: bool) -> tuple[Trace, Arrays]:
+    _require_dynamic(callee.name)
+    trace, arrays = _CONVERTER.traced(callee, operands)
+    return trace, _CONVERTER.finished(trace, _apply(trace.program, arrays, return_info))
 
 
-def _apply_fused(routine: Routine, operands: Arrays, return_info: bool = False) -> Arrays:
-    found = list(routine.core.run(operands, return_info, *_queue(routine.name, operands, False)))
-    if not (_is_tracked(operands) and any(routine.floating)):
-        return tuple(found)
-    needs = _needs(operands)
-    places = [i for i, is_floating in enumerate(routine.floating) if is_floating]
-    versions = [(x, x.inplace_version) for x in operands]
-
-    def pull_back(gradients: Arrays, differentiable: bool) -> Arrays:
-        _require_unchanged(routine.name, versions)
-        seeds = dict(zip(places, gradients, strict=True))
-        seeded = tuple(seeds.get(i) is not None for i in range(len(routine.floating)))
-        given = (*operands, *(g for g in gradients if g is not None))
-        with paddle.set_grad_enabled(differentiable):
-            return _apply_fused(routine.gradients(needs, seeded), given)
-
-    results = tuple(found[i] for i in places)
-    for i, x in zip(
-        places,
-        graph.attach([*itertools.compress(operands, needs)], results, pull_back),
-        strict=True,
-    ):
-        found[i] = x
-    return tuple(found)
-
-
-def _require_unchanged(name: str, versions: list[tuple[Array, int]]) -> None:
-    if any(x.inplace_version != version for x, version in versions):
-        raise RuntimeError(f"{name}: a tensor that its gradient needs was changed in place")
+def trace_for(callee: Callee, operands: Arrays) -> Trace:
+    return _CONVERTER.traced(callee, operands)[0]
 
 
 @_untraced
@@ -137,13 +87,13 @@ def call(name: str, operands: Arrays, flags: Flags, out: Array | None, return_in
         if _is_tracked((*operands, out)):
             raise refuse_out(name)
         out._bump_inplace_version()
-        return unwrapped(_run(name, operands, flags, return_info, silent=False, out=out))
+        return unwrapped(_run(call_of(name, flags), operands, return_info, out))
     return _record(name, operands, flags, return_info)
 
 
 @_untraced
 def _record(name: str, operands: Arrays, flags: Flags, return_info: bool) -> Any:
-    return unwrapped(_apply(name, operands, flags, return_info, silent=False))
+    return unwrapped(_apply(call_of(name, flags), operands, return_info))
 
 
 _CPU = paddle.CPUPlace()
@@ -169,7 +119,12 @@ def _is_tracked(operands: Arrays) -> bool:
 
 
 def _needs(operands: Arrays) -> tuple[bool, ...]:
-    return tuple([not (x is None or x.stop_gradient or x.dtype == paddle.int32) for x in operands])
+    return tuple(
+        [
+            not (x is None or type(x) is tuple or x.stop_gradient) and x.dtype in _FLOATING
+            for x in operands
+        ]
+    )
 
 
 def _stream_on(place: Any) -> int:
@@ -182,28 +137,23 @@ def _stream_on(place: Any) -> int:
 
 
 def _run(
-    name: str,
-    operands: Arrays,
-    flags: Flags,
-    return_info: bool,
-    silent: bool,
-    out: Array | None = None,
+    program: _core.Program, operands: Arrays, return_info: bool = False, out: Array | None = None
 ) -> Arrays:
-    if out is None and (found := _SHORTCUT.run(name, operands, flags, return_info, silent)):
+    """A blank is a pair of a shape and a type."""
+    if out is None and (found := _SHORTCUT.run(program, operands, return_info, False)):
         return found
-    return _core.run_dlpack(
-        name, operands, flags, out, return_info, *_queue(name, operands, silent)
-    )
+    named = tuple((x[0], dtype_name(x[1])) if type(x) is tuple else x for x in operands)
+    return _core.run_dlpack(program, named, out, return_info, *_queue(program.name, operands))
 
 
-def _queue(name: str, operands: Arrays, silent: bool) -> tuple[Any, ...]:
+def _queue(name: str, operands: Arrays) -> tuple[Any, ...]:
     """Whether a call must be silent, and how it reaches Paddle's memory and stream."""
-    place = next(x for x in operands if x is not None).place
-    stream = 0
+    place = next(x for x in operands if isinstance(x, paddle.Tensor)).place
+    silent, stream = False, 0
     if place.is_gpu_place():
         _gpu.load("cuda")
         stream = _stream_on(place)
-        silent = silent or paddle.device.is_current_stream_capturing()
+        silent = paddle.device.is_current_stream_capturing()
     elif not place.is_cpu_place():
         raise ValueError(f"{name}: tensors must be on a CPU or a CUDA GPU, got {place}")
 
@@ -213,35 +163,57 @@ def _queue(name: str, operands: Arrays, silent: bool) -> tuple[Any, ...]:
     return silent, paddle.utils.dlpack.to_dlpack, empty, stream
 
 
-def _apply(name: str, operands: Arrays, flags: Flags, return_info: bool, silent: bool) -> Arrays:
+def _apply(program: _core.Program, operands: Arrays, return_info: bool = False) -> Arrays:
+    """A differentiable call."""
     needs = _needs(operands)
-    inputs = [*itertools.compress(operands, needs)]
-    if not (inputs and OPERATIONS[name].cotangents and paddle.is_grad_enabled()):
-        return _run(name, operands, flags, return_info, silent)
-    if _derivatives.worth_saving(name, operands[0], flags):
-        flags = flags | {"save": True}
-    outputs = _run(name, operands, flags, return_info, silent)
-    plan = plan_for(name, (*flags.items(),), needs, operands[0].dtype, return_info)
-    tape = _Tape(plan, operands, outputs)
-    tracked = graph.attach(inputs, outputs[: plan.cotangents], tape.pull_back)
-    return *tracked, *outputs[plan.cotangents : plan.results], *outputs[-1:] * return_info
+    if not (any(needs) and paddle.is_grad_enabled()):
+        return _run(program, operands, return_info)
+    saves = saving(program, operands[0])
+    outputs = _run(saves, operands, return_info)
+    shown = outputs if saves is program else without_saved(program, outputs, return_info)
+    is_seeded = [x is not None and x.dtype in _FLOATING for x in shown]
+    if not any(is_seeded):
+        return shown
+    pull_back = _Tape(saves, needs, operands, outputs, is_seeded).pull_back
+    results = (*itertools.compress(shown, is_seeded),)
+    tracked = iter(graph.attach([*itertools.compress(operands, needs)], results, pull_back))
+    return tuple([next(tracked) if seeded else x for x, seeded in zip(shown, is_seeded)])  # noqa: B905
 
 
 class _Tape:
     """What a call's gradient needs. It holds no tracked result, which would keep itself alive."""
 
-    def __init__(self, plan: Plan, inputs: Arrays, outputs: Arrays) -> None:
-        kept = plan.keep((*inputs, *outputs, None))
-        self.plan, self.arrays = plan, (*inputs, *kept[len(inputs) :])
-        self.versions = [(x, x.inplace_version) for x in kept if x is not None]
+    def __init__(
+        self,
+        program: _core.Program,
+        needs: tuple[bool, ...],
+        operands: Arrays,
+        outputs: Arrays,
+        is_seeded: list[bool],
+    ) -> None:
+        self.residuals = residuals_for(program, needs, operands[0].dtype)
+        kept = self.residuals.keep((*operands, *outputs, None))
+        self.operands, self.results, self.is_seeded = operands, kept[len(operands) :], is_seeded
+        self.versions = [
+            (x, x.inplace_version) for x in kept if x is not None and type(x) is not tuple
+        ]
 
     def pull_back(self, gradients: Arrays, differentiable: bool) -> Arrays:
-        """The gradient of each input that needs one."""
-        plan = self.plan
-        _require_unchanged(plan.name, self.versions)
-        if plan.row and not differentiable:
-            return _run(plan.row, (*self.arrays, *gradients), plan.row_flags, False, True)
-        at = plan.point(self.arrays, kept=False)  # as the results are untracked
-        found = zip(_derivatives.vjp(_ALGEBRA, at, gradients, plan.needs), at.inputs, strict=True)
-        needed = itertools.compress(found, plan.needs)
-        return tuple(paddle.zeros_like(x) if g is None else g for g, x in needed)
+        """The gradient of each operand that needs one."""
+        program, needs = self.residuals.program, self.residuals.moving
+        if any(x.inplace_version != version for x, version in self.versions):
+            raise RuntimeError(
+                f"{program.name}: a tensor that its gradient needs was changed in place"
+            )
+        results = self.results
+        if differentiable:  # those that are kept are not tracked, so they are computed again
+            results = (None,) * len(results)
+        seeds = (*scatter(gradients, self.is_seeded), None, None)[: program.result_count]
+        pairs = zip(self.operands, needs)  # noqa: B905
+        blanks = [(x.shape, _FLOATING[x.dtype]) if moves else None for x, moves in pairs]
+        given = (*self.operands, *results, *seeds, *blanks)
+        vjp = self.residuals.vjp_without_blanks
+        if not differentiable:
+            return (*itertools.compress(_run(vjp, given), needs),)
+        with paddle.set_grad_enabled(True):
+            return (*itertools.compress(_apply(vjp, given), needs),)

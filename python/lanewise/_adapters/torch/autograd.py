@@ -1,7 +1,8 @@
 """Hands the derivatives to autograd, forward mode and torch.func."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -10,60 +11,21 @@ from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 from torch.autograd import forward_ad
 from torch.utils._pytree import tree_map_only
 
-from lanewise import _derivatives
 from lanewise._adapters import layout
-from lanewise._adapters.convert import unwrapped
 from lanewise._adapters.torch import shapes
-from lanewise._adapters.torch.kernels import (
-    PLAIN_TYPES,
-    SHORTCUT,
-    Request,
-    are_plain,
-    as_tuple,
-    in_forward_mode,
+from lanewise._adapters.torch.kernels import PLAIN_TYPES, SHORTCUT, Request, in_forward_mode
+from lanewise._operands import unwrapped
+from lanewise._programs import (
+    Residuals,
+    is_single_call,
+    residuals_for,
+    residuals_of_call,
+    saving,
+    without_saved,
 )
-from lanewise._declarations import OPERATIONS
-from lanewise._derivatives import Blank
-from lanewise._derivatives.algebra import Algebra
-from lanewise._derivatives.plan import Plan, plan_for
-from lanewise._types import Array, Arrays, Flags
+from lanewise._types import Array, Arrays, Flags, dtype_name
 
 is_transformed = torch._C._are_functorch_transforms_active
-
-
-class _Algebra(Algebra):
-    """In the spellings that both `vmap` and the older one behind `is_grads_batched` can map."""
-
-    xp = torch
-
-    def call(self, name: str, operands: Arrays, flags: Flags) -> Arrays:
-        return apply(Request(name, flags), operands)
-
-    def cast(self, x: Array, dtype: Any) -> Array:
-        return x.to(dtype)
-
-    def transpose(self, x: Array) -> Array:
-        return x.transpose(-1, -2)
-
-    def conj(self, x: Array) -> Array:
-        if not x.is_complex():
-            return x
-        return x.conj() if is_transformed() else x.conj_physical()
-
-    def is_finite(self, x: Array) -> Array:
-        return x - x == 0
-
-    def broadcast(self, x: Array, shape: Sequence[int]) -> Array:
-        return x.expand(shape)
-
-    def concat(self, parts: list[Array], axis: int) -> Array:
-        return torch.cat(parts, axis)
-
-    def to_end(self, x: Array, axes: tuple[int, ...]) -> Array:
-        return x.movedim(axes, tuple(range(-len(axes), 0)))
-
-
-_ALGEBRA = _Algebra()
 
 
 def is_tracked(operands: Arrays) -> bool:
@@ -74,49 +36,32 @@ def is_tracked(operands: Arrays) -> bool:
 
 
 def apply(request: Request, operands: Arrays) -> Arrays:
-    """A differentiable call, in the layout that the rules take."""
-    if is_transformed() and "needs" in request.flags:
-        raise _Gradient.refusal(request.name)
+    """A differentiable call. A single call is in the lifted layout, unless tensors are plain."""
     if is_transformed() and not is_functionalized():
-        results: Arrays = _Transformable.apply(request, *operands)
-        return results
+        return tuple(_Transformable.apply(request, *operands))
     if is_transformed() or torch._C._is_tracing():  # neither can record a Function
-        operator, arguments = request.as_operator(operands)
-        return as_tuple(operator(*arguments))
-    if any(_is_grad_batch(x) for x in operands):
-        # Such a tensor hides its graph from a Function, though not from the operator's autograd.
-        if any(_has_tangent(x) for x in operands):
-            raise NotImplementedError(f"{request.name}: is_grads_batched has no forward mode")
-        return request.dispatch(operands)
-    return _apply_saving(request, operands)
-
-
-def apply_once(request: Request, operands: Arrays) -> Arrays:
-    """For an operator, whose results are settled."""
-    function = _Gradient if "needs" in request.flags else _Function
-    results: Arrays = function.apply(request, *operands)
-    return results
+        return request.through_operator(operands)
+    if any(map(_is_grad_batch, operands)):
+        return _over_grad_batch(request, operands)
+    program = request.program
+    saves = saving(program, operands[0]) if _may_save(operands[0]) else program
+    results: Arrays = Function.apply(Request(saves, request.return_info, request.silent), *operands)
+    return results if saves is program else without_saved(program, results, request.return_info)
 
 
 def record(name: str, operands: Arrays, flags: Flags, return_info: bool) -> Any:
     """For the shortcut's tensors, in any layout."""
-    first = operands[0]
-    if OPERATIONS[name].saved and _should_save(name, flags, first):
-        return unwrapped(_apply_saving(Request(name, flags, return_info, False), operands))
-    needs = tuple([x is not None and x.requires_grad for x in operands])
-    found = _apply_directly(
-        plan_for(name, (*flags.items(),), needs, first.dtype, return_info), *operands
-    )
+    first, needs = operands[0], tuple([x is not None and x.requires_grad for x in operands])
+    residuals = residuals_of_call(name, needs, first.dtype, *flags.items())
+    program = residuals.program
+    if residuals.can_save and first.ndim and saving(program, first) is not program:
+        return unwrapped(apply(Request(program, return_info, False), operands))
+    found = _apply_directly((residuals, return_info), *operands)
     return found[0] if len(found) == 1 else found
 
 
-def _apply_saving(request: Request, operands: Arrays) -> Arrays:
-    saves = _should_save(request.name, request.flags, operands[0])
-    if saves:
-        request = dataclasses.replace(request, flags=request.flags | {"save": True})
-    found: Arrays = _Function.apply(request, *operands)
-    count = len(OPERATIONS[request.name].results)
-    return found[:count] + found[-1:] * request.return_info if saves else found
+def blank_like(x: Array) -> Array:
+    return x.new_empty((*x.shape, 0))
 
 
 def is_functionalized() -> bool:
@@ -157,114 +102,142 @@ def _is_grad_batch(x: Array) -> bool:
     return x is not None and torch._C._functorch.is_legacy_batchedtensor(x)
 
 
-def _has_tangent(x: Array) -> bool:
-    return not (
-        x is None or _is_grad_batch(x) or forward_ad.unpack_dual(x, level=0).tangent is None
-    )
+def _over_grad_batch(request: Request, operands: Arrays, level: int = 1) -> Arrays:
+    """For the older vmap behind `is_grads_batched`, whose tensors hide their graph from a Function.
+
+    It has no way to ask a tensor for its levels, but expands one along a level that it lacks.
+    """
+
+    def peeled(x: Array, size: int) -> Array:
+        return torch._remove_batch_dim(x, level, size, 0)
+
+    if not any(map(_is_grad_batch, operands)):
+        return apply(request, operands)
+    has_level = [_is_grad_batch(x) and len(peeled(x, 1)) == len(peeled(x, 2)) for x in operands]
+    if not any(has_level):
+        return _over_grad_batch(request, operands, level + 1)
+    given = tuple(peeled(x, 1) if has else x for x, has in zip(operands, has_level, strict=True))
+    axes = [0 if has else None for has in has_level]
+    run = functools.partial(_over_grad_batch, level=level + 1)
+    found = zip(*_mapped(request, run, given, axes, len(given[axes.index(0)])), strict=True)
+    return tuple(x if axis is None else torch._add_batch_dim(x, 0, level) for x, axis in found)
 
 
-def primal_of(x: Array) -> Array:
+def _mapped(
+    request: Request,
+    run: Callable[[Request, Arrays], Arrays],
+    operands: Arrays,
+    axes: Sequence[int | None],
+    size: Any,
+) -> tuple[Arrays, tuple[int | None, ...]]:
+    program, padding = request.program, None
+    pairs = zip(operands, axes, strict=True)
+    operands = tuple(x if axis is None else x.movedim(axis, 0) for x, axis in pairs)
+    if not is_single_call(program):  # so its operands' batch axes may be of any count
+        extent = shapes.extent_for(operands)
+        own = [
+            None
+            if x is None
+            else ([*map(extent, x.shape[axis is not None :])], dtype_name(x.dtype))
+            for x, axis in zip(operands, axes, strict=True)
+        ]
+        ranks = [
+            len(x[0]) - n if x else 0 for x, n in zip(own, program.item_ranks(own), strict=True)
+        ]
+        padding = [max(ranks) - rank for rank in ranks]
+    silent = functools.partial(run, dataclasses.replace(request, silent=True))
+    return layout.mapped(program, silent, operands, axes, size, torch, padding)
+
+
+def _primal_of(x: Array) -> Array:
     return x if x is None or _is_grad_batch(x) else forward_ad.unpack_dual(x, level=0).primal
 
 
-def _should_save(name: str, flags: Flags, first: Array) -> bool:
+def _may_save(first: Array) -> bool:
     """Not for an expanded matrix, whose factors would be stored once for each copy; nor if asking
     would fix a size that an exported program is to leave open."""
     if type(first) not in PLAIN_TYPES and shapes.must_stay_open(first.shape):
         return False
-    if not (
-        torch.is_grad_enabled() and first.ndim and _derivatives.worth_saving(name, first, flags)
-    ):
-        return False
-    return all(
-        stride or size == 1 for stride, size in zip(first.stride(), first.shape, strict=True)
-    )
+    pairs = zip(first.stride(), first.shape, strict=True)
+    return torch.is_grad_enabled() and first.ndim and all(stride or n == 1 for stride, n in pairs)
 
 
-def _plan(request: Request, operands: Arrays) -> Plan:
-    needs = tuple([x is not None and x.requires_grad for x in operands])
-    flags = tuple(request.flags.items())
-    return plan_for(request.name, flags, needs, operands[0].dtype, request.return_info)
-
-
-def _remember(ctx: Any, plan: Plan, operands: Arrays, outputs: Arrays) -> None:
-    arrays = (*operands, *outputs, None)
-    ctx.tape = plan, plan.blanks(operands)
-    ctx.save_for_backward(*plan.keep(arrays))
+def _remember(ctx: Any, residuals: Residuals, operands: Arrays, outputs: Arrays) -> None:
+    """Of an operand that is not kept, a pair of its shape and type stands for its blank."""
+    ctx.tape = residuals, [None if x is None else (x.shape, x.dtype) for x in operands]
+    ctx.save_for_backward(*residuals.keep((*operands, *outputs, None)))
     ctx.save_for_forward(*operands, *outputs)  # only until the call returns
     ctx.set_materialize_grads(False)
-    if len(outputs) > plan.cotangents:
-        ctx.mark_non_differentiable(*outputs[plan.cotangents :])
+    if len(outputs) > residuals.shown:
+        ctx.mark_non_differentiable(*outputs[residuals.shown :])
 
 
-def _pull_back(ctx: Any, *outputs: Array) -> Arrays:
-    """With a first None, for the argument before the operands."""
-    plan, blanks = ctx.tape
-    gradients = outputs[: plan.cotangents]
-    for some in gradients:
-        if some is not None:
-            break
-    else:
-        return (None,) * (1 + len(plan.needs))
-    arrays = [*ctx.saved_tensors]
-    for i in blanks:
-        arrays[i] = blanks[i]
-    if plan.row and not torch.is_grad_enabled():
-        found = SHORTCUT.run(plan.row, (*arrays, *gradients), plan.row_flags, False, True)
-        if found is None and not (is_transformed() or in_forward_mode()):
-            found = _row(plan, arrays, gradients, some)
-        if found is not None:
-            scattered: Arrays = plan.scatter((*found, None))
-            return scattered
-    return None, *_derivatives.vjp(_ALGEBRA, plan.point(arrays), gradients, plan.needs)
+def _remember_request(ctx: Any, request: Request, operands: Arrays, outputs: Arrays) -> None:
+    needs = tuple([x is not None and x.requires_grad for x in operands])
+    _remember(ctx, residuals_for(request.program, needs, operands[0].dtype), operands, outputs)
 
 
-def _row(plan: Plan, arrays: list[Array], gradients: Arrays, like: Array) -> Arrays | None:
-    """None if the call would take an operator, and lacks the layout for that."""
-    tensors = tuple(
-        like.new_empty((), dtype=x.dtype).expand(x.shape) if type(x) is Blank else x
-        for x in (*arrays, *gradients)
-    )
-    if are_plain(tensors) or layout.is_lifted(plan.name, tensors[: len(plan.needs)], plan.flags):
-        return Request(plan.row, plan.row_flags).dispatch(tensors)
-    return None
-
-
-class _Function(torch.autograd.Function):
+class Function(torch.autograd.Function):
     """For plain autograd, where a separate `setup_context` would cost more than a small solve."""
 
     @staticmethod
     def forward(ctx: Any, request: Request, *operands: Array) -> Arrays:
         outputs = request.dispatch(operands)
-        _remember(ctx, _plan(request, operands), operands, outputs)
+        _remember_request(ctx, request, operands, outputs)
         return outputs
 
-    backward = staticmethod(_pull_back)
+    @staticmethod
+    def backward(ctx: Any, *gradients: Array) -> Arrays:
+        residuals, blanks = ctx.tape
+        for some in gradients:
+            if some is not None:
+                break
+        else:
+            return (None,) * (1 + len(blanks))
+        given = [*ctx.saved_tensors]
+        for i in residuals.unread:
+            given[i] = blanks[i]
+        given += (*gradients, None, None)[: residuals.result_count]
+        given += residuals.wanted((*blanks, None))
+        found = (
+            None if torch.is_grad_enabled() else SHORTCUT.run(residuals.vjp, (*given,), False, True)
+        )
+        if found is None:
+            # Not by `new_empty`, whose blanks a vmap over the gradients would give another axis.
+            empty = functools.partial(torch.empty, device=some.device)
+            operands = [empty((*x[0], 0), dtype=x[1]) if type(x) is tuple else x for x in given]
+            found = apply(Request(residuals.vjp), tuple(operands))
+        return None, *found
 
     @staticmethod
     def jvp(ctx: Any, _request: None, *tangents: Array) -> Arrays:
+        residuals = ctx.tape[0]
+        program, count = residuals.program, residuals.result_count
         # PyTorch turns forward mode off in here, which would drop the tangents of any outer `jvp`.
         # With it on again, this level's own tangents must be taken off instead.
         with forward_ad._set_fwd_grad_enabled(True):
-            primals = [*map(primal_of, ctx.saved_tensors)]
-            at = ctx.tape[0].point(primals)
-            found = _derivatives.jvp(_ALGEBRA, at, tangents)
-            # Copied, since the tangent of a result must not be a view of another tensor.
-            dense = [
-                torch.zeros_like(x) if tangent is None else tangent.clone()
-                for x, tangent in zip(at.results, found, strict=False)
-            ]
-        return *dense, *[None] * (len(primals) - len(tangents) - len(dense))
+            primals = [*map(_primal_of, ctx.saved_tensors)]
+            operands, outputs = primals[: len(tangents)], primals[len(tangents) :]
+            results = (*outputs[: residuals.shown], *[None] * count)[:count]
+            moves = [x is not None and (x.is_floating_point() or x.is_complex()) for x in results]
+            if not any(moves):
+                return (None,) * len(outputs)
+            blanks = [blank_like(x) if has else None for x, has in zip(results, moves, strict=True)]
+            known = results if is_single_call(program) else ()
+            given = (*operands, *known, *tangents, *blanks)
+            found = apply(Request(program.derivative("jvp", 0)), given)
+        return (*found, None)[: len(outputs)]
 
 
-class _Direct(_Function):
+class _Direct(Function):
     """For the shortcut, where on one small matrix each line of Python shows."""
 
     @staticmethod
-    def forward(ctx: Any, plan: Plan, *operands: Array) -> Arrays:  # type: ignore[override]
-        outputs = SHORTCUT.run(plan.name, operands, plan.flags, plan.return_info, False)
-        outputs = outputs or Request(plan.name, plan.flags, plan.return_info, False).run(operands)
-        _remember(ctx, plan, operands, outputs)
+    def forward(ctx: Any, call: tuple[Residuals, bool], *operands: Array) -> Arrays:  # type: ignore[override]
+        residuals, return_info = call
+        outputs = SHORTCUT.run(residuals.program, operands, return_info, False)
+        outputs = outputs or Request(residuals.program, return_info, False).run(operands)
+        _remember(ctx, residuals, operands, outputs)
         return outputs
 
 
@@ -272,39 +245,15 @@ _apply_directly = super(torch.autograd.Function, _Direct).apply
 
 
 @let_functionalize_pass
-class _Transformable(_Function):
+class _Transformable(Function):
     @staticmethod
     def forward(request: Request, *operands: Array) -> Arrays:  # type: ignore[override]
         return request.dispatch(operands)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Arrays) -> None:
-        _remember(ctx, _plan(inputs[0], inputs[1:]), inputs[1:], output)
+        _remember_request(ctx, inputs[0], inputs[1:], output)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int | None, ...], request: Request, *operands: Array) -> Any:
-        size = info.batch_size
-        mapped = layout.mapped_operands(torch.movedim, operands, in_dims[1:])
-        return layout.mapped_results(apply(dataclasses.replace(request, silent=True), mapped), size)
-
-
-class _Gradient(torch.autograd.Function):
-    """A `_vjp` row in a recorded graph. It has no derivative, and must not pass for a constant."""
-
-    @staticmethod
-    def refusal(name: str) -> NotImplementedError:
-        return NotImplementedError(
-            f"{name}: a recorded first-order gradient cannot be differentiated or mapped; "
-            "record it with create_graph=True or torch.func.grad"
-        )
-
-    @staticmethod
-    def forward(ctx: Any, request: Request, *operands: Array) -> Arrays:
-        ctx.row = request.name
-        return request.dispatch(operands)
-
-    @staticmethod
-    def backward(ctx: Any, *_derivatives: Array) -> Arrays:
-        raise _Gradient.refusal(ctx.row)
-
-    jvp = backward
+        return _mapped(request, apply, operands, in_dims[1:], info.batch_size)

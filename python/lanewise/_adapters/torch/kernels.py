@@ -1,26 +1,18 @@
 """Runs kernels on tensors: directly where they hold plain memory, else through an operator."""
 
 import dataclasses
-import json
-from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
 from lanewise import _core, _gpu
-from lanewise._adapters.convert import described
-from lanewise._adapters.torch import profiling, shapes
-from lanewise._declarations import OPERATIONS, operand_count
-from lanewise._types import Array, Arrays, Flags
+from lanewise._adapters.torch import profiling
+from lanewise._programs import present, result_blanks, scatter
+from lanewise._types import Array, Arrays
 
 _to_dlpack = torch._C._to_dlpack
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-# Exported programs hold the operators' schemas, so these are fixed.
-MOST_OPERANDS, MOST_RESULTS = 8, 4
-#: The calls of format 1 state no count of operands, and lack the last input of these steps.
-_LONGER_SINCE_FORMAT_1 = ("split_modes", "join_modes", "quotient", "skew_sylvester")
 OPENMP = _core.find_openmp(torch._C.__file__)
 
 
@@ -58,8 +50,7 @@ SHORTCUT = _core.Shortcut(
 class Request:
     """All of a call but its tensors."""
 
-    name: str
-    flags: Flags
+    program: _core.Program
     return_info: bool = False
     silent: bool = True
 
@@ -67,89 +58,61 @@ class Request:
         """For plain tensors. Records nothing for autograd."""
         if not profiling.is_profiling():
             return self._run(operands, out)
-        with profiling.span(self.name, operands):
+        with profiling.span(self.program.name, operands):
             return self._run(operands, out)
 
     def _run(self, operands: Arrays, out: Array | None) -> Arrays:
         operands = addressable(operands)
-        conjugated = sum(x.is_conj() << i for i, x in enumerate(operands) if x is not None)
-        head = self.name, operands, self.flags, out, self.return_info
-        return on_device(
-            self.name,
-            next(x for x in operands if x is not None).device,
-            self.silent,
-            lambda how: _core.run_dlpack(*head, *how, conjugated, OPENMP),
-        )
+        conjugated = [x is not None and x.is_conj() for x in operands]
+        device = next(x for x in operands if x is not None).device
+
+        def empty(shape: tuple[int, ...], dtype: str) -> Array:
+            return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+
+        def run(silent: bool, stream: int) -> Arrays:
+            head = self.program, operands, out, self.return_info, silent
+            return _core.run_dlpack(*head, _to_dlpack, empty, stream, conjugated, OPENMP)
+
+        if device.type == "cpu":
+            return run(self.silent, 0)
+        if device.type != "cuda":
+            raise ValueError(
+                f"{self.program.name}: tensors must be on a CPU or a GPU, got {device}"
+            )
+        _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
+        with torch.cuda.device(device):
+            silent = self.silent or torch.cuda.is_current_stream_capturing()
+            return run(silent, torch.cuda.current_stream().cuda_stream)
 
     def dispatch(self, operands: Arrays) -> Arrays:
-        """For any tensors. Unless they are plain, they have the layout that the rules take."""
-        results = SHORTCUT.run(self.name, operands, self.flags, self.return_info, self.silent)
+        """For any tensors. Unless they are plain, a single call's are in the lifted layout."""
+        results = SHORTCUT.run(self.program, operands, self.return_info, self.silent)
         if results is not None:
             return results
-        if are_plain(operands):
-            return self.run(operands)
-        operator, arguments = self.as_operator(operands)
-        return as_tuple(operator(*arguments))
+        return self.run(operands) if are_plain(operands) else self.through_operator(operands)
 
-    def as_operator(self, operands: Arrays) -> tuple[Any, tuple[Any, ...]]:
-        count = len(
-            _core.infer(
-                self.name,
-                described(operands, shapes.extent_for(operands)),
-                self.flags,
-                self.return_info,
-            )
-        )
-        settings = [self.flags, self.return_info, self.silent, len(operands)]
-        text = json.dumps(settings, default=_complex_parts)
-        padding = (None,) * (MOST_OPERANDS - len(operands))
-        return operator_for(count), (self.name, text, *operands, *padding)
+    def through_operator(self, operands: Arrays) -> Arrays:
+        given = "".join("0" if x is None else "1" for x in operands)
+        settings = self.program.text, given, self.return_info, self.silent
+        found = torch.ops.lanewise.run.default(*settings, present(operands))
+        if not self.program.modes:
+            return tuple(found)
+        return scatter(found, [x is not None for x in result_blanks(self.program, operands)])
 
     @classmethod
-    def from_operator(cls, name: str, text: str, *padded: Array) -> tuple["Request", Arrays]:
-        flags, return_info, silent, *count = json.loads(text)
-        if not count and (step := name.removesuffix("_vjp")) in _LONGER_SINCE_FORMAT_1:
-            last = len(OPERATIONS[step].inputs) - 1
-            padded = (*padded[:last], None, *padded[last:])
-        flags = {key: complex(*x) if isinstance(x, list) else x for key, x in flags.items()}
-        return cls(name, flags, return_info, silent), padded[: operand_count(name)]
-
-
-def on_device(
-    name: str, device: Any, silent: bool, run: Callable[[tuple[bool, Any, Any, int]], Arrays]
-) -> Arrays:
-    """Calls `run((silent, to_dlpack, empty, stream))` with the device current."""
-
-    def empty(shape: tuple[int, ...], dtype: str) -> Array:
-        return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
-
-    if device.type == "cpu":
-        return run((silent, _to_dlpack, empty, 0))
-    if device.type != "cuda":
-        raise ValueError(f"{name}: tensors must be on a CPU or a GPU, got {device}")
-    _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
-    with torch.cuda.device(device):
-        silent = silent or torch.cuda.is_current_stream_capturing()
-        return run((silent, _to_dlpack, empty, torch.cuda.current_stream().cuda_stream))
+    def from_operator(
+        cls, text: str, given: str, return_info: bool, silent: bool, tensors: list[Array]
+    ) -> tuple["Request", Arrays]:
+        if given.count("1") != len(tensors):
+            raise ValueError(f"lanewise: got {len(tensors)} operands for the places {given!r}")
+        request = cls(_core.Program.load(text), return_info, silent)
+        return request, scatter(tensors, [x == "1" for x in given])
 
 
 def addressable(operands: Arrays) -> Arrays:
     return tuple(
         [x if x is None or is_addressable(x) else _addressable_copy(x.detach()) for x in operands]
     )
-
-
-def operator_for(count: int) -> Any:
-    """By the number of results."""
-    return getattr(torch.ops.lanewise, f"call{count}").default
-
-
-def as_tuple(results: Any) -> Arrays:
-    return tuple(results) if isinstance(results, (tuple, list)) else (results,)
-
-
-def _complex_parts(number: complex) -> list[float]:
-    return [number.real, number.imag]
 
 
 def are_plain(tensors: Arrays) -> bool:

@@ -10,7 +10,7 @@ from lanewise import _core
 from lanewise._adapters.convert import described
 from lanewise._adapters.layout import batch_rank
 from lanewise._declarations import OPERATIONS
-from lanewise._types import Arrays, Flags, dtype_name
+from lanewise._types import Arrays, dtype_name
 
 
 def _is_symbolic(size: Any) -> bool:
@@ -40,12 +40,11 @@ def extent_for(operands: Arrays) -> Callable[[Any], int]:
     return (lambda _: 1) if depend_on_data(operands) else lambda size: int(_hint(size))
 
 
-def infer(
-    name: str, operands: Arrays, flags: Flags, return_info: bool
-) -> list[tuple[list[Any], str]]:
-    """The shapes and types of the results, from operands in the layout that the rules take."""
+def infer(call: _core.Program, operands: Arrays, return_info: bool) -> list[tuple[list[Any], str]]:
+    """The shapes and types of a single call's results, from operands in the lifted layout."""
+    name = call.operation
     rank, checked = batch_rank(name, operands), described(operands, extent_for(operands))
-    _, input_cores, result_cores = _core.lift(name, checked, flags)
+    _, input_cores, result_cores = _core.lift(name, checked, call.flags)
     cores = [core.replace(".", "") for core in input_cores]
     sizes: dict[str, Any] = {}
     for declared, x, core in zip(OPERATIONS[name].inputs, operands, cores, strict=True):
@@ -61,7 +60,7 @@ def infer(
             x if x is None else ([lengths[letter] for letter in core], dtype_name(x.dtype))
             for x, core in zip(operands, cores, strict=True)
         ]
-        return [shape for shape, _ in _core.infer(name, items, flags, return_info)]
+        return [shape for shape, _ in call.infer(items, return_info)]
 
     def length(letter: str, result: int, axis: int) -> Any:
         """A letter that no operand has is a constant, a side of the first, or the shorter side."""
@@ -81,7 +80,7 @@ def infer(
             followed |= {side: sizes[side] for side in sides if trial[side] == found}
         return functools.reduce(torch.sym_min, followed.values()) if followed else found
 
-    specs = _core.infer(name, checked, flags, return_info)
+    specs = call.infer(checked, return_info)
     results = OPERATIONS[name].results
     shapes = []
     for i, (_, dtype) in enumerate(specs):

@@ -55,7 +55,7 @@ void compute(const CopyTask& task, const Chunk& chunk) {
     case DType::float64: return copy_as<double, double>(task, chunk);
     case DType::complex64: return copy_as<std::complex<float>, std::complex<float>>(task, chunk);
     case DType::complex128: return copy_as<std::complex<double>, std::complex<double>>(task, chunk);
-    case DType::int32: return copy_as<std::int32_t, std::int32_t>(task, chunk);
+    default: return copy_as<std::int32_t, std::int32_t>(task, chunk);
   }
 }
 

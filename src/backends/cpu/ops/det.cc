@@ -1,10 +1,10 @@
 // Determinants, and the cofactors that are their derivative. The few matrices whose entries span
-// most of the exponent range are done again by the reference back end, in a type without such a
-// limit.
+// most of the exponent range are done again in a type without such a limit.
 #include "backends/cpu/blocked/solver.h"
 #include "backends/cpu/lanes/solver.h"
 #include "backends/cpu/lanes/vjp.h"
 #include "backends/cpu/ops/det/singular.h"
+#include "backends/textbook/determinant.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -13,7 +13,7 @@ namespace {
 template <class Task>
 HWY_NOINLINE void redo_in_wider_type(Task task, const Chunk& chunk, Index matrix) {
   for_each_operand(task, [&](auto& operand) { operand = chunk.only(matrix).view_of(operand); });
-  std::ignore = find_backend("reference").run_any(task, {});  // which declines none of these
+  textbook::compute(task, 0);
 }
 
 /// Leaves results that are right as they stand.

@@ -1,4 +1,5 @@
 // Entrywise products, and the merging of `info`.
+#include "backends/any_element.h"
 #include "backends/cpu/ops/map/map.h"
 #include "backends/cpu/simd/schedule.h"
 
@@ -34,7 +35,10 @@ void merge_chunk(const FirstFailureTask& task, const Chunk& chunk) {
   for (Index matrix = 0; matrix < chunk.count; ++matrix) {
     const std::int32_t found = *later.from(matrix).data;
     std::int32_t& held = *info.from(matrix).data;
-    if (found != 0 && held == 0) held = found + task.offset;
+    if (found == 0) continue;
+    if (held == 0) held = offset_info(found, task.offset);
+    if (task.flags != nullptr)
+      std::atomic_ref(*task.flags) |= found < 0 ? Status::kBadPivots : Status::kFailed;
   }
 }
 

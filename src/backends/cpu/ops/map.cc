@@ -1,4 +1,4 @@
-// Functions of entries: for a tile, and for a MapTask.
+// Functions of entries, for a tile and for a MapTask, and the other tasks of map_tasks.h.
 #include "backends/cpu/ops/map/map.h"
 #include "backends/cpu/ops/map/functions.h"
 #include "backends/cpu/simd/schedule.h"
@@ -30,64 +30,94 @@ void map_entries(const TileStep& step, Index base, Index bytes) {
   }
 }
 
-/// A line of entries, a piece at a time. Operands that are not contiguous go through a buffer.
-template <class R>
+constexpr Index kPiece = 256;
+
+/// Of a line of entries, converted to T. An absent line is zeros.
+template <class T>
+void read_piece(const ConstView& x, const Chunk& chunk, Index first, Index length, T* to) {
+  if (!x) return void(std::fill_n(to, length, T{0}));
+  with_stored_type(x.dtype(), [&]<class S>(S) {
+    const auto line = chunk.of<S>(x).from(first);
+    for (Index k = 0; k < length; ++k) to[k] = loaded<T>(line.data[k * line.batch_stride]);
+  });
+}
+
+/// A line of entries, a piece at a time. Operands that are not contiguous, or not of the type T, go
+/// through a buffer.
+template <class T>
 void map_line(const MapTask& task, const Chunk& chunk) {
-  constexpr Index kPiece = 256;
-  constexpr Index kPair = 2 * kLanes<R>;
-  const auto to = chunk.of<R>(task.to);
-  const std::array operands{chunk.of<R>(task.x), chunk.of<R>(task.y), chunk.of<R>(task.z)};
-  const TileKernel kernel = map_kernels<R>()[static_cast<int>(task.function)];
-  R buffers[4][kPiece];
+  const std::array operands{&task.x, &task.y, &task.z};
+  T buffers[4][kPiece];
   for (Index first = 0; first < chunk.count; first += kPiece) {
     const Index length = std::min(kPiece, chunk.count - first);
-    const Index padded = round_up(length, kPair);
-    const auto lies_whole = [&](const auto& line) {
-      return line.batch_stride == 1 && length == padded;
+    Index padded = length;
+    if constexpr (!std::is_integral_v<T>) padded = round_up(length, 2 * kLanes<T>);
+    const auto lies_whole = [&](const auto& x) {
+      return x && x.dtype() == dtype_of<T> && x.strides()[chunk.axis] == 1 && length == padded;
     };
-    Index places[4] = {address_of(lies_whole(to) ? to.data + first : buffers[0])};
+    T* const to = lies_whole(task.to) ? chunk.of<T>(task.to).data + first : buffers[0];
+    const T* lines[3];
     for (int i = 0; i < arity(task.function); ++i) {
-      const Strided<const R> line = operands[i].from(first);
-      R* const buffer = buffers[i + 1];
-      places[i + 1] = address_of(lies_whole(line) ? line.data : buffer);
-      if (lies_whole(line) || (line.batch_stride == 0 && first > 0)) continue;
-      for (Index k = 0; k < length; ++k) buffer[k] = line.data[k * line.batch_stride];
+      const ConstView& x = *operands[i];
+      T* const buffer = buffers[i + 1];
+      std::fill(lines + i, lines + 3, lies_whole(x) ? chunk.of<T>(x).data + first : buffer);
+      if (lies_whole(x) || (first > 0 && (!x || x.strides()[chunk.axis] == 0))) continue;
+      read_piece(x, chunk, first, length, buffer);
       std::fill(buffer + length, buffer + padded, buffer[length - 1]);
     }
-    kernel({.entries = places, .rows = 1}, 0, padded * Index{sizeof(R)});
-    if (lies_whole(to)) continue;
-    for (Index k = 0; k < length; ++k) to.data[(first + k) * to.batch_stride] = buffers[0][k];
-  }
-}
-
-template <class From, class To>
-void convert_line(const MapTask& task, const Chunk& chunk) {
-  const auto from = chunk.of<From>(task.x);
-  const auto to = chunk.of<To>(task.to);
-  for (Index k = 0; k < chunk.count; ++k) {
-    const From value = *from.from(k).data;
-    if constexpr (std::is_integral_v<To>) {
-      *to.from(k).data = as_int32(value);
+    if constexpr (std::is_integral_v<T>) {
+      for (Index k = 0; k < length; ++k)
+        to[k] = entry_value(task.function, lines[0][k], lines[1][k], lines[2][k]);
     } else {
-      *to.from(k).data = static_cast<To>(value);
+      const Index places[] = {address_of(to), address_of(lines[0]), address_of(lines[1]),
+                              address_of(lines[2])};
+      map_kernels<T>()[static_cast<int>(task.function)]({.entries = places, .rows = 1}, 0,
+                                                        padded * Index{sizeof(T)});
     }
+    if (to != buffers[0]) continue;
+    with_stored_type(task.to.dtype(), [&]<class S>(S) {
+      const auto line = chunk.of<S>(task.to).from(first);
+      for (Index k = 0; k < length; ++k) line.data[k * line.batch_stride] = stored<S>(to[k]);
+    });
   }
 }
 
-template <class R>
-Kernel<MapTask> kernel_for(const MapTask& task) {
-  if (task.x.dtype() == DType::int32) return convert_line<std::int32_t, R>;
-  return task.to.dtype() == DType::int32 ? convert_line<R, std::int32_t> : map_line<R>;
-}
-
-template <class R>
 void write_literal(const LiteralTask& task, const Chunk& chunk) {
-  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const auto to = chunk.of<R>(task.to).from(matrix);
-    for (Index i = 0; i < to.rows; ++i) {
-      for (Index j = 0; j < to.cols; ++j) to(i, j) = static_cast<R>(task.values[i * to.cols + j]);
+  with_stored_type(task.to.dtype(), [&]<class S>(S) {
+    for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+      const auto to = chunk.of<S>(task.to).from(matrix);
+      for (Index i = 0; i < to.rows; ++i) {
+        for (Index j = 0; j < to.cols; ++j) to(i, j) = stored<S>(task.values[i * to.cols + j]);
+      }
     }
-  }
+  });
+}
+
+/// `from` and `to` have one type.
+void gather(const GatherTask& task, const Chunk& chunk) {
+  with_stored_type(task.to.dtype(), [&]<class S>(S) {
+    for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+      const auto from = chunk.of<S>(task.from).from(matrix);
+      const auto to = chunk.of<S>(task.to).from(matrix);
+      const auto indices = chunk.of<std::int64_t>(task.indices).from(matrix);
+      const Index cols = task.scatters ? to.cols : from.cols;
+      const Index size = cols * (task.scatters ? to.rows : from.rows);
+      for (Index i = 0; i < indices.rows; ++i) {
+        for (Index j = 0; j < indices.cols; ++j) {
+          const Index k = indices(i, j);
+          const bool is_inside = k >= 0 && k < size;
+          if (!task.scatters) {
+            to(i, j) = is_inside ? from(k / cols, k % cols) : S{0};
+          } else if (is_inside) {
+            using T = std::conditional_t<std::is_integral_v<S>, std::int64_t, S>;
+            S& total = to(k / cols, k % cols);
+            total =
+                stored<S>(entry_value(EntryFunction::add, loaded<T>(total), loaded<T>(from(i, j))));
+          }
+        }
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -106,20 +136,21 @@ void run_map(const MapTask& task, const Context& context) {
   MapTask lines = task;
   for_each_operand(lines, [](auto& operand) { operand = operand.with_axis(-1).with_axis(-1); });
   plan_batch(lines);
-  const bool is_double = task.x.dtype() == DType::float64 || task.to.dtype() == DType::float64;
-  run_chunks(is_double ? kernel_for<double>(task) : kernel_for<float>(task), lines,
-             {.dtype = is_double ? DType::float64 : DType::float32,
-              .elements = 2,
-              .in_lanes = true,
-              .tiles = 2},
-             context);
+  const DType dtype = task.arithmetic();
+  const Cost cost{.dtype = size_of(dtype) == sizeof(float) ? dtype : DType::float64,
+                  .elements = 2,
+                  .in_lanes = true,
+                  .tiles = 2};
+  with_arithmetic_type(dtype, [&]<class T>(T) { run_chunks(map_line<T>, lines, cost, context); });
 }
 
 void add_map(KernelTable& table) {
   table.add(run_map);
   table.add<LiteralTask>([](const LiteralTask& task, const Context& context) {
-    run_chunks(task.to.dtype() == DType::float64 ? write_literal<double> : write_literal<float>,
-               task, {.elements = area(task.to)}, context);
+    run_chunks(write_literal, task, {.elements = area(task.to)}, context);
+  });
+  table.add<GatherTask>([](const GatherTask& task, const Context& context) {
+    run_chunks(gather, task, {.elements = 4 * area(task.indices)}, context);
   });
 }
 

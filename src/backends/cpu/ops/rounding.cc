@@ -42,8 +42,38 @@ void compute(T /*type*/, const GapTask& task, const Chunk& chunk) {
                   chunk.of<Real>(task.slack), chunk.of<Real>(task.diagonal), chunk.of<T>(task.to));
 }
 
+/// For matrices that are interleaved, as in a tile, so that loops over them vectorise. Declines if
+/// any divisor is zero or flushed.
+template <class Real>
+bool try_divide_across(const QuotientTask& task, const Chunk& chunk) {
+  const auto x = chunk.of<Real>(task.x);
+  const auto y = chunk.of<Real>(task.y);
+  const auto flushed = task.flushed ? chunk.of<Real>(task.flushed) : y;
+  const auto to = chunk.of<Real>(task.to);
+  if (x.batch_stride != 1 || y.batch_stride != 1 || flushed.batch_stride != 1 ||
+      to.batch_stride != 1) {
+    return false;
+  }
+  const auto for_each_entry = [&](auto visit) {
+    for (Index i = 0; i < to.rows; ++i) {
+      for (Index j = 0; j < to.cols; ++j) visit(&x(i, j), &y(i, j), &flushed(i, j), &to(i, j));
+    }
+  };
+  const Index count = chunk.count;
+  int doubts = 0;
+  for_each_entry([&](const Real*, const Real* below, const Real* kept, Real*) {
+    for (Index k = 0; k < count; ++k) doubts |= int{below[k] == 0} | int{kept[k] == 0};
+  });
+  if (doubts != 0) return false;
+  for_each_entry([&](const Real* above, const Real* below, const Real*, Real* quotient) {
+    for (Index k = 0; k < count; ++k) quotient[k] = above[k] / below[k];
+  });
+  return true;
+}
+
 template <class T, class Real = RealOf<T>>
 void compute(T /*type*/, const QuotientTask& task, const Chunk& chunk) {
+  if (std::is_same_v<T, Real> && try_divide_across<Real>(task, chunk)) return;
   const auto divide = [](const auto& x, const auto& y, const auto& flushed, const Strided<T>& to) {
     for (Index i = 0; i < to.rows; ++i) {
       for (Index j = 0; j < to.cols; ++j) {

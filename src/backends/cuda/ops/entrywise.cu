@@ -1,4 +1,5 @@
 // The small tasks that derivatives and composed operations are made of.
+#include "backends/any_element.h"
 #include "backends/cuda/backend.h"
 #include "backends/cuda/kernels/each.cuh"
 #include "lanewise/expm_tasks.h"
@@ -18,11 +19,14 @@ struct Multiply {
 struct FirstFailure {
   Operand info, later;
   int offset;
+  int* flags;
 
   __device__ void operator()(Index at, Index /*i*/, Index /*j*/) const {
     const Stored<int> earlier{info, at};
     const int found = Stored<int>{later, at}();
-    if (earlier() == 0 && found != 0) earlier.set(0, 0, found + offset);
+    if (earlier() == 0 && found != 0) earlier.set(0, 0, offset_info(found, offset));
+    if (found != 0 && flags != nullptr)
+      atomicOr(flags, found < 0 ? int{Status::kBadPivots} : int{Status::kFailed});
   }
 };
 
@@ -69,7 +73,7 @@ void add_entrywise(CudaBackend& table) {
   });
   table.add<FirstFailureTask>([](Queue& queue, const FirstFailureTask& task) {
     for_each_entry<FirstFailure>(queue, task.info.batch_shape(), 1, 1, task.info, task.later,
-                                 task.offset);
+                                 task.offset, task.flags);
   });
   table.add<MagnitudeTask>([](Queue& queue, const MagnitudeTask& task) {
     const Temporary columns = queue.temporary(

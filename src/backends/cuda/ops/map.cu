@@ -6,45 +6,69 @@
 namespace lanewise::gpu {
 namespace {
 
-template <class R>
+/// An absent operand is zero.
+template <class T>
+__device__ T get_entry(const Operand& x, Index at, Index i, Index j) {
+  if (x.data == nullptr) return 0;
+  const Index offset = offset_of(x, at, i, j);
+  return is_half(x.dtype) ? converted<T>(read<float>(x, offset))
+                          : load_as<T>(x.dtype, x.data, offset);
+}
+
+template <class T>
+__device__ void set_entry(const Operand& x, Index at, Index i, Index j, T value) {
+  const Index offset = offset_of(x, at, i, j);
+  is_half(x.dtype) ? write(x, offset, static_cast<float>(value))
+                   : store_as(x.dtype, x.data, offset, value);
+}
+
+template <class T>
 struct Map {
   EntryFunction function;
   Operand x, y, z, to;
 
   __device__ void operator()(Index at, Index i, Index j) const {
-    const auto entry = [&](const Operand& from) -> R {
-      if (from.dtype == DType::int32) return static_cast<R>(Stored<int>{from, at}(i, j));
-      return from.data != nullptr ? Stored<R>{from, at}(i, j) : 0;
-    };
-    const R value = entry_value(function, entry(x), entry(y), entry(z));
-    if (to.dtype == DType::int32) return Stored<int>{to, at}.set(i, j, as_int32(value));
-    Stored<R>{to, at}.set(i, j, value);
+    set_entry(to, at, i, j,
+              entry_value(function, get_entry<T>(x, at, i, j), get_entry<T>(y, at, i, j),
+                          get_entry<T>(z, at, i, j)));
+  }
+};
+
+/// To scatter, one thread takes all of a matrix's entries, so that their sums have one order.
+template <class T>
+struct Gather {
+  Operand from, indices, to;
+  Index rows, cols;         // that the indices point into
+  Index count, row_length;  // of the entries to scatter, or 0
+
+  __device__ void operator()(Index at, Index i, Index j) const {
+    if (count == 0) {
+      const auto k = get_entry<Index>(indices, at, i, j);
+      const bool is_inside = k >= 0 && k < rows * cols;
+      set_entry(to, at, i, j, is_inside ? get_entry<T>(from, at, k / cols, k % cols) : T{0});
+    }
+    for (Index e = 0; e < count; ++e) {
+      const auto k = get_entry<Index>(indices, at, e / row_length, e % row_length);
+      if (k < 0 || k >= rows * cols) continue;
+      set_entry(to, at, k / cols, k % cols,
+                entry_value(EntryFunction::add, get_entry<T>(to, at, k / cols, k % cols),
+                            get_entry<T>(from, at, e / row_length, e % row_length)));
+    }
   }
 };
 
 /// The values travel among the kernel's arguments, which a captured graph keeps.
 using Values = std::array<double, 256>;
 
-template <class R>
 struct Literal {
   Values values;
   Operand to;
   Index cols;
 
   __device__ void operator()(Index at, Index i, Index j) const {
-    Stored<R>{to, at}.set(i, j, static_cast<R>(values[i * cols + j]));
+    set_entry(to, at, i, j, values[i * cols + j]);
   }
 };
-
-template <template <class> class Step, class... Arguments>
-void for_each_real(const Queue& queue, bool is_double, const View& to,
-                   const Arguments&... arguments) {
-  if (is_double) {
-    for_each_entry<Step<double>>(queue, to.batch_shape(), to.rows(), to.cols(), arguments...);
-  } else {
-    for_each_entry<Step<float>>(queue, to.batch_shape(), to.rows(), to.cols(), arguments...);
-  }
-}
 
 void write_literal(const Queue& queue, const LiteralTask& task) {
   Values values{};
@@ -55,8 +79,8 @@ void write_literal(const Queue& queue, const LiteralTask& task) {
       const View part = task.to.sliced(-2, i, std::min(height, task.to.rows() - i))
                             .sliced(-1, j, std::min(width, task.to.cols() - j));
       std::copy_n(task.values + i * task.to.cols() + j, part.rows() * part.cols(), values.begin());
-      for_each_real<Literal>(queue, part.dtype() == DType::float64, part, values, part,
-                             part.cols());
+      for_each_entry<Literal>(queue, part.batch_shape(), part.rows(), part.cols(), values, part,
+                              part.cols());
     }
   }
 }
@@ -65,8 +89,19 @@ void write_literal(const Queue& queue, const LiteralTask& task) {
 
 void add_map(CudaBackend& table) {
   table.add<MapTask>([](Queue& queue, const MapTask& task) {
-    const bool is_double = task.x.dtype() == DType::float64 || task.to.dtype() == DType::float64;
-    for_each_real<Map>(queue, is_double, task.to, task.function, task.x, task.y, task.z, task.to);
+    with_arithmetic_type(task.arithmetic(), [&]<class T>(T) {
+      for_each_entry<Map<T>>(queue, task.to.batch_shape(), task.to.rows(), task.to.cols(),
+                             task.function, task.x, task.y, task.z, task.to);
+    });
+  });
+  table.add<GatherTask>([](Queue& queue, const GatherTask& task) {
+    const ConstView target = task.scatters ? ConstView(task.to) : task.from;
+    const Index count = task.scatters ? task.from.rows() * task.from.cols() : 0;
+    with_arithmetic_type(task.to.dtype(), [&]<class T>(T) {
+      for_each_entry<Gather<T>>(queue, task.to.batch_shape(), task.scatters ? 1 : task.to.rows(),
+                                task.scatters ? 1 : task.to.cols(), task.from, task.indices,
+                                task.to, target.rows(), target.cols(), count, task.from.cols());
+    });
   });
   table.add<LiteralTask>(write_literal);
 }

@@ -1,3 +1,4 @@
+#include "backends/any_element.h"
 #include "backends/reference/reference.h"
 
 namespace lanewise::reference {
@@ -13,7 +14,9 @@ void add_entrywise(KernelTable& table) {
   add_kernel<FirstFailureTask>(table, [](auto, const FirstFailureTask& task, Index position) {
     const std::int32_t earlier = Dense<std::int32_t>(task.info, position)(0, 0);
     const std::int32_t later = Dense<std::int32_t>(task.later, position)(0, 0);
-    if (earlier == 0 && later != 0) one_by_one(later + task.offset).store(task.info, position);
+    if (earlier == 0 && later != 0)
+      one_by_one(offset_info(later, task.offset)).store(task.info, position);
+    report({.flags = task.flags}, position, later);
   });
 }
 

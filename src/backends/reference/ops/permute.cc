@@ -1,4 +1,4 @@
-#include "backends/reference/algorithms.h"
+#include "backends/reference/reference.h"
 
 namespace lanewise::reference {
 

@@ -87,20 +87,21 @@ HWY_INLINE Vec<R> vector_value(Vec<R> x, Vec<R> y, Vec<R> z) {
     case negative: return hn::Neg(x);
     case abs: return hn::Abs(x);
     case sign: return hn::IfThenElse(hn::Gt(hn::Abs(x), zero), hn::CopySign(one, x), hn::Abs(x));
-    case sqrt: return hn::Sqrt(x);
+    case sqrt:
+    case root: return hn::Sqrt(x);
     case add: return hn::Add(x, y);
     case subtract: return hn::Sub(x, y);
     case multiply: return hn::Mul(x, y);
     case divide: return hn::Div(x, y);
-    case quotient:
-      return hn::IfThenElse(hn::And(hn::Eq(x, zero), hn::Eq(y, zero)), x, hn::Div(x, y));
+    case direction:
+      return hn::IfThenZeroElse(hn::Eq(y, zero),
+                                hn::IfThenElse(hn::IsInf(x), hn::CopySign(one, x), hn::Div(x, y)));
     case copysign: return hn::CopySign(x, y);
     case minimum: return hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(x)), x, y);
     case maximum: return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y);
     case less: return hn::IfThenElseZero(hn::Lt(x, y), one);
     case less_equal: return hn::IfThenElseZero(hn::Le(x, y), one);
     case equal: return hn::IfThenElseZero(hn::Eq(x, y), one);
-    case mute: return hn::IfThenZeroElse(hn::AndNot(hn::IsFinite(x), hn::Eq(y, zero)), x);
     case where: return hn::IfThenElse(hn::Eq(x, zero), z, y);
     default: return transcendental<R, kFunction>(x, y);
   }

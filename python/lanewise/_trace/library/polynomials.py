@@ -1,0 +1,90 @@
+"""Polynomials, whose coefficients go from the highest power down."""
+
+from typing import Any
+
+import numpy as np
+
+from lanewise._trace.array import implements
+from lanewise._trace.library.support import as_array, floating, reuse
+from lanewise._trace.session import refuse
+from lanewise._types import Array
+
+reuse(np, "polyadd polyder polysub polyval")
+
+
+@implements(np.vander)
+def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
+    if x.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    count = len(x) if N is None else N
+    x = x if x.type.is_floating else x * np.ones(1, int)
+    powers = [np.ones_like(x), x]
+    while len(powers) < count:
+        powers.append(powers[-1] * x)
+    return np.stack(powers, 1)[:, :count][:, :: 1 if increasing else -1]
+
+
+@implements(np.poly)
+def poly(seq_of_zeros: Array) -> Array:
+    if seq_of_zeros.ndim > 1:
+        refuse(
+            "find the eigenvalues of a general matrix",
+            "for a Hermitian one, write np.poly(np.linalg.eigvalsh(a))",
+        )
+    found: Array = np.ones(1)
+    for zero in np.atleast_1d(floating(seq_of_zeros)):
+        found = np.append(found, 0) - np.append(0, zero * found)
+    return found
+
+
+@implements(np.polyint)
+def polyint(p: Array, m: int = 1, k: Array | None = None) -> Array:
+    if m < 0:
+        raise ValueError("Order of integral must be positive (see polyder)")
+    constants = np.atleast_1d(0 if k is None else k)
+    if 1 != len(constants) < m:
+        raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
+    for i in range(m):
+        p = np.append(p / np.arange(len(p), 0, -1), constants[i % len(constants)])
+    return p
+
+
+@implements(np.polyfit)
+def polyfit(
+    x: Array,
+    y: Array,
+    deg: int,
+    rcond: Any = None,
+    full: bool = False,
+    w: Array | None = None,
+    cov: Any = False,
+) -> Any:
+    x, y = floating(x), floating(y)
+    if deg < 0:
+        raise ValueError("expected deg >= 0")
+    if x.ndim != 1 or y.ndim not in (1, 2) or not 0 < len(x) == len(y):
+        raise TypeError(
+            f"polyfit: x must be (m,) and y (m,) or (m, k), got {x.shape} and {y.shape}"
+        )
+    rcond = len(x) * float(np.finfo(x.dtype).eps) if rcond is None else rcond
+    design = as_array(np.vander(x, deg + 1))
+    if w is not None:
+        if np.shape(w) != x.shape:
+            raise TypeError("expected w and y to have the same length")
+        design, y = (design.T * w).T, (y.T * w).T
+    scale = np.linalg.norm(design, axis=0)
+    design = design / scale
+    solution, residuals, rank, s = np.linalg.lstsq(design, y, rcond)
+    coefficients = (solution.T / scale).T
+    if full:
+        return coefficients, residuals, rank, s, rcond
+    if not cov:
+        return coefficients
+    freedom = len(x) - deg - 1
+    if cov != "unscaled" and freedom <= 0:
+        raise ValueError(
+            "the number of data points must exceed order to scale the covariance matrix"
+        )
+    covariance = np.linalg.inv(design.T @ design) / np.outer(scale, scale)
+    variance = 1 if cov == "unscaled" else residuals / freedom
+    return coefficients, (covariance if y.ndim == 1 else covariance[..., None]) * variance

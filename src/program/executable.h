@@ -1,0 +1,46 @@
+// A graph that is ready to run over a batch, with the plans that it has needed so far.
+#pragma once
+
+#include "core/memo.h"
+#include "ir/operation.h"
+
+namespace lanewise {
+
+class TileRunner;
+
+/// Any number of threads may run one at once.
+class Executable {
+ public:
+  /// `seeds` says which arguments are tangents or cotangents. The derivatives of a single call are
+  /// not `fused`: they are always replayed, which costs less on a few matrices.
+  Executable(std::shared_ptr<const Graph> graph, bool fused, std::vector<bool> seeds = {});
+
+  [[nodiscard]] const Graph& graph() const { return *graph_; }
+
+  /// On checked stacks of matrices, one for each argument and output. An output with a smaller
+  /// batch gets a sum. All that a failed item gives is NaN, -1 or false.
+  void run(const Call& call, const Shape& batch, std::span<const ConstView> arguments,
+           std::span<const View> outputs, const Status& status) const;
+
+  /// How it runs on a back end, or with none on any GPU, in words.
+  [[nodiscard]] std::string path(const Backend* backend) const;
+
+ private:
+  /// Null if it must be replayed. `alike` is as for `plan_tile`.
+  [[nodiscard]] std::shared_ptr<TileRunner> runner_for(const Backend& backend,
+                                                       const std::vector<bool>& alike) const;
+  void run_steps(const Call& call, const Shape& batch, std::span<const ConstView> inputs,
+                 std::span<const View> outputs, const Status& status) const;
+
+  std::shared_ptr<const Graph> graph_;
+  bool fused_;
+  std::vector<bool> seeds_;
+  mutable Memo<std::vector<Axes>, const Graph> replays_;
+  mutable Memo<std::pair<const Backend*, std::vector<bool>>, TileRunner> runners_;
+};
+
+/// A graph with its composite steps inlined, with only the arguments that it reads and the outputs
+/// that it has. For a replay, `axes` has those of the batch, then of each such argument and output.
+std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {});
+
+}  // namespace lanewise
