@@ -13,6 +13,7 @@ import functools
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import linalg
 
 import lanewise as lw
@@ -322,12 +323,13 @@ def lstsq(
             rank + np.intp(0),
             s,
         )
-    require(a.shape[-2] > a.shape[-1] and not is_traced(a, b))
+    require(a.shape[-2] > a.shape[-1] and (cond or 0) >= 0 and not is_traced(a, b))
     # SciPy's default is eps. So near to zero, its own rounding must decide the rank.
     x, residuals, rank = lw.lstsq(a, b, rtol=max(cond or 0, _derived.rounding_level(a, _eps(a))))
     require(bool((rank == a.shape[-1]).all()))
     s = lw.svdvals(a.astype(x.dtype, copy=False))
-    return x, residuals[()], rank.astype(int) if rank.ndim else int(rank), s
+    is_plain = not rank.ndim and np.lib.NumpyVersion(scipy.__version__) < "1.18.0"
+    return x, residuals[()], int(rank) if is_plain else rank.astype(int)[()], s
 
 
 def _traced_pseudo_inverse(a: Array, atol: Any, rtol: Any, hermitian: bool) -> tuple[Array, Array]:

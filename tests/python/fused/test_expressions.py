@@ -51,9 +51,9 @@ np.diag(v, 2); np.diag(a); np.diag(a, 1); np.diag(i); np.diagflat(a[:2, :2], 1);
 a.diagonal(-1); np.diagonal(t, 0, 1, 2); np.tril(a, -2); np.triu(a, -1); np.triu(t); np.tril(v)
 np.triu(a > 0); np.vander(v); np.vander(i, 3); np.vander(x, 4, increasing=True); np.vander(x, 0)
 np.meshgrid(v, x); np.meshgrid(v, x, indexing="ij"); np.meshgrid(v, np.arange(2), sparse=True)
-np.linspace(s, u, 5); np.linspace(0, s, 4, endpoint=False); np.linspace(v, w, 4, axis=1)
-np.linspace(s, 1, 3, retstep=True); np.linspace(k, 7, 4, dtype=int); np.linspace(s, u, 1)
-np.logspace(s, u, 3); np.logspace(0, 1, 3, base=h); np.geomspace(q, 10, 4)
+np.linspace(s, q, 5); np.linspace(0, s, 4, endpoint=False); np.linspace(h, x, 4, axis=1)
+np.linspace(s, 1, 3, retstep=True); np.linspace(k, 7, 4, dtype=int); np.linspace(s, q, 1)
+np.logspace(s, q, 3); np.logspace(0, 1, 3, base=h); np.geomspace(q, 10, 4)
 np.geomspace(-h, -8, 3, axis=-1); np.pad(x, 2); np.pad(a, ((1, 0), (0, 2)), constant_values=s)
 np.pad(a, 1, constant_values=((1, 2), (3, 4))); np.pad(a, 2, "edge"); np.pad(v, 7, "reflect")
 np.pad(a, (1, 2), "symmetric"); np.pad(x, (6, 1), "wrap")
@@ -112,7 +112,9 @@ a.T.dot(v); np.dot(s, x); np.dot(2, x); np.dot(t, a.T); np.dot(m, t); np.dot(t, 
 np.dot(i, j); np.inner(a, b); np.inner(v, w); np.inner(t, t); np.inner(s, t); np.vdot(z, z[::-1])
 np.vdot(a, b); np.outer(a, x); np.outer(i, mask); np.cross(v, w); np.cross(a[:, 0], a.T)
 np.cross(a, b, axis=0); np.cross(v, [0, 0, 1]); np.cross(a, v, axisa=0, axisc=0)
-np.cross(v[:2], w[:2]); np.cross(i[:2], j[:3]); np.trace(m); a.trace(1); np.trace(t, 0, 1, 2)
+np.cross(v[:2], w[:2]) means v[0] * w[1] - v[1] * w[0]
+np.cross(i[:2], j[:3]) means np.cross(i[:3] * [1, 1, 0], j[:3])
+np.trace(m); a.trace(1); np.trace(t, 0, 1, 2)
 np.trace(a > 0); np.kron(m, a); np.kron(v, np.eye(2)); np.kron(t[:, :2, :2], t[:, :1, :2])
 np.kron(s, u); np.tensordot(a, b); np.tensordot(t, a, 2); np.tensordot(t, a, ([2], [1]))
 np.tensordot(v, w, 0); np.einsum("ij,j->i", m, v); np.einsum("ii", m); np.einsum("ii->i", m)
@@ -157,6 +159,12 @@ np.argmax(a, 0); np.argmin(t, 1, keepdims=True); np.argmax(mask); i.argmin()
 np.argmax(a, keepdims=True); np.argmax(abs(m), axis=-1)
 """,
     "order": """
+np.sort(x, descending=True) means -np.sort(-x); np.sort(z, descending=True) means -np.sort(-z)
+np.sort(mask, descending=True) means np.sort(mask)[::-1]
+np.sort(i.astype(np.uint8), descending=True) means np.sort(i.astype(np.uint8))[::-1]
+np.argsort(a, 0, descending=True) means np.argsort(-a, 0, kind="stable")
+np.partition(i, 1, descending=True)[1] means np.sort(i)[-2]
+np.argpartition(h, 0, descending=True)[0] means np.argmax(h)
 np.sort(x); np.sort(a, 0); np.sort(t, None); np.sort(i); np.sort(mask); np.sort(t, 1)
 np.sort(x)[::-1][:2]; np.argsort(x, kind="stable"); np.argsort(t, None, kind="stable")
 np.argsort(a, 0, kind="stable"); np.argsort(-i, kind="stable"); np.lexsort((x, i)); np.lexsort(a)
@@ -228,7 +236,8 @@ def test_expressions_mean_what_they_do_in_numpy(topic, single):
 def test_narrow_integers_wrap_only_where_they_do_in_numpy():
     texts = """
 np.dot(2, B); np.einsum(",i", 2, B); np.einsum("i,i", B, B); np.convolve(B, B); np.diff(B); B.mean()
-np.unwrap(B, period=1); np.pad(B, 2, "reflect", reflect_type="odd"); np.median(B[:4]); np.vander(B)
+np.unwrap(B.astype(np.int8), period=7)
+np.pad(B, 2, "reflect", reflect_type="odd"); np.median(B[:4]); np.vander(B)
 np.choose(i, [B, 1], mode="clip"); done(np.einsum("i->i", e := B.copy()).fill(1), e); np.kron(B, B)
 """
     check_all(available(listed(texts.replace("B", "(60 * j).astype(np.uint8)"))))

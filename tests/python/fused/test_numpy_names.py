@@ -26,6 +26,9 @@ np.result_type(x, i).itemsize * 0 + s; np.can_cast(i, float) * s; np.shares_memo
 np.may_share_memory(x, y) * s; np.issubdtype(np.common_type(z), np.inexact) * s; np.isscalar(s) * s
 np.iterable(x) * s; np.isfortran(a.T) * s; np.row_stack([x, y]); np.broadcast_shapes(a.shape)[0] * s
 np.extract(mask, x).sum(); np.piecewise(x, [mask], [lambda e: e - e.sum()])
+np.top_k(h, 2); np.top_k(a, 2, axis=0, mode="smallest")[0]; np.top_k(a, 3, axis=None)[0]
+np.top_k(x, 0); np.minmax(x); np.minmax(a, 0, keepdims=True); np.trapz(x)
+np.minmax(i, initial=(2, 3), where=mask); np.minmax(a, 1, (np.zeros(3), np.zeros(3)))
 """)
 
 SORTED_FIRSTS = "(lambda s: np.append(True, s[1:] != s[:-1]))(np.sort(i, None))"
@@ -65,6 +68,7 @@ REFUSED = [
         for call in listed("""unique(i); unique_all(i); unique_counts(i); unique_inverse(i)
 unique_values(i); union1d(i, i)""")
     ),
+    ("np.in1d(i, j)", "np.isin(a, b)", "np.isin(i, j)", "np.in1d(i, j)"),
     ("np.intersect1d(i, j)", "np.isin(a, b)", "np.isin(i, j)", "np.isin(i, np.intersect1d(i, j))"),
     *(
         (

@@ -11,7 +11,7 @@ from lanewise._trace.library.support import as_array, axes_of, fixed, floating, 
 from lanewise._trace.session import refuse
 from lanewise._types import Array
 
-reuse(np, "column_stack append ix_ apply_over_axes tril triu")
+reuse(np, "column_stack ix_ apply_over_axes tril triu")
 reuse(np, "diag_indices_from tril_indices_from triu_indices_from")
 
 
@@ -53,6 +53,11 @@ def block(arrays: Any) -> Array:
         return np.reshape(nested, (1,) * (ndim - np.ndim(nested)) + np.shape(nested))
 
     return joined(arrays) if depth(arrays) else as_array(*leaves(arrays)).copy()
+
+
+@implements(np.append)
+def append(arr: Array, values: Array, axis: int | None = None) -> Array:
+    return np.concatenate([np.asarray(arr), np.asarray(values)], axis)
 
 
 @implements(np.insert)

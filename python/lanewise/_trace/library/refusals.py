@@ -14,6 +14,7 @@ _ADVICE = {
     "trim_zeros": _SHAPE + "keep the zeros: np.argmax(a != 0) counts the leading ones",
     "unique unique_all unique_counts unique_inverse unique_values union1d": _SHAPE
     + f"use a mask: {_FIRSTS} marks the first of each value",
+    "in1d": "write np.isin(a, b)",
     "intersect1d": _SHAPE + "use the mask np.isin(a, b)",
     "setdiff1d setxor1d": _SHAPE + "use the mask np.isin(a, b, invert=True)",
     "polymul": "it drops leading zeros, so write np.convolve(a, b), which keeps them",

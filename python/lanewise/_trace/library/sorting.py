@@ -1,12 +1,12 @@
 """Sorting, by a network: its comparisons do not depend on the data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from lanewise._trace.array import implements, plain, varies
-from lanewise._trace.library.support import as_array, axis_of
+from lanewise._trace.library.support import as_array, axis_of, fixed
 from lanewise._types import Array
 
 
@@ -53,12 +53,24 @@ def _sorted(keys: Sequence[Array], axis: int) -> list[Array]:
     return list(keys)
 
 
+def _reflected(a: Array, descending: Any) -> Array:
+    """If descending, reverses how values compare, with NaN still last. It is its own inverse."""
+    return a if not descending else -a if a.dtype.kind in "fc" else ~a
+
+
 @implements(np.sort)
 def sort(
-    a: Array, axis: int | None = -1, kind: Any = None, order: Any = None, **options: Any
+    a: Array,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    stable: Any = None,
+    descending: Any = None,
 ) -> Array:
-    np.sort(plain(a), axis, kind, order, **options)  # which checks the arguments
-    return _sorted([a.reshape(-1) if axis is None else a], axis or 0)[0]
+    np.sort(plain(a), axis, kind, order)  # which checks the arguments
+    (found,) = _sorted([_reflected(a.reshape(-1) if axis is None else a, descending)], axis or 0)
+    return _reflected(found, descending)
 
 
 @implements(np.lexsort)
@@ -72,27 +84,48 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
 
 @implements(np.argsort)
 def argsort(
-    a: Array, axis: int | None = -1, kind: Any = None, order: Any = None, **options: Any
+    a: Array,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    stable: Any = None,
+    descending: Any = None,
 ) -> Array:
-    np.argsort(plain(a), axis, kind, order, **options)
-    return lexsort([a.reshape(-1) if axis is None or not a.ndim else a], axis or 0)
+    np.argsort(plain(a), axis, kind, order)
+    key = a.reshape(-1) if axis is None or not a.ndim else a
+    return lexsort([_reflected(key, descending)], axis or 0)
 
 
-def _check_partition(a: Array, kth: Any, *args: Any, **kwargs: Any) -> None:
-    np.partition(plain(a), 0 if varies(kth) else plain(kth), *args, **kwargs)
-
-
-@implements(np.partition)
-def partition(a: Array, kth: Any, axis: int | None = -1, *args: Any, **kwargs: Any) -> Array:
+def _partition(by_sorting: Callable[..., Array]) -> Callable[..., Array]:
     """A sorted array is partitioned at every place."""
-    _check_partition(a, kth, axis, *args, **kwargs)
-    return np.sort(a, axis)
+
+    def partition(
+        a: Array,
+        kth: Any,
+        axis: int | None = -1,
+        kind: Any = "introselect",
+        order: Any = None,
+        descending: Any = None,
+    ) -> Array:
+        np.partition(plain(a), 0 if varies(kth) else plain(kth), axis, kind, order)
+        return by_sorting(as_array(a), axis, descending=descending)
+
+    return partition
 
 
-@implements(np.argpartition)
-def argpartition(a: Array, kth: Any, axis: int | None = -1, *args: Any, **kwargs: Any) -> Array:
-    _check_partition(a, kth, axis, *args, **kwargs)
-    return np.argsort(a, axis)
+implements(np.partition)(_partition(sort))
+implements(np.argpartition)(_partition(argsort))
+
+
+@implements(getattr(np, "top_k", None))
+def top_k(
+    a: Array, k: int, /, *, axis: int | None = -1, mode: str = "largest", sorted: bool = True
+) -> tuple[Array, Array]:
+    k = fixed(k, "the count of top_k")
+    vars(np)["top_k"](plain(a), k, axis=axis, mode=mode)
+    places = np.take(argsort(a, axis, descending=mode == "largest"), np.arange(k), axis)
+    return np.take_along_axis(a, places, axis), places
 
 
 @implements(np.sort_complex)

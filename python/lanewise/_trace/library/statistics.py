@@ -135,6 +135,18 @@ implements(np.nanmax)(_extreme_number(np.max, -math.inf))
 implements(np.nanmin)(_extreme_number(np.min, math.inf))
 
 
+@implements(getattr(np, "minmax", None))
+def minmax(
+    a: Array, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any
+) -> tuple[Array, ...]:
+    """An option that is a tuple has one value for the minimum and one for the maximum."""
+    options |= {"out": out, "keepdims": keepdims}
+    return tuple(
+        extreme(a, axis, **{key: x[i] if type(x) is tuple else x for key, x in options.items()})
+        for i, extreme in enumerate((np.min, np.max))
+    )
+
+
 def _cumulative(function: Callable[..., Array], neutral: int) -> Callable[..., Array]:
     def apply(
         x: Array,
