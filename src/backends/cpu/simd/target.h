@@ -16,8 +16,6 @@
 
 /// For lambdas, which Clang does not compile for the target unless told.
 #define LANEWISE_LAMBDA HWY_ATTR __attribute__((always_inline))
-/// For loops over registers.
-#define LANEWISE_UNROLL _Pragma("GCC unroll 16")
 /// For explicit instantiations, which keep the long routines out of the headers.
 #define LANEWISE_FOR_EACH_TYPE(MACRO) \
   MACRO(float) MACRO(double) MACRO(std::complex<float>) MACRO(std::complex<double>)
