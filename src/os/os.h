@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,10 @@ void* allocate(std::size_t alignment, std::size_t bytes) noexcept;
 void release(void* memory) noexcept;
 /// Only advice, for a range of whole huge pages.
 void advise_huge_pages(void* memory, std::size_t bytes) noexcept;
+
+/// A copy that can be run and not written, until its last owner unmaps it. Null if the system
+/// denies executable memory, or has no room.
+std::shared_ptr<const std::byte> executable_copy(std::span<const std::byte> code);
 
 /// The CPUs that this thread may run on, in order. None if the system does not say.
 std::vector<int> cpus_of_thread();

@@ -1,15 +1,16 @@
 // Linux, macOS and their like.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <link.h>
 #include <sched.h>
-#include <sys/mman.h>
 #endif
 
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 #include "os/os.h"
 
@@ -21,6 +22,23 @@ void* allocate(std::size_t alignment, std::size_t bytes) noexcept {
 }
 
 void release(void* memory) noexcept { std::free(memory); }
+
+std::shared_ptr<const std::byte> executable_copy(std::span<const std::byte> code) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+#ifdef __APPLE__
+  flags |=
+      MAP_JIT;  // so that the hardened runtime refuses now, and does not kill the process later
+#endif
+  const std::size_t bytes = code.size();
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  const std::shared_ptr<std::byte> copy(static_cast<std::byte*>(pages),
+                                        [bytes](std::byte* start) { munmap(start, bytes); });
+  std::memcpy(pages, code.data(), bytes);
+  if (mprotect(pages, bytes, PROT_READ | PROT_EXEC) != 0) return nullptr;
+  __builtin___clear_cache(static_cast<char*>(pages), static_cast<char*>(pages) + bytes);
+  return copy;
+}
 
 void with_signals_blocked(FunctionRef<void()> start) {
   sigset_t blocked;

@@ -1,6 +1,7 @@
 #include <malloc.h>
 #include <windows.h>
 
+#include <cstring>
 #include <filesystem>
 #include <system_error>
 
@@ -23,6 +24,18 @@ void release(void* memory) noexcept { _aligned_free(memory); }
 
 // Large pages need a privilege that few programs have.
 void advise_huge_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+
+std::shared_ptr<const std::byte> executable_copy(std::span<const std::byte> code) {
+  void* const pages = VirtualAlloc(nullptr, code.size(), MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+  if (pages == nullptr) return nullptr;
+  const std::shared_ptr<std::byte> copy(
+      static_cast<std::byte*>(pages), [](std::byte* start) { VirtualFree(start, 0, MEM_RELEASE); });
+  std::memcpy(pages, code.data(), code.size());
+  DWORD before = 0;
+  if (VirtualProtect(pages, code.size(), PAGE_EXECUTE_READ, &before) == 0) return nullptr;
+  FlushInstructionCache(GetCurrentProcess(), pages, code.size());
+  return copy;
+}
 
 // A new thread starts with its process's CPUs, not its creator's, so those are what counts.
 std::vector<int> cpus_of_thread() {

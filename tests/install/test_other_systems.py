@@ -46,7 +46,7 @@ def test_macos(monkeypatch):
         "CMAKE_CXX_FLAGS_RELEASE": "-O0 -g0 -fno-sanitize=undefined",
         "CMAKE_INSTALL_NAME_TOOL": "unused",
         "LANEWISE_SIMD_TARGETS": "neon",
-        "LANEWISE_HIGHWAY_INCLUDE_DIR": ROOT / "build/highway",
+        "LANEWISE_HIGHWAY_INCLUDE_DIR": ROOT / "build/headers",
         "LANEWISE_WERROR": "ON",
     }
     configure(folder, *(f"-D{name}={value}" for name, value in settings.items()))

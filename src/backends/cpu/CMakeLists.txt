@@ -8,7 +8,7 @@ endif()
 set(LANEWISE_SIMD_TARGETS "${possible}" CACHE STRING
   "Instruction sets to compile kernels for: any of ${possible}, or none")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc codegen/*.cc)
 target_sources(lanewise PRIVATE ${sources})
 
 include(CMakeDependentOption)
@@ -61,7 +61,19 @@ if(NOT targets)
   return()
 endif()
 
-include("${PROJECT_SOURCE_DIR}/cmake/Highway.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/Headers.cmake")
+if(avx2 IN_LIST targets OR avx512 IN_LIST targets)
+  lanewise_find_headers(Xbyak HEADER xbyak/xbyak.h
+    REPOSITORY https://github.com/herumi/xbyak.git TAG v6.68
+    PACKAGES "libxbyak-dev (Debian, Ubuntu) or xbyak (conda-forge)")
+  target_include_directories(lanewise SYSTEM PRIVATE "${LANEWISE_XBYAK_INCLUDE_DIR}")
+  set_property(SOURCE codegen/x86.cc TARGET_DIRECTORY lanewise
+    APPEND PROPERTY COMPILE_DEFINITIONS LANEWISE_XBYAK)
+endif()
+
+lanewise_find_headers(Highway HEADER hwy/highway.h
+  REPOSITORY https://github.com/google/highway.git TAG 1.0.3
+  PACKAGES "libhwy-dev (Debian, Ubuntu), highway-devel (Fedora), highway (Homebrew) or libhwy (conda-forge)")
 set(highway_target_avx512 HWY_AVX3)
 set(highway_target_avx2 HWY_AVX2)
 set(highway_target_neon HWY_NEON)

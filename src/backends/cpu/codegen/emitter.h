@@ -77,7 +77,7 @@ class Emitter {
   /// Fetches into the second cache the lines at ahead[stream] + 64 k, for `count` k from `first`.
   virtual void prefetch(int stream, int first, int count) = 0;
 
-  /// It may be copied anywhere.
+  /// Ends the emitting. The code may be copied anywhere.
   [[nodiscard]] virtual std::span<const std::byte> code() = 0;
 
   const Machine machine;
