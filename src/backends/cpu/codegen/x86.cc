@@ -269,7 +269,7 @@ std::unique_ptr<Emitter> make_emitter(std::string_view target, DType real) {
 
 }  // namespace lanewise::cpu
 
-#else
+#elif !defined(__AARCH64EL__)
 
 std::unique_ptr<lanewise::cpu::Emitter> lanewise::cpu::make_emitter(std::string_view /*target*/,
                                                                     DType /*real*/) {
