@@ -26,6 +26,7 @@ write_basic_package_version_file(lanewiseConfigVersion.cmake COMPATIBILITY SameM
 
 install(TARGETS lanewise EXPORT lanewiseTargets)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/lanewise" DESTINATION include)
+install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/NOTICE" TYPE DOC)
 install(EXPORT lanewiseTargets NAMESPACE lanewise:: DESTINATION "${package_dir}")
 install(FILES "${PROJECT_BINARY_DIR}/lanewiseConfig.cmake"
   "${PROJECT_BINARY_DIR}/lanewiseConfigVersion.cmake" DESTINATION "${package_dir}")

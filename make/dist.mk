@@ -14,7 +14,7 @@ dist: system-packages deps-dist ## build an sdist and a self-contained wheel int
 
 test-all: test-install test-newest
 
-# It needs micromamba on the PATH, for the newest Highway and other Pythons from conda-forge.
+# It needs micromamba on the PATH, for the newest Highway and Xbyak and other Pythons from conda-forge.
 test-install: dist ## install every way there is, and build with other tools and for other systems
 	@scripts/install-packages clang g++-mingw-w64-x86-64-posix git libeigen3-dev qemu-user
 	CMAKE_ARGS="$(CMAKE_FLAGS)" $(VENV)/bin/python -m pytest tests/install

@@ -1,4 +1,4 @@
-"""The C++ library serves another CMake project, under each compiler and each end of Highway."""
+"""The C++ library serves another CMake project, under each compiler, with old and new headers."""
 
 import os
 import re
@@ -57,8 +57,10 @@ def test_add_subdirectory_works_and_the_example_needs_no_eigen(tmp_path):
     assert "with_eigen" not in ctest(tmp_path)
 
 
-def test_the_cpp_tests_pass_with_the_newest_highway():
+def test_the_cpp_tests_pass_with_the_newest_highway_and_xbyak():
     prefix, folder = ROOT / "build/conda-highway", ROOT / "build/newest-highway"
-    run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", "libhwy")
-    build(ROOT, folder, "-DLANEWISE_TESTS=ON", f"-DLANEWISE_HIGHWAY_INCLUDE_DIR={prefix}/include")
+    create = "micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge"
+    run(*create, "libhwy", "xbyak")
+    headers = [f"-DLANEWISE_{name}_INCLUDE_DIR={prefix}/include" for name in ("HIGHWAY", "XBYAK")]
+    build(ROOT, folder, "-DLANEWISE_TESTS=ON", *headers)
     ctest(folder)

@@ -67,7 +67,7 @@ class Neon final : public Emitter {
 
   void compute(Opcode opcode, int to, const std::array<Place, 3>& operands,
                int immediate) override {
-    const int a = operands[0].reg, b = operands[1].reg, c = operands[2].reg;
+    const auto a = operands[0].reg, b = operands[1].reg, c = operands[2].reg;
     // clang-format off
     switch (opcode) {
       using enum Opcode;
