@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 lanewise_list_files(ops LANEWISE_FOR_EACH_OPS_FILE)
 lanewise_list_files(backends/reference/ops LANEWISE_FOR_EACH_REFERENCE_FILE)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  autodiff/*.cc core/*.cc fuse/*.cc ir/*.cc ops/*.cc program/*.cc tile/*.cc
+  autodiff/*.cc core/*.cc fuse/*.cc ir/*.cc lower/*.cc ops/*.cc program/*.cc tile/*.cc
   backends/reference/*.cc backends/textbook/*.cc)
 add_library(lanewise ${sources} backends/built_in.cc backends/table.cc
   os/$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cc)

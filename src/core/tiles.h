@@ -1,48 +1,65 @@
 // What a back end offers if it can run a fused function on tiles of items.
 //
-// A tile holds some items side by side. An entry is one real number of each, in `bytes` consecutive
-// bytes, which are a whole number of pairs of vectors.
+// A tile holds some items side by side, one in each SIMD lane. An entry is one word of each of
+// them, and fills a whole number of vectors.
 #pragma once
 
-#include <array>
 #include <functional>
 
 #include "lanewise/backend.h"
-#include "lanewise/map_tasks.h"
+#include "lower/ssa.h"
 
 namespace lanewise {
 
-/// `entries` lists its operands as offsets from a base: one after another, and the result first.
-struct TileStep {
-  const Index* entries = nullptr;
-  int rows = 0, cols = 1, depth = 0;
-  bool adds = false;
-  double alpha = 1;
-};
+/// Consecutive entries of a tile.
+struct Entries {
+  std::byte* first;
+  Index bytes;   ///< of each
+  Index stride;  ///< from one to the next
 
-using TileKernel = void (*)(const TileStep& step, Index base, Index bytes);
+  [[nodiscard]] std::byte* operator[](Index entry) const { return first + entry * stride; }
+  [[nodiscard]] Entries from(Index entry) const { return {(*this)[entry], bytes, stride}; }
+};
 
 /// `count` matrices in the caller's memory, of a type that is not complex.
 struct ItemRun {
   void* data;
   Index rows, cols, row_stride, col_stride, batch_stride, count;
   DType dtype;
+  /// If not null, each matrix's offset from `data`, in place of a multiple of the batch stride.
+  const Index* offsets = nullptr;
+
+  [[nodiscard]] Index offset_of(Index item) const {
+    return offsets != nullptr ? offsets[item] : item * batch_stride;
+  }
 };
+
+/// Calls `visit` with the offset of each entry of one matrix of a run.
+template <class Visit>
+void for_each_entry(const ItemRun& run, Index item, Visit visit) {
+  for (Index i = 0; i < run.rows; ++i) {
+    for (Index j = 0; j < run.cols; ++j) {
+      const Index offset = run.offset_of(item) + i * run.row_stride + j * run.col_stride;
+      visit(offset);
+    }
+  }
+}
 
 /// For one real type.
 struct TileKernels {
   Index vector_bytes = 0;
-  /// On `rows` entries of each operand.
-  std::array<TileKernel, kEntryFunctions> maps = {};
-  /// c = alpha a b + add. Its entries are in the order of their use: a in panels of `block_rows`
-  /// rows, column by column; bᵀ likewise; then block by block, each row by row, c and perhaps add.
-  TileKernel product = nullptr;
-  int block_rows = 0, block_cols = 0;
-  /// From complex entries, twice as long, to their parts (re, im, z), and back (z, re, im).
-  TileKernel separate = nullptr, interleave = nullptr;
-  /// To and from consecutive entries. Spare places repeat the last item.
-  void (*load)(const ItemRun& from, std::byte* entries, Index bytes) = nullptr;
-  void (*store)(const ItemRun& to, std::byte* entries, Index bytes) = nullptr;
+  /// Whether its fused products are fused, which src/small needs for its accuracy.
+  bool has_fma = false;
+  bool estimates_roots = false;
+  /// Runs a segment of a program. Value i is entry `places[i]` of `values`.
+  void (*interpret)(const ssa::Program& program, const ssa::Segment& segment,
+                    const std::int32_t* places, const Entries& tile,
+                    const Entries& values) = nullptr;
+  /// For a run of the real type with no `offsets`. Spare lanes repeat the last item.
+  void (*load)(const ItemRun& from, const Entries& to) = nullptr;
+  void (*store)(const ItemRun& to, const Entries& from) = nullptr;
+  /// totals += terms, for `count` entries.
+  void (*add)(const Entries& totals, const Entries& terms, Index count) = nullptr;
 };
 
 class TiledBackend : public Backend {

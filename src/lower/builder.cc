@@ -45,7 +45,7 @@ Id Builder::append(const Instruction& instruction, int depth) {
   return id;
 }
 
-Id Builder::find_or_append(const Instruction& instruction, int least_depth) {
+Id Builder::find_or_append(const Instruction& instruction) {
   const auto slot_for = [&](const Instruction& x) -> Id& {
     for (std::size_t slot = hash_of(x);; ++slot) {
       Id& found = table_[slot & (table_.size() - 1)];
@@ -60,10 +60,11 @@ Id Builder::find_or_append(const Instruction& instruction, int least_depth) {
   }
   Id& found = slot_for(instruction);
   if (found != kNone) return found;
+  int deepest = 0;
   for (const Id x : instruction.operands) {
-    if (x != kNone) least_depth = std::max<int>(least_depth, facts_[x].depth);
+    if (x != kNone) deepest = std::max<int>(deepest, facts_[x].depth);
   }
-  return found = append(instruction, least_depth);
+  return found = append(instruction, deepest);
 }
 
 Id Builder::bits(std::uint64_t value) {
@@ -244,16 +245,28 @@ void Builder::doubt_unless_finite(std::span<const Id> words) {
   doubt(compute(mask_not, is_finite(queue.back())));
 }
 
-std::int32_t Builder::array(Index size, Array::Role role, bool is_shared) {
-  program_.arrays.push_back({size, role, is_shared});
+std::int32_t Builder::array(Index size, Array::Role role) {
+  program_.arrays.push_back({size, role});
   written_.push_back(kZero);
   return static_cast<std::int32_t>(written_.size() - 1);
 }
 
-// The last write is a hidden operand, which keeps a load after it, and apart from earlier loads.
+std::int32_t Builder::array_of(std::span<const Id> words) {
+  const bool is_known = std::ranges::all_of(words, [&](Id x) { return is_constant(x); });
+  const std::int32_t made =
+      array(std::ssize(words), is_known ? Array::Role::constants : Array::Role::temporary);
+  for (Index e = 0; e < std::ssize(words); ++e)
+    is_known ? program_.arrays[made].bits.push_back(at(words[e]).immediate)
+             : store(made, {e}, words[e]);
+  return made;
+}
+
+// Two hidden operands tie a load to its time. It follows the array's last write. And one with an
+// offset stays in its loop, since a value from outside would only be copied to the frame.
 Id Builder::load(std::int32_t array, Offset entry) {
+  const Id loop = entry.is_constant() ? kNone : loops_.back().counter;
   return find_or_append(
-      {Opcode::load, {entry.variable, kNone, written_[array]}, array, entry.constant});
+      {Opcode::load, {entry.variable, loop, written_[array]}, array, entry.constant});
 }
 
 void Builder::store(std::int32_t array, Offset entry, Id x) {
@@ -288,7 +301,7 @@ void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Off
   store(doubted, {}, kZero);
 
   loops_.emplace_back();
-  const Id counter = append({.opcode = loop, .immediate = trips}, depth());
+  const Id counter = loops_.back().counter = append({.opcode = loop, .immediate = trips}, depth());
   std::fill(written_.begin() + first, written_.end(), counter);
   load_carried();
   const Id goes_on = body({0, counter});
@@ -328,7 +341,7 @@ void Builder::outside_loops(FunctionRef<void()> record) {
 
 Program Builder::finish() && {
   for (Instruction& x : program_.instructions) {
-    if (x.opcode == Opcode::load) x.operands[2] = kNone;
+    if (x.opcode == Opcode::load) x.operands[1] = x.operands[2] = kNone;
   }
   return optimised(std::move(program_), loops_[0].order);
 }

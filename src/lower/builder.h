@@ -53,7 +53,9 @@ class Builder {
     return loops_.back().doubts == kNone ? false_ : loops_.back().doubts;
   }
 
-  std::int32_t array(Index size, Array::Role role, bool is_shared = false);
+  std::int32_t array(Index size, Array::Role role = Array::Role::temporary);
+  /// An array of these words.
+  std::int32_t array_of(std::span<const Id> words);
   Array& operator[](std::int32_t array) { return program_.arrays[array]; }
   Id load(std::int32_t array, Offset entry);
   void store(std::int32_t array, Offset entry, Id x);
@@ -76,7 +78,7 @@ class Builder {
  private:
   struct Loop {
     std::vector<Id> order;
-    Id doubts = kNone;
+    Id counter = kNone, doubts = kNone;
     std::vector<std::int32_t> written = {};  ///< arrays
   };
   struct Facts {
@@ -91,7 +93,7 @@ class Builder {
   [[nodiscard]] Id negated_in(Id value) const;
 
   Id append(const Instruction& instruction, int depth);
-  Id find_or_append(const Instruction& instruction, int least_depth = 0);
+  Id find_or_append(const Instruction& instruction);
   Id folded(const Instruction& x);
   Id simplified_real(const Instruction& x);
   Id simplified_mask(const Instruction& x);

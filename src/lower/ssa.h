@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "lanewise/dims.h"
@@ -97,14 +99,17 @@ struct Array {
     temporary,  ///< each entry is stored once, before any is loaded
     variable,   ///< it may be stored again
     argument,   ///< the caller fills it
-    result,     ///< a temporary or a variable that the caller reads afterwards
+    constants,  ///< the caller fills it once, with `bits`
   };
 
   Index size = 0;
   Role role = Role::temporary;
-  bool is_shared = false;  ///< it is the same for every item
+  bool is_shared = true;   ///< it is the same for every item, unless what is stored in it is not
+  bool is_result = false;  ///< the caller reads it afterwards
+  std::vector<std::int64_t> bits = {};
 
-  /// Its first entry among those of the program. Arrays share them where their lives allow.
+  /// Its first entry among those of the program, or -1 if it is dead. Arrays share entries where
+  /// their lives allow.
   Index place = -1;
 };
 
@@ -123,8 +128,41 @@ struct Program {
   Index entries = 0;  ///< that the arrays need in all
 };
 
+/// Instructions that run without a pause. The next is a `call`, or the first that is not shared.
+struct Segment {
+  Id first = 0, end = 0;
+  int call = -1;  ///< the number of the call that follows, if one does
+  bool is_shared = false;
+};
+std::vector<Segment> segments_of(const Program& program);
+
 /// For each value, the last instruction that needs it, or itself. One that a loop reads from
 /// outside lasts until that loop's `end`, and a shared one that items read outlasts the program.
 std::vector<Id> last_uses(const Program& program);
+
+/// A place for each value, for a machine that keeps them all in memory.
+struct ValuePlaces {
+  std::vector<std::int32_t> places;
+  Index count = 0;
+};
+ValuePlaces place_values(const Program& program);
+
+/// Numbers the places of things that come and go, using a place again once it is free.
+class Places {
+ public:
+  Index take(Index size = 1) {
+    std::vector<Index>& idle = idle_[size];
+    if (idle.empty()) return std::exchange(end_, end_ + size);
+    const Index place = idle.back();
+    idle.pop_back();
+    return place;
+  }
+  void release(Index place, Index size = 1) { idle_[size].push_back(place); }
+  [[nodiscard]] Index end() const { return end_; }
+
+ private:
+  std::map<Index, std::vector<Index>> idle_;  // by size
+  Index end_ = 0;
+};
 
 }  // namespace lanewise::ssa

@@ -41,7 +41,7 @@ std::shared_ptr<TileRunner> Executable::runner_for(const Backend& backend,
     if (tiled == nullptr || tiled->tile_kernels(graph_->real) == nullptr) return nullptr;
     const auto flat = specialise(*graph_);
     if (!against_tiles(*flat, alike).empty()) return nullptr;
-    return std::make_shared<TileRunner>(plan_tile(flat, alike), *tiled);
+    return std::make_shared<TileRunner>(flat, alike, *tiled);
   });
 }
 
@@ -116,7 +116,10 @@ std::string Executable::path(const Backend* backend) const {
   if (backend == nullptr) return by_calls + "lanewise makes no single kernel for a GPU";
   const auto flat = specialise(*graph_);
   const std::vector<bool> none(flat->arguments.size() + flat->outputs.size());
-  if (runner_for(*backend, none)) return message("in tiles, on the ", backend->name(), " back end");
+  if (const auto runner = runner_for(*backend, none)) {
+    return message("in tiles, on the ", backend->name(), " back end, ",
+                   runner->code().is_machine_code() ? "as machine code" : "by an interpreter");
+  }
   const std::string reason = against_tiles(*flat, none);
   return by_calls +
          (reason.empty() ? message("the ", backend->name(), " back end has no tiles") : reason);

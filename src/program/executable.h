@@ -26,7 +26,7 @@ class Executable {
   [[nodiscard]] std::string path(const Backend* backend) const;
 
  private:
-  /// Null if it must be replayed. `alike` is as for `plan_tile`.
+  /// Null if it must be replayed. `alike` is as for `TileRunner`.
   [[nodiscard]] std::shared_ptr<TileRunner> runner_for(const Backend& backend,
                                                        const std::vector<bool>& alike) const;
   void run_steps(const Call& call, const Shape& batch, std::span<const ConstView> inputs,

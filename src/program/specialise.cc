@@ -78,7 +78,7 @@ std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes
                {flat->add_argument({x.dtype(), x.shape(), axes_at(1 + flat->arguments.size())})});
   }
   const int first_output = 1 + flat->arguments.size();
-  // A tile folds products itself, and a sum over the batch is better moved into them.
+  // A tile has no use for that step, and a sum over the batch is better moved into them.
   const bool folds =
       !axes.empty() &&
       std::ranges::all_of(axes.subspan(first_output), [&](Axes kept) { return kept == axes[0]; });

@@ -1,6 +1,7 @@
 #include "tile/pass.h"
 
 #include "core/contract.h"
+#include "ir/primitives.h"
 
 namespace lanewise {
 namespace {
@@ -44,7 +45,8 @@ class Pass {
   }
 
   [[nodiscard]] DType held_as(const ConstView& x) const {
-    return x.dtype() == DType::boolean ? runner_.code().real : compute_type(x.dtype());
+    return x.dtype() == DType::boolean ? runner_.code().lowered.program.real
+                                       : compute_type(x.dtype());
   }
 
   [[nodiscard]] bool is_addressable(const ConstView& x) const {
@@ -87,7 +89,7 @@ class Pass {
       }
       stacks.push_back(as_reals(copy ? copy : part));
     }
-    runner_.run(slab.shape(), std::move(stacks), std::ssize(inputs_), status, call_.context());
+    runner_.run(slab.shape(), std::move(stacks), status, call_.context());
     for (std::size_t i = 0; i < targets.size(); ++i) {
       const Array& copy = held[inputs_.size() + i];
       if (!copy) continue;

@@ -1,59 +1,19 @@
 #include "tile/runner.h"
 
 #include "backends/any_element.h"
+#include "core/batch.h"
 #include "core/pool.h"
 #include "core/threads.h"
-#include "tile/interpreter.h"
 
 namespace lanewise {
 namespace {
-
-/// A wide tile spreads the cost of each instruction, and of a call of kernels most of all. That
-/// counts for more than staying in L1, but not than staying well within L2.
-Index entry_bytes(const TilePlan& plan, Index vector_bytes) {
-  constexpr Index kTileBytes = 128 << 10;
-  const Index wide = std::max<Index>(256, 2 * vector_bytes);
-  return wide * plan.entries <= kTileBytes ? wide : std::max(wide / 2, 2 * vector_bytes);
-}
-
-/// From c, a, bᵀ and perhaps add, each row by row, to the order that the kernel reads them in.
-void pack_product(const Instruction& x, const TileKernels& kernels, std::span<Index> entries) {
-  const Index* const c = entries.data();
-  const Index* const a = c + x.written;
-  const Index* const bt = a + Index{x.rows} * x.depth;
-  const Index* const add = bt + Index{x.cols} * x.depth;
-  std::vector<Index> packed;
-  const auto take_panels = [&](const Index* matrix, int rows, int height) {
-    for (int top = 0; top < rows; top += height) {
-      for (int k = 0; k < x.depth; ++k) {
-        for (int i = top; i < std::min(top + height, rows); ++i)
-          packed.push_back(matrix[i * x.depth + k]);
-      }
-    }
-  };
-  const auto take_block = [&](const Index* matrix, int top, int left) {
-    for (int i = top; i < std::min(top + kernels.block_rows, x.rows); ++i) {
-      for (int j = left; j < std::min(left + kernels.block_cols, x.cols); ++j)
-        packed.push_back(matrix[i * x.cols + j]);
-    }
-  };
-  take_panels(a, x.rows, kernels.block_rows);
-  take_panels(bt, x.cols, kernels.block_cols);
-  for (int top = 0; top < x.rows; top += kernels.block_rows) {
-    for (int left = 0; left < x.cols; left += kernels.block_cols) {
-      take_block(c, top, left);
-      if (x.adds) take_block(add, top, left);
-    }
-  }
-  std::ranges::copy(packed, entries.begin());
-}
 
 /// How a batch is cut into tiles, and those into ranges. It depends on the batch alone, so a sum
 /// over the ranges has the same order on any number of threads.
 class Cut {
  public:
   Cut(const View& any_stack, const TileCode& code)
-      : batch_(any_stack.batch_shape()), items_(code.items) {
+      : batch_(any_stack.batch_shape()), items_(code.items()) {
     constexpr Index kMostRanges = 256;
     constexpr Index kRangeCost = 100'000;
     axis_ = batch_.size() - 1;
@@ -98,124 +58,156 @@ class Cut {
   Index tiles_per_run_, tiles_, ranges_;
 };
 
-/// Calls `visit` with the offset of each entry of one matrix of a run.
-template <class Visit>
-void for_each_entry(const ItemRun& run, Index item, Visit visit) {
-  for (Index i = 0; i < run.rows; ++i) {
-    for (Index j = 0; j < run.cols; ++j) {
-      const Index offset = item * run.batch_stride + i * run.row_stride + j * run.col_stride;
-      visit(offset);
-    }
-  }
-}
-
-/// Writes a tile's `info`, and NaN, -1 or false to all that a failed item gave.
-void report(std::int32_t flags, std::span<const std::int32_t> found, const TileItems& items,
-            const ItemRun* info, const Graph& graph) {
-  for (Index item = 0; item < items.count && (flags != 0 || info != nullptr); ++item) {
-    const std::int32_t own = flags != 0 ? found[item] : 0;
-    if (info != nullptr) static_cast<std::int32_t*>(info->data)[item * info->batch_stride] = own;
-    if (own == 0) continue;
-    for (const ItemRun& result : items.results) {
-      const double mark =
-          failed_value(graph.outputs[static_cast<int>(&result - items.results.data())].dtype());
-      for_each_entry(result, item,
-                     [&](Index offset) { store_as(result.dtype, result.data, offset, mark); });
-    }
-  }
+Lowered lowered_for(const TiledBackend& backend, std::shared_ptr<const Graph> graph,
+                    std::vector<bool> shared, bool is_careful) {
+  const TileKernels& kernels = *backend.tile_kernels(graph->real);
+  shared.resize(graph->arguments.size());
+  return lower(std::move(graph), std::move(shared),
+               {is_careful || !kernels.has_fma, kernels.estimates_roots});
 }
 
 }  // namespace
 
-TileCode::TileCode(TilePlan from, const TiledBackend& host)
-    : plan(std::move(from)),
-      backend(host),
-      real(plan.graph->real),
-      kernels(*host.tile_kernels(real)),
-      bytes(entry_bytes(plan, kernels.vector_bytes)),
-      items(bytes / size_of(real)) {
-  for (Index& entry : plan.table) entry *= bytes;
-  for (const Instruction& x : plan.instructions) {
-    if (x.kind == Instruction::Kind::product)
-      pack_product(x, kernels, std::span(plan.table).subspan(x.first, x.count));
-  }
-  for (auto& [entry, value] : plan.constants) entry *= bytes;
-  for (const Instruction& x : std::span(plan.instructions).subspan(plan.shared)) cost += x.cost();
-}
+/// One thread's work on some tiles of a call. Doubted items wait until they fill a careful tile.
+class TileRunner::Range {
+ public:
+  Range(TileRunner& runner, std::uint64_t call, std::span<const View> stacks, const Status& status,
+        std::span<double> totals)
+      : runner_(runner), call_(call), stacks_(stacks), status_(status), totals_(totals) {}
 
-TileRunner::TileRunner(TilePlan plan, const TiledBackend& backend)
-    : code_(std::move(plan), backend) {}
+  void run(const Cut& cut, Index first, Index end) {
+    constexpr Index kTilesSummedInPlace = 64;  // after which the sums go on in double precision
+    const Index width = runner_.code_.items();
+    std::unique_ptr<Tile> tile = runner_.borrow();
+    std::vector<ItemRun> runs(stacks_.size());
+    std::vector<Index> doubted;
+    TileItems items = items_of(runs);
+    Index left = 0;
+    for (Index k = first; k < end; ++k, left -= items.count) {
+      if (left == 0) {
+        std::ranges::transform(stacks_, runs.begin(),
+                               [&](const View& x) { return cut.run_of(x, k); });
+        left = runs[0].count;
+      }
+      items.count = std::min(left, width);
+      items.continues = left >= 2 * width;
+      for (ItemRun& run : runs) run.count = items.count;
+      if (k == first) tile->prepare(call_, items);
+      raise(tile->run(items, doubted));
+      for (const Index item : doubted) set_aside(runs, item);
+      doubted.clear();
+      for (std::size_t i = 0; i < runs.size() && left > items.count; ++i) {
+        runs[i].data = static_cast<std::byte*>(runs[i].data) +
+                       items.count * runs[i].batch_stride * size_of(runs[i].dtype);
+      }
+      if ((k + 1 - first) % kTilesSummedInPlace != 0 && k + 1 < end) continue;
+      tile->drain(totals_);
+      if (k + 1 < end) poll();
+    }
+    redo();
+    runner_.give_back(std::move(tile));
+  }
+
+ private:
+  [[nodiscard]] TileItems items_of(std::span<const ItemRun> runs) const {
+    return {runs.first(runner_.alike_.size()), status_.info ? &runs.back() : nullptr};
+  }
+
+  void raise(std::int32_t flags) const {
+    if (flags != 0 && status_.flags != nullptr) std::atomic_ref(*status_.flags) |= flags;
+  }
+
+  void set_aside(std::span<const ItemRun> runs, Index item) {
+    if (careful_ == nullptr) {
+      careful_ = &runner_.careful();
+      waiting_.assign(runs.begin(), runs.end());
+      offsets_.resize(runs.size());
+    }
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      const Index bytes =
+          static_cast<std::byte*>(runs[i].data) - static_cast<std::byte*>(waiting_[i].data);
+      offsets_[i].push_back(bytes / size_of(runs[i].dtype) + runs[i].offset_of(item));
+    }
+    if (std::ssize(offsets_[0]) == careful_->code_.items()) redo();
+  }
+
+  void redo() {
+    if (offsets_.empty() || offsets_[0].empty()) return;
+    TileItems items = items_of(waiting_);
+    items.count = std::ssize(offsets_[0]);
+    for (std::size_t i = 0; i < waiting_.size(); ++i) {
+      waiting_[i].count = items.count;
+      waiting_[i].offsets = offsets_[i].data();
+    }
+    std::unique_ptr<Tile> tile = careful_->borrow();
+    std::vector<Index> none;
+    tile->prepare(call_, items);
+    raise(tile->run(items, none));
+    tile->drain(totals_);
+    careful_->give_back(std::move(tile));
+    for (std::vector<Index>& offsets : offsets_) offsets.clear();
+  }
+
+  TileRunner& runner_;
+  std::uint64_t call_;
+  std::span<const View> stacks_;
+  const Status& status_;
+  std::span<double> totals_;
+  TileRunner* careful_ = nullptr;
+  std::vector<ItemRun> waiting_;             // the doubted items, by stack
+  std::vector<std::vector<Index>> offsets_;  // theirs
+};
+
+TileRunner::TileRunner(std::shared_ptr<const Graph> graph, std::vector<bool> alike,
+                       const TiledBackend& backend, bool is_careful)
+    : alike_(std::move(alike)),
+      summed_(alike_.begin() + graph->arguments.size(), alike_.end()),
+      code_(lowered_for(backend, std::move(graph), alike_, is_careful), backend) {}
 
 TileRunner::~TileRunner() {
-  for (std::atomic<Interpreter*>& place : idle_) delete place.load();  // NOLINT(*-owning-memory)
+  for (std::atomic<Tile*>& place : idle_) delete place.load();  // NOLINT(*-owning-memory)
 }
 
-std::unique_ptr<Interpreter> TileRunner::borrow() {
-  for (std::atomic<Interpreter*>& place : idle_) {
+TileRunner& TileRunner::careful() {
+  return *careful_.get(true, [&] {
+    return std::make_shared<TileRunner>(code_.lowered.graph, alike_, code_.backend, true);
+  });
+}
+
+std::unique_ptr<Tile> TileRunner::borrow() {
+  for (std::atomic<Tile*>& place : idle_) {
     if (place.load(std::memory_order_relaxed) == nullptr) continue;
-    if (Interpreter* const idle = place.exchange(nullptr))
-      return std::unique_ptr<Interpreter>(idle);
+    if (Tile* const idle = place.exchange(nullptr)) return std::unique_ptr<Tile>(idle);
   }
-  return std::make_unique<Interpreter>(code_);
+  return std::make_unique<Tile>(code_, summed_);
 }
 
-void TileRunner::give_back(std::unique_ptr<Interpreter> interpreter) {
-  for (std::atomic<Interpreter*>& place : idle_) {
-    Interpreter* none = nullptr;
-    if (place.compare_exchange_strong(none, interpreter.get()))
-      return void(interpreter.release());  // NOLINT
+void TileRunner::give_back(std::unique_ptr<Tile> tile) {
+  for (std::atomic<Tile*>& place : idle_) {
+    Tile* none = nullptr;
+    if (place.compare_exchange_strong(none, tile.get())) return void(tile.release());  // NOLINT
   }
 }
 
-void TileRunner::run(const Shape& batch, std::vector<View> stacks, Index arguments,
-                     const Status& status, const Context& context) {
-  constexpr Index kTilesSummedInPlace = 64;  // after which the sums go on in double precision
-  const Index operands = std::ssize(stacks);
+void TileRunner::run(const Shape& batch, std::vector<View> stacks, const Status& status,
+                     const Context& context) {
   if (status.info) stacks.push_back(status.info);
   merge_batch_axes(batch, stacks);
   const Cut cut(stacks[0], code_);
 
   std::vector<const View*> summed;
   Index sums = 0;
-  for (const Instruction& x : code_.plan.instructions) {
-    if (x.kind != Instruction::Kind::accumulate) continue;
-    summed.push_back(&stacks[arguments + x.subject]);
-    sums += x.rows;
+  for (std::size_t i = 0; i < summed_.size(); ++i) {
+    if (!summed_[i]) continue;
+    const View& stack = *summed.emplace_back(&stacks[code_.lowered.arguments.size() + i]);
+    sums += stack.rows() * stack.cols();
   }
   std::vector<double> totals(cut.ranges() * sums);
 
   const std::uint64_t call = ++calls_;
   parallel_for({thread_count(context), &context.interrupted}, cut.ranges(), [&](Index range) {
-    std::unique_ptr<Interpreter> interpreter = borrow();
-    std::vector<ItemRun> runs(stacks.size());
-    TileItems items{std::span(runs).first(arguments),
-                    std::span(runs).subspan(arguments, operands - arguments), 0};
-    const Index first = cut.first_tile(range);
-    const Index end = cut.first_tile(range + 1);
-    Index left = 0;
-    for (Index tile = first; tile < end; ++tile, left -= items.count) {
-      if (left == 0) {
-        std::ranges::transform(stacks, runs.begin(),
-                               [&](const View& x) { return cut.run_of(x, tile); });
-        left = runs[0].count;
-      }
-      items.count = std::min(left, code_.items);
-      items.continues = left >= 2 * code_.items;
-      for (ItemRun& run : runs) run.count = items.count;
-      if (tile == first) interpreter->prepare(call, items);
-      const std::int32_t flags = interpreter->run(items);
-      report(flags, interpreter->info(), items, status.info ? &runs.back() : nullptr,
-             *code_.plan.graph);
-      if (flags != 0 && status.flags != nullptr) std::atomic_ref(*status.flags) |= flags;
-      for (std::size_t i = 0; i < runs.size() && left > items.count; ++i) {
-        runs[i].data = static_cast<std::byte*>(runs[i].data) +
-                       items.count * runs[i].batch_stride * size_of(stacks[i].dtype());
-      }
-      if ((tile + 1 - first) % kTilesSummedInPlace != 0 && tile + 1 < end) continue;
-      interpreter->drain(std::span(totals).subspan(range * sums, sums));
-      if (tile + 1 < end) poll();
-    }
-    give_back(std::move(interpreter));
+    Range(*this, call, stacks, status, std::span(totals).subspan(range * sums, sums))
+        .run(cut, cut.first_tile(range), cut.first_tile(range + 1));
   });
 
   Index next = 0;

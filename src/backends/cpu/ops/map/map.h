@@ -2,7 +2,8 @@
 #pragma once
 
 #include "backends/cpu/simd/pack.h"
-#include "core/tiles.h"
+#include "lanewise/backend.h"
+#include "lanewise/map_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -24,6 +25,12 @@ template <class R>
 HWY_INLINE void set_vector_at(Index address, Vec<R> value) {
   hn::StoreU(value, Tag<R>(), reals_at<R>(address));
 }
+
+struct TileStep {
+  const Index* entries = nullptr;
+  int rows = 0;
+};
+using TileKernel = void (*)(const TileStep& step, Index base, Index bytes);
 
 template <class R>
 const std::array<TileKernel, kEntryFunctions>& map_kernels();

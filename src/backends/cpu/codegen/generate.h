@@ -1,0 +1,32 @@
+// Scalar SSA as machine code, with an item in each lane.
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/codegen/emitter.h"
+#include "core/memory.h"
+
+namespace lanewise::cpu {
+
+struct Layout {
+  Index stride = 0;     ///< the bytes from one entry of a tile to the next
+  int interleaved = 1;  ///< the vectors of each entry that one pass of the code computes
+  /// For each address in a segment's `ahead`, how many cache lines a pass fetches from there.
+  std::vector<int> prefetched = {};
+};
+
+struct MachineCode {
+  std::shared_ptr<const std::byte> memory;
+  std::vector<Segment*> segments;  ///< one for each of `ssa::segments_of`
+  AlignedMemory constants;
+  Index frame_bytes = 0;  ///< that a pass needs
+};
+
+/// How many vectors of items to compute at once: 1, 2 or 4.
+int best_interleaving(const ssa::Program& program, const Emitter::Machine& machine);
+
+/// None if the system denies executable memory.
+std::optional<MachineCode> generate(const ssa::Program& program, const Layout& layout,
+                                    Emitter& emitter);
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,256 @@
+// Chooses how each step is lowered: entry by entry, by an algorithm of src/small, or as a call.
+#include "lower/lower.h"
+
+#include "ir/entries.h"
+#include "lower/entrywise.h"
+#include "lower/small_steps.h"
+
+namespace lanewise {
+namespace {
+
+using ssa::Id;
+using ssa::kZero;
+using ssa::Opcode;
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, LoweringOptions options)
+      : graph_(graph),
+        options_(options),
+        builder_(graph.real, options.estimates_roots),
+        values_(
+            graph, builder_,
+            [this](const Step& step, const Position& at) { return entrywise_.entry(step, at); }),
+        sums_(builder_, values_, !options.is_careful),
+        entrywise_(builder_, values_, sums_),
+        readers_(graph.nodes.size()) {
+    for (const Step& step : graph.steps) {
+      for (const Value& x : step.inputs) count_reader(x, &step);
+    }
+    for (const Value& x : graph.outputs) count_reader(x, nullptr);
+    count_reader(graph.info, nullptr);
+  }
+
+  void run(Lowered& lowered) && {
+    for (int i = 0; i < graph_.arguments.size(); ++i) {
+      const std::int32_t array =
+          lowered.arguments.emplace_back(values_.new_array(graph_.arguments[i].type()));
+      builder_[array].role = ssa::Array::Role::argument;
+      builder_[array].is_shared = lowered.shared[i];
+      values_.set_array(graph_.arguments[i], array);
+    }
+    for (const Step& step : graph_.steps) {
+      if (!lower_primitive(step) && !lower_small(step)) call(step, lowered);
+    }
+    for (const Value& x : graph_.outputs) {
+      const std::int32_t array = lowered.outputs.emplace_back(values_.array_of(x));
+      builder_[array].is_result = true;
+    }
+    report(lowered);
+    lowered.program = std::move(builder_).finish();
+  }
+
+ private:
+  struct Readers {
+    int count = 0;
+    const Step* last = nullptr;  ///< null for the graph's caller
+  };
+
+  void count_reader(const Value& x, const Step* step) {
+    if (!x) return;
+    Readers& readers = readers_[x.id];
+    if (step == nullptr || readers.last != step) readers = {readers.count + 1, step};
+  }
+
+  [[nodiscard]] bool are_unrolled(const Values& values) const {
+    return std::ranges::all_of(values, [&](const Value& x) { return values_.is_unrolled(x); });
+  }
+
+  /// Whether one step reads x, and reads no entry twice.
+  [[nodiscard]] bool is_read_once(const Value& x) const {
+    const auto [count, reader] = readers_[x.id];
+    if (count != 1 || reader == nullptr) return false;
+    const Operation* const operation = reader->operation;
+    if (operation == &primitives::sum || operation == &primitives::window ||
+        operation == &primitives::concatenate || operation == &primitives::update) {
+      return true;
+    }
+    return (is_entrywise(operation) || operation == &primitives::where) &&
+           reader->results[0].size() == x.size();
+  }
+
+  bool lower_primitive(const Step& step) {
+    const Operation* const operation = step.operation;
+    const Value x = step.results[0];
+    const bool stays_unrolled =
+        x.size() <= kAlwaysUnrolled || (x.size() <= kMostUnrolled && are_unrolled(step.inputs));
+    if (operation == &primitives::concatenate || operation == &primitives::update) {
+      return assemble(step, stays_unrolled), true;
+    }
+    if (operation == &primitives::scatter_add) return scatter(step);
+    if (operation == &primitives::product && is_native_to(graph_, x.dtype()))
+      return sums_.lower_product(step), true;
+
+    using enum Entrywise::Cost;
+    switch (entrywise_.cost_of(step, graph_)) {
+      case none: return false;
+      case nothing: values_.set_step(step, stays_unrolled, !stays_unrolled); return true;
+      case by_entry:
+        if (x.size() > kMostUnrolled && operation != &primitives::literal) return false;
+        values_.set_step(step, true, false);
+        return true;
+      case little: values_.set_step(step, stays_unrolled, is_read_once(x)); return true;
+      case much:
+        if (options_.is_careful) return false;
+        values_.set_step(step, x.size() <= kAlwaysUnrolled, is_read_once(x));
+    }
+    return true;
+  }
+
+  /// A concatenation, or an update, which is in place if it can be.
+  void assemble(const Step& step, bool unrolls) {
+    const Value whole = step.results[0];
+    const bool updates = step.operation == &primitives::update;
+    const Value base = updates ? step.inputs[0] : Value();
+    std::vector<Entry> table;
+    std::int32_t array = -1;
+    if (unrolls) {
+      table = base ? values_.entries(base) : std::vector<Entry>(whole.size());
+    } else if (updates) {
+      const bool is_last = base && readers_[base.id].last == &step && base.id != step.inputs[1].id;
+      array = values_.variable_from(base, whole.type(), is_last);
+    } else {
+      array = values_.new_array(whole.type());
+    }
+    const auto put = [&](const Value& part, const Window& place) {
+      const auto entry = [&](const Position& at) {
+        return !part || part.shape() == place.shape
+                   ? values_.entry(part, at)
+                   : values_.entry(part, lanewise::whole(place.shape), at);
+      };
+      if (!unrolls)
+        return values_.fill(array, whole.dtype(), place, part && values_.is_unrolled(part), entry);
+      for (Index e = 0; e < place.shape.size(); ++e)
+        table[place.source(e)] = entry(position_of(e, place.shape));
+    };
+    updates ? put(step.inputs[1], step.get<Window>())
+            : for_each_place(step, [&](int i, const Window& place) { put(step.inputs[i], place); });
+    unrolls ? values_.set_table(whole, std::move(table)) : values_.set_array(whole, array);
+  }
+
+  bool scatter(const Step& step) {
+    const Value x = step.inputs[0];
+    const Value to = step.results[0];
+    const std::vector<double>* const indices = constant_indices(step);
+    if (indices == nullptr || !is_native_to(graph_, to.dtype()) ||
+        std::max(x.size(), to.size()) > kMostUnrolled)
+      return false;
+    std::vector<Entry> table(to.size());
+    const std::vector<Entry> terms = values_.entries(x);
+    for (std::size_t e = 0; e < terms.size(); ++e) {
+      const double index = (*indices)[e];
+      if (!(index >= 0 && index < static_cast<double>(to.size()))) continue;
+      Entry& total = table[static_cast<Index>(index)];
+      total = {builder_.compute(Opcode::add, total.re, terms[e].re),
+               builder_.compute(Opcode::add, total.im, terms[e].im)};
+    }
+    values_.set_table(to, std::move(table));
+    return true;
+  }
+
+  bool lower_small(const Step& step) {
+    const auto fits = [&](const Value& x) {
+      return !x || ((real_type(x.dtype()) == graph_.real || x.dtype() == DType::int32) &&
+                    std::max(x.rows(), x.cols()) <= kLargestInlinedSide);
+    };
+    if (options_.is_careful || step.operation->is_primitive() ||
+        !std::ranges::all_of(step.inputs, fits))
+      return false;
+    std::vector<Words> inputs;
+    for (const Value& x : step.inputs) inputs.push_back(x ? values_.words_of(x) : Words());
+    const std::optional<std::vector<Words>> results = inline_step(builder_, step, inputs);
+    if (!results) return false;
+    for (int i = 0; i < step.results.size(); ++i) {
+      const Value x = step.results[i];
+      const int words = values_.words_in(x.dtype());
+      std::vector<Entry> table(x.size());
+      for (Index e = 0; e < x.size() && x != step.info(); ++e)
+        table[e] = {(*results)[i][e * words], words == 2 ? (*results)[i][e * words + 1] : kZero};
+      values_.set_table(x, std::move(table));
+    }
+    return true;
+  }
+
+  void call(const Step& step, Lowered& lowered) {
+    ssa::Call arrays;
+    for (const Value& x : step.inputs) {  // strides can transpose, but not conjugate
+      if (x) arrays.inputs.push_back(values_.array_of(x.viewed(x.is_transposed, false)));
+    }
+    for (const Value& x : step.results)
+      values_.set_array(x, arrays.results.emplace_back(values_.new_array(x.type())));
+    builder_.call(std::move(arrays));
+    lowered.calls.push_back(&step);
+  }
+
+  /// The items for which a step that `info` joins has refused its pivots, and so gave -1.
+  Id bad_pivots() {
+    Id found = builder_.truth(false);
+    std::vector<bool> seen(graph_.nodes.size());
+    for (std::vector<Value> pending{graph_.info}; !pending.empty();) {
+      const Value x = pending.back();
+      pending.pop_back();
+      if (!x || seen[x.id]) continue;
+      seen[x.id] = true;
+      if (const auto link = x.made_by(primitives::first_failure)) {
+        pending.insert(pending.end(), link->inputs.begin(), link->inputs.end());
+      } else if (const int step = x.node().step; step >= 0 && reads_pivots(graph_.steps[step])) {
+        const Id is_bad = builder_.compute(Opcode::int_equal, values_.entry(x, {}).re,
+                                           builder_.bits(0xFFFF'FFFF));
+        found = builder_.compute(Opcode::mask_or, found, is_bad);
+      }
+    }
+    return found;
+  }
+
+  static bool reads_pivots(const Step& step) {
+    return !step.operation->is_primitive() && std::ranges::any_of(step.inputs, [](const Value& x) {
+      return x && x.dtype() == DType::int32;
+    });
+  }
+
+  void report(Lowered& lowered) {
+    const Id info = values_.entry(graph_.info, {}).re;
+    const Id has_failed =
+        builder_.compute(Opcode::mask_not, builder_.compute(Opcode::int_equal, info, kZero));
+    Id alarm = kZero;
+    for (const auto& [mask, flag] : {std::pair(has_failed, Status::kFailed),
+                                     {bad_pivots(), Status::kBadPivots},
+                                     {builder_.doubts(), Lowered::kDoubted}}) {
+      alarm = builder_.compute(Opcode::select, mask, builder_.bits(flag), alarm);
+    }
+    if (alarm == kZero) return;
+    lowered.status = builder_.array_of(std::array{alarm, info});
+    builder_[lowered.status].is_result = true;
+  }
+
+  const Graph& graph_;
+  LoweringOptions options_;
+  ssa::Builder builder_;
+  ValueTable values_;
+  Sums sums_;
+  Entrywise entrywise_;
+  std::vector<Readers> readers_;  // by node
+};
+
+}  // namespace
+
+Lowered lower(std::shared_ptr<const Graph> graph, std::vector<bool> shared,
+              LoweringOptions options) {
+  Lowered lowered;
+  lowered.graph = std::move(graph);
+  lowered.shared = std::move(shared);
+  Lowering(*lowered.graph, options).run(lowered);
+  return lowered;
+}
+
+}  // namespace lanewise

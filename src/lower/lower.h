@@ -1,0 +1,40 @@
+// Lowers a graph to scalar SSA.
+#pragma once
+
+#include "ir/graph.h"
+#include "lower/ssa.h"
+
+namespace lanewise {
+
+struct LoweringOptions {
+  /// A careful program doubts no item. It calls the kernels for all but plain arithmetic.
+  bool is_careful = false;
+  bool estimates_roots = false;  ///< the machine has `inverse_root_estimate`
+};
+
+/// A program computes in the graph's real type, and holds a boolean as a real 0 or 1. It moves
+/// values of other types as they are, in two words if they are wider, and leaves their arithmetic
+/// to kernels. Each value's array is dense, in row-major order.
+struct Lowered {
+  /// In `alarm`, beside the flags of a `Status`: the careful program must redo this item.
+  static constexpr std::int32_t kDoubted = 4;
+
+  std::shared_ptr<const Graph> graph;
+  ssa::Program program;
+  std::vector<bool> shared;        ///< by argument
+  std::vector<const Step*> calls;  ///< by number. Absent inputs have no array.
+  std::vector<std::int32_t> arguments, outputs;
+  /// An array of two words, or -1 if both are always 0: the item's alarm, and its `info`.
+  std::int32_t status = -1;
+};
+
+/// `shared` says which arguments are the same for every item. No item's bits depend on that.
+Lowered lower(std::shared_ptr<const Graph> graph, std::vector<bool> shared,
+              LoweringOptions options);
+
+/// Whether a program for this graph has instructions for arithmetic on this type.
+inline bool is_native_to(const Graph& graph, DType dtype) {
+  return real_type(dtype) == graph.real || dtype == DType::boolean;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,40 @@
+// Matrix products and sums along axes: unrolled if they are short, and loops if they are long.
+#pragma once
+
+#include "lower/values.h"
+
+namespace lanewise {
+
+/// x y, with no product fused, so that z conj(z) is real.
+Entry times(ssa::Builder& builder, Entry x, Entry y);
+
+class Sums {
+ public:
+  /// `skips_zeros` lets a product leave out a constant's zeros. It then doubts the items in which
+  /// they would have met NaN or infinity.
+  Sums(ssa::Builder& builder, ValueTable& values, bool skips_zeros)
+      : builder_(builder), values_(values), skips_zeros_(skips_zeros) {}
+
+  void lower_product(const Step& step);
+
+  /// One entry of the sum of x over the axes that `kept` lacks.
+  Entry sum(const Value& x, const Extents& kept, const Position& at);
+  /// The sum of the absolute values of x's words.
+  ssa::Id magnitude(const Value& x);
+
+ private:
+  using Totals = std::span<ssa::Id>;
+
+  void sum_along(ssa::Offset first, Index length, bool unrolls, Totals totals,
+                 FunctionRef<void(ssa::Offset, Totals)> add_term);
+  void sum_over(const Extents& summed, Position at, bool unrolls, Totals totals,
+                FunctionRef<void(const Position&, Totals)> add_term, int axis = 0);
+  [[nodiscard]] bool is_skipped(ssa::Id factor) const;
+  bool unrolls_product(const Value& a, const Value& b);
+
+  ssa::Builder& builder_;
+  ValueTable& values_;
+  bool skips_zeros_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,56 @@
+// One thread's tile: its memory, and the way of items into it, through the code, and out again.
+#pragma once
+
+#include "tile/code.h"
+
+namespace lanewise {
+
+/// The items of one tile in the caller's memory.
+struct TileItems {
+  std::span<const ItemRun> operands;  ///< the arguments, then the outputs
+  const ItemRun* info = nullptr;
+  Index count = 0;
+  bool continues = false;  ///< a next tile follows in each operand
+};
+
+class Tile {
+ public:
+  /// `summed` says which outputs are summed over the items.
+  Tile(const TileCode& code, const std::vector<bool>& summed);
+
+  /// Runs what items share, unless it has for this call.
+  void prepare(std::uint64_t call, const TileItems& items);
+  /// Returns `Status::flags`. A failed item gives NaN, -1 or false. A doubted one gives nothing of
+  /// use, adds to no sum, and is appended to `doubted`.
+  std::int32_t run(const TileItems& items, std::vector<Index>& doubted);
+  /// Adds the sums of the summed outputs' entries to `totals`, in order, and starts them afresh.
+  void drain(std::span<double> totals);
+
+ private:
+  [[nodiscard]] const ssa::Array& array(std::int32_t k) const {
+    return code_.lowered.program.arrays[k];
+  }
+  [[nodiscard]] Entries entries_of(std::int32_t k) const { return tile_.from(array(k).place); }
+  std::byte* allocate(Index bytes);
+
+  void bind(int call);
+  void compute(bool shared, const TileItems& items);
+  void move(const ItemRun& run, const Entries& entries, bool loads) const;
+  [[nodiscard]] std::int32_t status_word(Index entry, Index item) const;
+  void add_to_sums(const Entries& totals, const Entries& terms, Index size, Index count,
+                   std::int32_t alarms) const;
+  std::int32_t report(const TileItems& items, std::int32_t alarms,
+                      std::vector<Index>& doubted) const;
+
+  const TileCode& code_;
+  const std::vector<bool>& summed_;
+  Index word_;  // its bytes
+  std::vector<std::shared_ptr<void>> memory_;
+  Entries tile_, sums_;
+  std::byte* frame_;
+  std::vector<const std::byte*> ahead_;
+  std::vector<std::vector<std::function<void()>>> calls_;  // the tasks of each
+  std::uint64_t prepared_for_ = 0;
+};
+
+}  // namespace lanewise
