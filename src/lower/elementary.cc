@@ -5,22 +5,24 @@
 namespace lanewise {
 namespace {
 
-using recorded::Vec;
-
 template <class R>
-Vec<R> value_of(EntryFunction function, Vec<R> x, Vec<R> y) {
+ssa::Id value_of(EntryFunction function, recorded::Vec<R> x, recorded::Vec<R> y) {
+  if (function == EntryFunction::power) {
+    const std::optional<double> exponent = recorded::Recording::builder().number_of(y.id);
+    if (exponent) return recorded::elementary::constant_power<R>(x, *exponent).v.id;
+  }
 #define LANEWISE_VALUE(name) &recorded::vector_value<R, EntryFunction::name>,
   static constexpr std::array kAll{LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_VALUE)};
 #undef LANEWISE_VALUE
-  return kAll[static_cast<int>(function)](x, y, y);
+  return kAll[static_cast<int>(function)](x, y, y).id;
 }
 
 }  // namespace
 
 ssa::Id record_function(ssa::Builder& builder, EntryFunction function, ssa::Id x, ssa::Id y) {
   const recorded::Recording recording(builder);
-  return builder.real() == DType::float64 ? value_of<double>(function, {x}, {y}).id
-                                          : value_of<float>(function, {x}, {y}).id;
+  return builder.real() == DType::float64 ? value_of<double>(function, {x}, {y})
+                                          : value_of<float>(function, {x}, {y});
 }
 
 }  // namespace lanewise

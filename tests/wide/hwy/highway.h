@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <type_traits>
 
@@ -110,18 +111,20 @@ Vector<T, N> make(Lane lane) {
   }
 
 template <class T>
-T bitwise_and(T a, T b) {
+T bitwise(auto operation, T a, T b) {
   if constexpr (std::is_integral_v<T>) {
-    return a & b;
+    return operation(a, b);
   } else {
     using Bits = TFromD<RebindToSigned<Simd<T, 1>>>;
-    return std::bit_cast<T>(std::bit_cast<Bits>(a) & std::bit_cast<Bits>(b));
+    return std::bit_cast<T>(operation(std::bit_cast<Bits>(a), std::bit_cast<Bits>(b)));
   }
 }
 
 WIDE_1(Abs, T, std::abs(a))
 WIDE_1(Neg, T, -a)
 WIDE_1(Sqrt, T, std::sqrt(a))
+WIDE_1(Floor, T, std::floor(a))
+WIDE_1(Round, T, std::rint(a))
 WIDE_1(Not, bool, !a)
 WIDE_1(IsNaN, bool, std::isnan(a))
 WIDE_1(IsFinite, bool, std::isfinite(a))
@@ -137,8 +140,9 @@ WIDE_2(operator/, T, a / b)
 WIDE_2(Min, T, a < b ? a : b)
 WIDE_2(Max, T, a > b ? a : b)
 WIDE_2(CopySign, T, std::copysign(a, b))
-WIDE_2(And, T, bitwise_and(a, b))
-WIDE_2(Or, bool, a || b)
+WIDE_2(And, T, bitwise(std::bit_and(), a, b))
+WIDE_2(Or, T, bitwise(std::bit_or(), a, b))
+WIDE_2(Xor, T, bitwise(std::bit_xor(), a, b))
 WIDE_2(Eq, bool, a == b)
 WIDE_2(Lt, bool, a < b)
 WIDE_2(Gt, bool, a > b)
@@ -147,6 +151,7 @@ WIDE_2(Ge, bool, a >= b)
 WIDE_2(AndNot, bool, !a && b)
 WIDE_3(MulAdd, T, std::fma(a, b, c))
 WIDE_3(NegMulAdd, T, std::fma(-a, b, c))
+WIDE_3(MulSub, T, std::fma(a, b, -c))
 WIDE_3(IfThenElse, bool, a ? b : c)
 
 template <int kBits, class T, size_t N>

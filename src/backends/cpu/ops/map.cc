@@ -1,7 +1,7 @@
 // Functions of entries, for a tile and for a MapTask, and the other tasks of map_tasks.h.
 #include "backends/cpu/ops/map/map.h"
-#include "backends/cpu/ops/map/functions.h"
 #include "backends/cpu/simd/schedule.h"
+#include "small/elementary/functions.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
