@@ -7,26 +7,34 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
+/// `length` is a multiple of two vectors, whose chains of instructions overlap.
+template <class R, EntryFunction kFunction>
+void map_vectors(const R* x, const R* y, const R* z, R* to, Index length) {
+  const Tag<R> tag;
+  const auto value = [&](Index k) LANEWISE_LAMBDA {
+    return vector_value<R, kFunction>(hn::LoadU(tag, x + k), hn::LoadU(tag, y + k),
+                                      hn::LoadU(tag, z + k));
+  };
+  for (Index k = 0; k < length; k += 2 * kLanes<R>) {
+    const Vec<R> first = value(k);
+    const Vec<R> second = value(k + kLanes<R>);
+    hn::StoreU(first, tag, to + k);
+    hn::StoreU(second, tag, to + k + kLanes<R>);
+  }
+}
+
+#define LANEWISE_MAP_VECTORS(name) &map_vectors<R, EntryFunction::name>,
+template <class R>
+constexpr std::array kMapVectors{LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_MAP_VECTORS)};
+#undef LANEWISE_MAP_VECTORS
+
 template <class R, EntryFunction kFunction>
 void map_entries(const TileStep& step, Index base, Index bytes) {
-  const Index count = step.rows;
-  const Index* entry = step.entries;
-  for (const Index* const end = entry + count; entry != end; ++entry) {
-    const auto operand = [&](int i) { return base + entry[std::min(i, arity(kFunction)) * count]; };
-    const Index to = operand(0);
-    const Index x = operand(1);
-    const Index y = operand(2);
-    const Index z = operand(3);
-    const auto one = [&](Index at) LANEWISE_LAMBDA {
-      return vector_value<R, kFunction>(vector_at<R>(x + at), vector_at<R>(y + at),
-                                        vector_at<R>(z + at));
+  for (Index row = 0; row < step.rows; ++row) {
+    const auto operand = [&](int i) {
+      return reals_at<R>(base + step.entries[row + std::min(i, arity(kFunction)) * step.rows]);
     };
-    for (Index at = 0; at < bytes; at += 2 * kVectorBytes<R>) {
-      const Vec<R> first = one(at);
-      const Vec<R> second = one(at + kVectorBytes<R>);
-      set_vector_at<R>(to + at, first);
-      set_vector_at<R>(to + at + kVectorBytes<R>, second);
-    }
+    map_vectors<R, kFunction>(operand(1), operand(2), operand(3), operand(0), bytes / sizeof(R));
   }
 }
 
@@ -69,10 +77,7 @@ void map_line(const MapTask& task, const Chunk& chunk) {
       for (Index k = 0; k < length; ++k)
         to[k] = entry_value(task.function, lines[0][k], lines[1][k], lines[2][k]);
     } else {
-      const Index places[] = {address_of(to), address_of(lines[0]), address_of(lines[1]),
-                              address_of(lines[2])};
-      map_kernels<T>()[static_cast<int>(task.function)]({.entries = places, .rows = 1}, 0,
-                                                        padded * Index{sizeof(T)});
+      kMapVectors<T>[static_cast<int>(task.function)](lines[0], lines[1], lines[2], to, padded);
     }
     if (to != buffers[0]) continue;
     with_stored_type(task.to.dtype(), [&]<class S>(S) {
