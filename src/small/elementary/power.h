@@ -58,9 +58,18 @@ LANEWISE_INLINE Number<R> cbrt(Number<R> x) {
   return select(hn::And(a > 0, a < kInfinity), times_sign(root, x), x);
 }
 
+/// Scaled by a power of two where a square might leave the range.
 template <class R>
 LANEWISE_INLINE Number<R> hypot(Number<R> x, Number<R> y) {
-  const Number<R> length = modulus(Pack<std::complex<R>>{x.v, y.v});
+  constexpr double kSafe = by_type<R>(0x1p40, 0x1p400);
+  constexpr double kScale = by_type<R>(0x1p100, 0x1p600);
+  const Number<R> size = abs(x) + abs(y);
+  const auto scale = [&](double if_small) LANEWISE_LAMBDA {
+    return select(size > kSafe, 1 / if_small, select(size < 1 / kSafe, Number<R>(if_small), 1));
+  };
+  const Number<R> a = x * scale(kScale);
+  const Number<R> b = y * scale(kScale);
+  const Number<R> length = sqrt(fma(a, a, b * b)) * scale(1 / kScale);
   return select(hn::Or(equal(abs(x), kInfinity), equal(abs(y), kInfinity)), kInfinity, length);
 }
 
