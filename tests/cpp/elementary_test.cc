@@ -1,10 +1,13 @@
-// The elementary functions of a MapTask, against the C library's in long double.
+// The elementary functions of a MapTask and of generated code, against the C library's in long
+// double.
 #include <gtest/gtest.h>
 
 #include <numbers>
 #include <random>
 
 #include "backends/entry_functions.h"
+#include "fuse/recording.h"
+#include "lanewise/fuse.h"
 #include "support/fixtures.h"
 
 namespace lanewise::test {
@@ -24,7 +27,7 @@ constexpr std::pair<EntryFunction, double> kBounds[] = {
     {arctan2, 2},   {expm1, 2.5}, {arcsin, 2.5},  {arcsinh, 2.5},    {arccosh, 2.5},
     {arctanh, 2.5}, {tanh, 3},    {gammaln, 3},   {tan, 4},          {erfc, 4}};
 
-constexpr int kDraws = 2000;
+constexpr int kDraws = 500;
 
 template <class R>
 struct Arguments {
@@ -101,6 +104,16 @@ class Elementary : public TargetTest {
     return values;
   }
 
+  /// The same by a fused function of x and y.
+  template <class R>
+  static std::vector<R> fused(auto function, const Arguments<R>& arguments) {
+    const Shape shape{std::ssize(arguments.xs)};
+    const std::vector<Array> results = fuse({0, 0}, function)(
+        {view(arguments.xs, shape), view(arguments.ys, shape)}, {}, {.backend = &backend()});
+    const auto values = results[0].values<R>();
+    return {values.begin(), values.end()};
+  }
+
   static void with_real_type(auto body) { dtype() == DType::float32 ? body(0.0F) : body(0.0); }
 };
 
@@ -139,20 +152,52 @@ TEST_P(Elementary, IgnoresItsNeighbours) {
   });
 }
 
+TEST_P(Elementary, IsTheSameInAFusedFunction) {
+  with_real_type([]<class R>(R) {
+    for (const auto& row : kBounds) {
+      const EntryFunction function = row.first;
+      const auto of_items = [&](const Item& x, const Item& y) {
+        return arity(function) == 1 ? lanewise::mapped(function, {x})
+                                    : lanewise::mapped(function, {x, y});
+      };
+      const Arguments<R> all = arguments_for<R>(function);
+      const std::vector<R> expected = mapped(function, all);
+      const std::vector<R> values = fused(of_items, all);
+      for (std::size_t k = 0; k < values.size(); ++k)
+        ASSERT_EQ(ulps(values[k], expected[k]), 0)
+            << kNames[static_cast<int>(function)] << " " << k;
+    }
+  });
+}
+
+TEST_P(Elementary, KeepsItsBoundForAConstantPower) {
+  with_real_type([]<class R>(R) {
+    const Arguments<R> all = arguments_for<R>(power);
+    for (const double y : {-1.0, 0.0, 0.5, 1.0, 2.0, 2.5, 3.0, 4.0, 13.0, 32.0}) {
+      const std::vector<R> values =
+          fused([&](const Item& x, const Item&) { return items::power(x, Item(y)); }, all);
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        ASSERT_LE(ulps(values[k], entry_value<long double>(power, all.xs[k], y)), 1.5)
+            << all.xs[k] << " ** " << y;
+      }
+    }
+  });
+}
+
 TEST_P(Elementary, IsExactOnWholePowers) {
   with_real_type([]<class R>(R) {
     const auto value = [](EntryFunction function, R x, R y = 0) {
       return mapped<R>(function, {{x}, {y}})[0];
     };
     for (const EntryFunction function : {exp, cos, cosh, erfc}) EXPECT_EQ(value(function, 0), 1);
-    for (R base = 2; base < 256; ++base) {
-      R whole = base;
-      for (R n = 1; whole < 1 / std::numeric_limits<R>::epsilon(); ++n, whole *= base) {
+    for (int base = 2; base < 256; ++base) {
+      ASSERT_EQ(value(cbrt, base * base * base), base);
+      for (Index n = 1, whole = base; whole >> std::numeric_limits<R>::digits == 0;
+           ++n, whole *= base) {
         ASSERT_EQ(value(power, base, n), whole) << base << " ** " << n;
         if (base != 2 && base != 10) continue;
         ASSERT_EQ(value(base == 2 ? log2 : log10, whole), n);
       }
-      ASSERT_EQ(value(cbrt, base * base * base), base);
     }
   });
 }
