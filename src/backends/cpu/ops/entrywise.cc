@@ -1,6 +1,6 @@
 // Entrywise products, and the merging of `info`.
 #include "backends/any_element.h"
-#include "backends/cpu/ops/map/map.h"
+#include "backends/cpu/ops/map.h"
 #include "backends/cpu/simd/schedule.h"
 
 HWY_BEFORE_NAMESPACE();

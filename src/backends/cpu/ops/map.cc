@@ -1,5 +1,5 @@
-// Functions of entries, for a tile and for a MapTask, and the other tasks of map_tasks.h.
-#include "backends/cpu/ops/map/map.h"
+// The tasks of map_tasks.h.
+#include "backends/cpu/ops/map.h"
 #include "backends/cpu/simd/schedule.h"
 #include "small/elementary/functions.h"
 
@@ -27,16 +27,6 @@ void map_vectors(const R* x, const R* y, const R* z, R* to, Index length) {
 template <class R>
 constexpr std::array kMapVectors{LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_MAP_VECTORS)};
 #undef LANEWISE_MAP_VECTORS
-
-template <class R, EntryFunction kFunction>
-void map_entries(const TileStep& step, Index base, Index bytes) {
-  for (Index row = 0; row < step.rows; ++row) {
-    const auto operand = [&](int i) {
-      return reals_at<R>(base + step.entries[row + std::min(i, arity(kFunction)) * step.rows]);
-    };
-    map_vectors<R, kFunction>(operand(1), operand(2), operand(3), operand(0), bytes / sizeof(R));
-  }
-}
 
 constexpr Index kPiece = 256;
 
@@ -126,15 +116,6 @@ void gather(const GatherTask& task, const Chunk& chunk) {
 }
 
 }  // namespace
-
-template <class R>
-const std::array<TileKernel, kEntryFunctions>& map_kernels() {
-#define LANEWISE_KERNEL(name) &map_entries<R, EntryFunction::name>,
-  static constexpr std::array kAll{LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_KERNEL)};
-  return kAll;
-}
-template decltype(map_kernels<float>) map_kernels<float>;
-template decltype(map_kernels<double>) map_kernels<double>;
 
 void run_map(const MapTask& task, const Context& context) {
   // With each entry as a matrix of its own, the batch plan finds the longest lines.
