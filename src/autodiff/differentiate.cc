@@ -1,6 +1,7 @@
 #include "autodiff/differentiate.h"
 
 #include "autodiff/masking.h"
+#include "autodiff/transposition.h"
 #include "core/message.h"
 #include "ir/entries.h"
 #include "ir/rewrite.h"
@@ -92,45 +93,6 @@ class Linearisation {
   Graph& into_;
   const Request& request_;
 };
-
-/// top + bottom as one step, if they are the two parts of a `split`, each padded with zeros. Absent
-/// otherwise. Their sum would hold the whole matrix three times.
-Value rejoined(const Value& top, const Value& bottom) {
-  const auto first = top.made_by(primitives::update);
-  const auto second = bottom.made_by(primitives::update);
-  if (!first || !second || bottom != bottom.plain().viewed_like(top)) return {};
-  const Extents shape = top.node().shape;
-  if (!shape.is_matrix()) return {};
-  Index start = 0;
-  for (const Step* part : {&*first, &*second}) {
-    const auto& shown = part->get<Window>();
-    Window rows = whole({shown.shape.rows(), shape.cols()});
-    rows.start = start;
-    if (part->inputs[0] || shown != rows) return {};
-    start += rows.shape.size();
-  }
-  if (start != shape.size()) return {};
-  return join(first->inputs[1], second->inputs[1], shape.rows()).viewed_like(top);
-}
-
-/// Takes cotangents back through the linear steps among a graph's first `count`.
-void transpose(Graph& graph, Index count, ValueMap& cotangent) {
-  for (Index i = count - 1; i >= 0; --i) {
-    if (!graph.steps[i].results[0].is_linear()) continue;
-    const Step step = graph.steps[i];  // a copy, since recording moves the steps
-    const Values g = cotangent.get(step.results);
-    if (!g.any()) continue;
-    graph.precision = step.flags().precision;
-    const Values terms = step.operation->transpose(step, g);
-    for (int k = 0; k < step.inputs.size(); ++k) {
-      const Value x = step.inputs[k];
-      if (!x.is_linear()) continue;
-      // The bottom part is recorded last, so its term comes first.
-      const Value both = rejoined(terms[k], cotangent.get(x));
-      both ? cotangent.set({x}, {both}) : cotangent.add(x, terms[k]);
-    }
-  }
-}
 
 /// The part of an output's cotangent that counts: of a triangular factor, its triangle.
 Value counted_part(const Value& g, const Value& output) {

@@ -210,8 +210,8 @@ constinit const Operation primitives::update{
     .linear = 3,
     .transpose = [](const Step& step, const Values& g) -> Values {
       const auto& shown = step.get<Window>();
-      return {step.inputs[0] ? lanewise::update(g[0], {}, shown, g[0].type()) : Value(),
-              lanewise::window(g[0], shown)};
+      const Value part = lanewise::window(g[0], shown);  // first, so that the rest can be in place
+      return {step.inputs[0] ? lanewise::update(g[0], {}, shown, g[0].type()) : Value(), part};
     },
     .attribute = attribute_index<Window>(),
     .is_valid =

@@ -80,6 +80,11 @@ void TileCode::generate(cpu::Emitter& emitter) {
       ++operand;
     }
   }
+  // Addresses have 32 bits.
+  if ((program.entries + std::ssize(program.instructions)) * pass_bytes_ +
+          program.entries * stride >=
+      Index{1} << 31)
+    return;
   machine_ = cpu::generate(program, layout, emitter);
   if (std::getenv("LW_SAY"))
     fprintf(

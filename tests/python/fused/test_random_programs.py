@@ -96,13 +96,13 @@ PRECISIONS = [
     (torch.float32, torch.complex64, 1e-3),
     (torch.bfloat16, None, 2e-2),
 ]
-#: The orders on each side of 63 real entries, above which a few steps run call by call, and of
-#: 576, above which all do; with a path that some program of that order must take.
+#: The orders on each side of 63 real entries, above which a few steps run call by call, and of a
+#: side of 24, above which products do; with a path that some program of that order must take.
 ORDERS = [
     (dtype, n, path)
-    for dtype, orders in [(float, [7, 8, 24, 25]), (complex, [5, 6, 16, 17])]
+    for dtype, orders in [(float, [7, 8, 24, 26]), (complex, [5, 6, 17, 26])]
     for n, path in zip(
-        orders, ["in tiles", "so few steps", "in tiles", "more than 576"], strict=True
+        orders, ["in tiles", "so few steps", "in tiles", "large matrices"], strict=True
     )
 ]
 

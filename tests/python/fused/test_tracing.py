@@ -187,7 +187,10 @@ def test_explain_prints_how_it_runs_and_then_the_steps(capsys):
         return capsys.readouterr().out
 
     singular = explained(0 * A, target=X[:, :3])  # which is not run
-    assert singular.startswith(f"<lambda> runs in tiles, on the {lw.get_backend()} back end.\n")
+    how = "by an interpreter" if lw.get_backend() == "portable" else "as machine code"
+    assert singular.startswith(
+        f"<lambda> runs in tiles, on the {lw.get_backend()} back end, {how}.\n"
+    )
     assert "float64[3,1], %4: int32[] = solve(%2, %1.T)" in singular
     assert explained() == singular
     assert "no single kernel" in explained(A, X[:, :3], target="cuda").splitlines()[0]

@@ -1,0 +1,98 @@
+#include "autodiff/transposition.h"
+
+#include <map>
+
+#include "ir/entries.h"
+
+namespace lanewise {
+namespace {
+
+/// top + bottom as one step, if they are the two parts of a `split`, each padded with zeros. Absent
+/// otherwise. Their sum would hold the whole matrix three times.
+Value rejoined(const Value& top, const Value& bottom) {
+  const auto first = top.made_by(primitives::update);
+  const auto second = bottom.made_by(primitives::update);
+  if (!first || !second || bottom != bottom.plain().viewed_like(top)) return {};
+  const Extents shape = top.node().shape;
+  if (!shape.is_matrix()) return {};
+  Index start = 0;
+  for (const Step* part : {&*first, &*second}) {
+    const auto& shown = part->get<Window>();
+    Window rows = whole({shown.shape.rows(), shape.cols()});
+    rows.start = start;
+    if (part->inputs[0] || shown != rows) return {};
+    start += rows.shape.size();
+  }
+  if (start != shape.size()) return {};
+  return join(first->inputs[1], second->inputs[1], shape.rows()).viewed_like(top);
+}
+
+/// The cotangents of small windows on long values. To pad each with zeros and add it would cost the
+/// whole length every time. So windows that share no entry are written into one layer, in place.
+class Layers {
+ public:
+  static bool takes(const Step& step) {
+    constexpr Index kLeastRatio = 8;
+    return step.operation == &primitives::window &&
+           step.results[0].size() * kLeastRatio < step.inputs[0].size();
+  }
+
+  void add(const Value& x, const Window& shown, const Value& g) {
+    std::vector<Index> entries(shown.shape.size());
+    for (Index e = 0; e < std::ssize(entries); ++e) entries[e] = shown.source(e);
+    std::vector<Layer>& layers = layers_[x.id];
+    auto layer = std::ranges::find_if(layers, [&](const Layer& y) {
+      return y.of == x && std::ranges::none_of(entries, [&](Index e) { return y.taken[e]; });
+    });
+    if (layer == layers.end()) layer = layers.insert(layer, {x, {}, std::vector<bool>(x.size())});
+    for (const Index e : entries) layer->taken[e] = true;
+    layer->total = update(layer->total, g, shown, {g.dtype(), x.shape()});
+  }
+
+  /// Once all that read the node have been transposed.
+  void flush(int node, ValueMap& cotangents) {
+    const auto found = layers_.extract(node);
+    if (!found) return;
+    for (const Layer& layer : found.mapped()) cotangents.add(layer.of, layer.total);
+  }
+  void flush_all(ValueMap& cotangents) {
+    while (!layers_.empty()) flush(layers_.begin()->first, cotangents);
+  }
+
+ private:
+  struct Layer {
+    Value of, total;
+    std::vector<bool> taken;
+  };
+
+  std::map<int, std::vector<Layer>> layers_;  // by node
+};
+
+}  // namespace
+
+void transpose(Graph& graph, Index count, ValueMap& cotangents) {
+  Layers layers;
+  for (Index i = count - 1; i >= 0; --i) {
+    if (!graph.steps[i].results[0].is_linear()) continue;
+    const Step step = graph.steps[i];  // a copy, since recording moves the steps
+    for (const Value& x : step.results) layers.flush(x.id, cotangents);
+    const Values g = cotangents.get(step.results);
+    if (!g.any()) continue;
+    if (Layers::takes(step)) {
+      layers.add(step.inputs[0], step.get<Window>(), g[0]);
+      continue;
+    }
+    graph.precision = step.flags().precision;
+    const Values terms = step.operation->transpose(step, g);
+    for (int k = 0; k < step.inputs.size(); ++k) {
+      const Value x = step.inputs[k];
+      if (!x.is_linear()) continue;
+      // The bottom part is recorded last, so its term comes first.
+      const Value both = rejoined(terms[k], cotangents.get(x));
+      both ? cotangents.set({x}, {both}) : cotangents.add(x, terms[k]);
+    }
+  }
+  layers.flush_all(cotangents);
+}
+
+}  // namespace lanewise
