@@ -10,6 +10,7 @@
 namespace lanewise::recorded {
 
 inline constexpr bool kWide = false;
+inline constexpr int kRegisters = 0;
 
 /// While one exists, this thread's scalars record to its builder.
 class Recording {
@@ -82,6 +83,11 @@ Vec<D> BitCast(D /*tag*/, Word<T> a) {
 template <class D, class T>
 Mask<D> RebindMask(D /*tag*/, Truth<T> a) {
   return {a.id};
+}
+
+template <class D>
+Vec<D> MaxOfLanes(D /*tag*/, Vec<D> a) {
+  return a;
 }
 
 template <class... Operands>
@@ -170,10 +176,31 @@ Word<T> ShiftRight(Word<T> a) {
 
 }  // namespace hn
 
-/// See small/scalar.h.
+// See small/scalar.h.
+
+inline constexpr bool kGuards = false;
+
+template <class T>
+void doubt(hn::Truth<T> rare) {
+  Recording::builder().doubt(rare.id);
+}
+
+template <class T>
+hn::Truth<T> usual_lanes(hn::Truth<T> usual) {
+  doubt(hn::Not(usual));
+  return {Recording::builder().truth(true)};
+}
+
+inline bool estimates_roots() { return Recording::builder().estimates_roots(); }
+
+template <class T>
+hn::Word<T> inverse_root_estimate(hn::Word<T> x) {
+  return {hn::record(ssa::Opcode::inverse_root_estimate, x)};
+}
+
 template <class T, class Careful>
 hn::Word<T> unless_rare(hn::Truth<T> rare, hn::Word<T> usual, Careful /*careful*/) {
-  Recording::builder().doubt(rare.id);
+  doubt(rare);
   return usual;
 }
 

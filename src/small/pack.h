@@ -313,7 +313,8 @@ LANEWISE_INLINE Pack<T> divide(Pack<T> a, Pack<T> divisor) {
 }
 
 /// Divides by multiplying. The divisor is first scaled by a power of two, since the reciprocal of a
-/// subnormal overflows.
+/// subnormal overflows. Without guards a real one is not, and the two highest binades lose a bit or
+/// two.
 template <class T>
 struct Reciprocal {
   Vec<T> factor;
@@ -326,7 +327,7 @@ LANEWISE_INLINE Reciprocal<T> reciprocal_of(Pack<T> divisor) {
     const Divisor<T> d(divisor);
     return {d.factor, {hn::Div(d.z.re, d.square), hn::Div(hn::Neg(d.z.im), d.square)}};
   } else {
-    const Vec<T> factor = normaliser<T>(binade(divisor));
+    const Vec<T> factor = kGuards ? normaliser<T>(binade(divisor)) : reals<T>(1);
     return {factor, {hn::Div(reals<T>(1), hn::Mul(divisor.re, factor))}};
   }
 }
@@ -339,7 +340,29 @@ LANEWISE_INLINE Pack<T> divide(Pack<T> a, const Reciprocal<T>& divisor) {
 /// A pivot to divide a column by. A zero one becomes 1, which leaves the column as LAPACK does.
 template <class T>
 LANEWISE_INLINE Pack<T> nonzero(Pack<T> pivot) {
-  return select(is_zero(pivot), splat(T{1}), pivot);
+  return kGuards ? select(is_zero(pivot), splat(T{1}), pivot) : pivot;
+}
+
+/// 1 / sqrt(x) to about an ulp, for a normal x > 0.
+template <class Real>
+LANEWISE_INLINE Vec<Real> inverse_root(Vec<Real> x) {
+  if (!estimates_roots()) return hn::Div(reals<Real>(1), hn::Sqrt(x));
+  // From a 14-bit estimate y with x y² = 1 - h, by the series of y / sqrt(1 - h). Its last term is
+  // below rounding, but always positive: without it, every rotation would shrink what it turns.
+  const Vec<Real> y = inverse_root_estimate(x);
+  const Vec<Real> h = hn::NegMulAdd(hn::Mul(x, y), y, reals<Real>(1));
+  Vec<Real> series = hn::MulAdd(h, reals<Real>(3. / 8), reals<Real>(1. / 2));
+  if constexpr (sizeof(Real) == 8) {
+    const Vec<Real> tail = hn::MulAdd(h, reals<Real>(35. / 128), reals<Real>(5. / 16));
+    series = hn::MulAdd(hn::Mul(h, h), tail, series);
+  }
+  return hn::MulAdd(hn::Mul(y, h), series, y);
+}
+
+/// sqrt(x) to about an ulp, for a normal x > 0.
+template <class Real>
+LANEWISE_INLINE Vec<Real> quick_root(Vec<Real> x) {
+  return estimates_roots() ? hn::Mul(x, inverse_root<Real>(x)) : hn::Sqrt(x);
 }
 
 LANEWISE_END_SMALL

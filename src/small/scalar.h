@@ -31,6 +31,31 @@
 #ifdef LANEWISE_TARGET
 LANEWISE_BEGIN_SMALL
 
+/// Whether algorithms guard against rare values themselves. Generated code does not, so whoever
+/// records one must doubt each item for which a guard would matter.
+inline constexpr bool kGuards = true;
+
+/// The lanes that go the usual way. Generated code doubts the others, so there it is every lane.
+template <class Mask>
+LANEWISE_INLINE Mask usual_lanes(Mask usual) {
+  return usual;
+}
+
+/// Whether `inverse_root_estimate` has 14 bits.
+constexpr bool estimates_roots() { return HWY_TARGET == HWY_AVX3; }
+
+template <class Vec>
+LANEWISE_INLINE Vec inverse_root_estimate(Vec x) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(hn::TFromV<Vec>) == 4) {
+    x = hn::ApproximateReciprocalSqrt(x);
+  } else {
+    x.raw = _mm512_maskz_rsqrt14_pd(0xFF, x.raw);  // Highway 1.0 has only float's
+  }
+#endif
+  return x;
+}
+
 /// `usual`, but for the `rare` lanes, which take `careful()`. Generated code holds only the usual
 /// way, and leaves an item with a rare value to the kernels.
 template <class Mask, class Vec, class Careful>

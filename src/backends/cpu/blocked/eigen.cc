@@ -2,8 +2,8 @@
 #include "backends/cpu/blocked/eigen.h"
 
 #include "backends/cpu/blocked/tridiagonal.h"
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/vendor.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

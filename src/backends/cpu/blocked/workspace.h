@@ -3,7 +3,9 @@
 #pragma once
 
 #include "backends/cpu/simd/copy.h"
-#include "backends/cpu/simd/microkernel.h"
+#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/simd/pack.h"
+#include "small/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

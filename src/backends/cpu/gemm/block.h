@@ -2,8 +2,10 @@
 #pragma once
 
 #include "backends/cpu/gemm/lookahead.h"
-#include "backends/cpu/simd/microkernel.h"
+#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/strip.h"
+#include "small/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

@@ -3,7 +3,9 @@
 
 #include "backends/cpu/gemm/product.h"
 #include "backends/cpu/simd/dot.h"
-#include "backends/cpu/simd/microkernel.h"
+#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/simd/pack.h"
+#include "small/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

@@ -1,7 +1,9 @@
 // Shallow products whose rows fit one vector: b stays in registers while the rows of a go by.
 #include "backends/cpu/gemm/product.h"
-#include "backends/cpu/simd/microkernel.h"
+#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/simd/pack.h"
 #include "backends/cpu/simd/strip.h"
+#include "small/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

@@ -179,7 +179,10 @@ void factor_cholesky(Tile<T> a, int n, Prefetcher* ahead) {
   for_blocks<kTileCols<T>>(0, n, [&](int first, auto width) LANEWISE_LAMBDA {
     const Tile<T> corner = a.from(first, first);
     if (first > 0) subtract(corner, a.from(first, 0), a.from(0, first), n - first, width, first);
-    repeat(width, [&](int k) LANEWISE_LAMBDA { cholesky_column(corner, n - first, k, ahead); });
+    repeat(width, [&](int k) LANEWISE_LAMBDA {
+      if (ahead != nullptr) ahead->step();
+      cholesky_column(corner, n - first, k);
+    });
   });
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "backends/cpu/lanes/steps.h"
+#include "small/cholesky.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -46,12 +47,6 @@ HWY_INLINE void subtract_upper_product(Tile<T> c, Tile<T> a, Tile<T> b, Size n, 
   }
 }
 
-/// Step k of each lane's LU swapped rows k and at[k], counting from 0.
-template <class T, class Size = int>
-struct Pivots {
-  Ints<T> at[kBound<Size>];
-};
-
 /// x = pᵀ x, or with `undo` p x, for the `Pivots::at` of n x n factors.
 template <class T>
 void permute_rows(const Ints<T>* rows, int n, Tile<T> x, int cols, bool undo);
@@ -61,19 +56,7 @@ HWY_INLINE void permute_rows(const Ints<T>* rows, Fixed<kOrder> n, Tile<T> x, in
   for (int j = 0; j < cols; ++j) {
     Registers<T, kOrder, 1> column;
     column.load(x.from(0, j));
-    const auto swap = [&](int k) LANEWISE_LAMBDA {
-      const Pack<T> top = column.at[k][0];
-      for (int i = k + 1; i < kOrder; ++i) {
-        const Mask<T> chosen = equal<T>(rows[k], ints<T>(i));
-        column.at[k][0] = select(chosen, column.at[i][0], column.at[k][0]);
-        column.at[i][0] = select(chosen, top, column.at[i][0]);
-      }
-    };
-    if (undo) {
-      repeat(n, [&](int step) LANEWISE_LAMBDA { swap(n - 1 - step); });
-    } else {
-      repeat(n, swap);
-    }
+    permute_column<T>(rows, n, undo, [&](int i) LANEWISE_LAMBDA { return column.at[i]; });
     column.store(x.from(0, j));
   }
 }
@@ -92,23 +75,6 @@ HWY_INLINE void factor_lu(Tile<T> a, Fixed<kOrder> /*m*/, Fixed<kOrder> n,
   eliminate_few_rows(a, n, pivots.at, options);
 }
 
-/// Column k of left-looking Cholesky.
-template <class T>
-HWY_INLINE void cholesky_column(Tile<T> a, int n, int k, Prefetcher* ahead) {
-  if (ahead != nullptr) ahead->step();
-  Pack<T> square = a(k, k);
-  for (int j = 0; j < k; ++j) square = sub_product(square, a(k, j), a(j, k));
-  const Vec<T> root = hn::Sqrt(square.re);
-  const Vec<T> reciprocal = hn::Div(reals<T>(1), root);  // a root is never small enough to overflow
-  a(k, k) = from_real<T>(root);
-  for (int i = k + 1; i < n; ++i) {
-    Pack<T> entry = a(i, k);
-    for (int j = 0; j < k; ++j) entry = sub_product(entry, a(i, j), a(j, k));
-    a(i, k) = entry = scale(entry, reciprocal);
-    a(k, i) = conj(entry);
-  }
-}
-
 /// Reads the lower triangle, and leaves l there and lᴴ above. A lane that fails has 0 or NaN on the
 /// diagonal at that step.
 template <class T>
@@ -117,7 +83,10 @@ void factor_cholesky(Tile<T> a, int n, Prefetcher* ahead = nullptr);
 template <class T, int kOrder>
 HWY_INLINE void factor_cholesky(Tile<T> a, Fixed<kOrder> n, Prefetcher* ahead = nullptr) {
   if (kOrder <= kUnrolledOrder<T>) ahead = nullptr;
-  repeat(n, [&](int k) LANEWISE_LAMBDA { cholesky_column(a, n, k, ahead); });
+  repeat(n, [&](int k) LANEWISE_LAMBDA {
+    if (ahead != nullptr) ahead->step();
+    cholesky_column(a, n, k);
+  });
 }
 
 /// x = triangle(a)⁻¹ x.
@@ -146,14 +115,6 @@ struct Reciprocals {
     repeat(n, [&](int k) LANEWISE_LAMBDA { at[k] = reciprocal_of(a(k, k)); });
   }
 };
-
-template <class T, class Size>
-HWY_INLINE void set_identity(Size n, Tile<T> x) {
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    for (int j = 0; j < n; ++j) x(i, j) = splat(T{0});
-    x(i, i) = splat(T{1});
-  });
-}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -27,41 +27,20 @@ HWY_INLINE Ints<T> with_lost_pivots(Ints<T> info, Mask<T> suspects, const Stride
 /// that group of `a`.
 template <class T, class Size>
 HWY_INLINE Ints<T> singular_pivot(Tile<T> u, Size n, const Strided<const T>& a, Group group) {
-  Mask<T> suspects = is_zero(u(0, 0));
-  repeat(n, [&](int k) LANEWISE_LAMBDA {
-    if (k == 0) return;
-    Vec<T> squares = real_product(u(0, k), u(0, k));
-    for (int j = 1; j < k; ++j) squares = add_real_product(squares, u(j, k), u(j, k));
-    suspects = hn::Or(suspects, is_suspect(u(k, k), squares, n));
-  });
+  const Mask<T> suspects = has_suspect_pivot(u, n);
   if (HWY_LIKELY(!any<T>(suspects))) return ints<T>(0);
   return with_lost_pivots(first_zero_pivot(u, n), suspects, a, group, Assume::general);
 }
 
-/// The same for Cholesky's pivots, whose terms sum to no more than the matrix's own diagonal.
+/// The same for Cholesky's factor l.
 template <class T, class Size>
-class CholeskyPivots {
- public:
-  /// Before the tile is factored.
-  HWY_INLINE void see_diagonal(Tile<T> a, Size n) {
-    const Vec<T> fraction = reals<T>(suspect_pivot<RealOf<T>>(n));
-    repeat(n, [&](int k) LANEWISE_LAMBDA { least_[k] = hn::Mul(a(k, k).re, fraction); });
-  }
-
-  [[nodiscard]] HWY_INLINE Ints<T> info(Tile<T> l, Size n, const Strided<const T>& a,
-                                        Group group) const {
-    Mask<T> sound = hn::Gt(l(0, 0).re, reals<T>(0));
-    repeat(n, [&](int k) LANEWISE_LAMBDA {
-      if (k > 0) sound = hn::And(sound, hn::Gt(hn::Mul(l(k, k).re, l(k, k).re), least_[k]));
-    });
-    if (HWY_LIKELY(hn::AllTrue(Tag<T>(), sound))) return ints<T>(0);
-    return with_lost_pivots(first_failed_minor(l, n), hn::Not(sound), a, group,
-                            Assume::positive_definite);
-  }
-
- private:
-  Vec<T> least_[kBound<Size>];
-};
+HWY_INLINE Ints<T> singular_minor(Tile<T> l, Size n, const CholeskyPivots<T, Size>& pivots,
+                                  const Strided<const T>& a, Group group) {
+  const Mask<T> sound = pivots.are_sound(l, n);
+  if (HWY_LIKELY(hn::AllTrue(Tag<T>(), sound))) return ints<T>(0);
+  return with_lost_pivots(first_failed_minor(l, n), hn::Not(sound), a, group,
+                          Assume::positive_definite);
+}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

@@ -56,7 +56,7 @@ void factor_qr(Grid<T> a, int rows, int length, Pack<T>* tau, Pack<RealOf<T>>* b
   const int run = run_for(steps);
   for_blocks<kReflectedRows<T>>(0, steps, [&](int first, auto height) LANEWISE_LAMBDA {
     if (first > 0) reflect_forward(a, tau, first, length, run, a.from(first, 0), height);
-    reflect_panel<height>(a.from(first, first), length - first, run, tau + first, beta + first);
+    reflect_panel(a.from(first, first), height, length - first, run, tau + first, beta + first);
   });
   if (rows > steps) reflect_forward(a, tau, steps, length, run, a.from(steps, 0), rows - steps);
 }

@@ -1,57 +1,12 @@
-// Householder reflectors h = 1 - tau u uᴴ, on matrices that have been through scaling.h.
+// Reflectors on tiles of any size, a few rows at a time.
 #pragma once
 
-#include "backends/cpu/lanes/scaling.h"
+#include "backends/cpu/lanes/tile.h"
 #include "backends/cpu/simd/sums.h"
+#include "small/reflectors.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
-
-/// The size to scale a matrix to. Its norm times the largest tau, 1 / kNegligibleSquare, is finite.
-template <class Real>
-inline constexpr Real kReflectedSize = sizeof(Real) == 4 ? 0x1p16 : 0x1p40;
-
-/// The run of `sum_in_runs` for a matrix with this shorter side. Equal terms round alike, so a
-/// plain sum of m of them is off by up to m / 10 eps, which has to stay below the default cut-off
-/// of a rank.
-template <class Integer>
-constexpr Integer run_for(Integer shorter_side) {
-  return std::max<Integer>(16, 4 * shorter_side);
-}
-
-/// hᴴ x = (beta, 0, ..., 0) with beta real, where u is x with `head` for its first entry. Unlike
-/// LAPACK's, u is not divided by its head, which saves a pass and a wait.
-template <class T>
-struct Reflector {
-  Pack<T> head, tau;
-  Vec<T> beta;
-};
-
-/// From the first entry of x and the squared norm of the rest. If there is nothing to do, h = 1.
-template <class T>
-HWY_INLINE Reflector<T> reflector_of(Pack<T> first, Vec<T> rest) {
-  if constexpr (kIsComplex<T>) rest = hn::MulAdd(first.im, first.im, rest);
-  const Mask<T> needed = hn::Gt(rest, reals<T>(kNegligibleSquare<RealOf<T>>));
-  const Vec<T> norm = hn::CopySign(hn::Sqrt(hn::MulAdd(first.re, first.re, rest)), first.re);
-  Pack<T> head = first;
-  head.re = hn::Add(first.re, norm);
-  Pack<T> tau;  // 1 / (norm conj(head))
-  if constexpr (kIsComplex<T>) {
-    tau = scale(Pack<T>{hn::Div(head.re, norm), hn::Div(head.im, norm)},
-                hn::Div(reals<T>(1), real_product(head, head)));
-  } else {
-    tau = {hn::Div(reals<T>(1), hn::Mul(norm, head.re))};
-  }
-  return {select(needed, head, splat(T{0})), select(needed, tau, splat(T{0})),
-          hn::IfThenElse(needed, hn::Neg(norm), first.re)};
-}
-
-/// The same for an x of known length. One real entry needs no root.
-template <class T>
-HWY_INLINE Reflector<T> reflector_of(Pack<T> first, Vec<T> rest, int length) {
-  if (!kIsComplex<T> && length == 1) return {splat(T{0}), splat(T{0}), first.re};
-  return reflector_of(first, rest);
-}
 
 /// The vectors that go through the reflectors together.
 template <class T>
@@ -94,55 +49,14 @@ HWY_INLINE void reflect_rows(Reflectors u, const Pack<T>* tau, int n, int last, 
 
 // Below, u_k is likewise row k of `u` from column k on, and rows have `length` entries.
 
-/// `factor_qr` for kRows rows, in a pass for each. A reflector differs from its row only in the
-/// head, so its inner products with the others can be taken along with its norm.
-template <int kRows, class T>
-HWY_INLINE void reflect_panel(Grid<T> a, int length, int run, Pack<T>* tau, Pack<RealOf<T>>* beta) {
-  constexpr Fixed<kRows> kEach;
-  Pack<T> tails[kRows];  // past the diagonal: the current row's conjugate times each row
-  set_zero(tails);
-  sum_in_runs(tails, 1, length, run, [&](int j) LANEWISE_LAMBDA {
-    const Pack<T> first = a(0, j);
-    repeat(kEach,
-           [&](int r) LANEWISE_LAMBDA { tails[r] = add_conj_product(tails[r], first, a(r, j)); });
-  });
-  repeat(kEach, [&](int k) LANEWISE_LAMBDA {
-    const Reflector<T> h = reflector_of(a(k, k), tails[k].re, length - k);
-    a(k, k) = h.head;
-    tau[k] = h.tau;
-    beta[k] = {h.beta};
-    if (k + 1 == kRows) return;
-    Pack<T> weight[kRows];
-    repeat(kEach, [&](int r) LANEWISE_LAMBDA {
-      if (r <= k) return;
-      weight[r] = mul(conj(h.tau), add_conj_product(tails[r], h.head, a(r, k)));
-      a(r, k) = sub_product(a(r, k), weight[r], h.head);
-      a(r, k + 1) = sub_product(a(r, k + 1), weight[r], a(k, k + 1));
-      tails[r] = splat(T{0});
-    });
-    sum_in_runs(tails, k + 2, length, run, [&](int j) LANEWISE_LAMBDA {
-      const Pack<T> now = a(k, j);
-      Pack<T> next = now;
-      repeat(kEach, [&](int r) LANEWISE_LAMBDA {
-        if (r <= k) return;
-        const Pack<T> entry = sub_product(a(r, j), weight[r], now);
-        a(r, j) = entry;
-        if (r == k + 1) next = entry;
-        tails[r] = add_conj_product(tails[r], next, entry);
-      });
-    });
-  });
-}
-
-/// Reflects each of the rows of `a` in turn onto its diagonal, as QR does the columns. Leaves rᵀ
-/// below the diagonal and in `beta`, and the reflectors in the rest.
+/// `reflect_panel` for any number of rows.
 template <class T>
 void factor_qr(Grid<T> a, int rows, int length, Pack<T>* tau, Pack<RealOf<T>>* beta);
 
 template <class T, int kOrder>
-HWY_INLINE void factor_qr(Grid<T> a, Fixed<kOrder> /*rows*/, Fixed<kOrder> length, Pack<T>* tau,
+HWY_INLINE void factor_qr(Grid<T> a, Fixed<kOrder> rows, Fixed<kOrder> length, Pack<T>* tau,
                           Pack<RealOf<T>>* beta) {
-  reflect_panel<kOrder>(a, length, length, tau, beta);
+  reflect_panel(a, rows, length, length, tau, beta);
 }
 
 /// One step of that: row 0 becomes a reflector, which the other rows take.
@@ -193,19 +107,7 @@ template <class T, int kOrder>
 HWY_INLINE void reflect_back(Grid<T> u, const Pack<T>* tau, Fixed<kOrder> /*count*/,
                              Fixed<kOrder> n, Grid<T> x, Fixed<kOrder> /*rows*/,
                              bool from_identity) {
-  repeat(n, [&](int i) LANEWISE_LAMBDA {
-    repeat(n, [&](int j) LANEWISE_LAMBDA {
-      if (from_identity) x(i, j) = splat(T(i == j ? 1 : 0));
-    });
-    repeat(n, [&](int back) LANEWISE_LAMBDA {
-      const int k = kOrder - 1 - back;
-      if ((from_identity && k > i) || (!kIsComplex<T> && back == 0)) return;
-      Pack<T> along = splat(T{0});
-      for (int j = k; j < kOrder; ++j) along = add_conj_product(along, u(k, j), x(i, j));
-      along = mul(tau[k], along);
-      for (int j = k; j < kOrder; ++j) x(i, j) = sub_product(x(i, j), along, u(k, j));
-    });
-  });
+  reflect_each_back(u, tau, n, n, x, n, from_identity);
 }
 
 /// The n x n (h_0 h_1 ... h_(n-2))ᵀ, for reflectors that each start right of the diagonal.

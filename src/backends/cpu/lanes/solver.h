@@ -64,7 +64,7 @@ class LaneSolver {
       CholeskyPivots<T, Size> minors;
       minors.see_diagonal(tile(), n_);
       factor_cholesky(tile(), n_, &ahead_);
-      return minors.info(tile(), n_, a, group);
+      return singular_minor(tile(), n_, minors, a, group);
     }
     if (form_ == Form::cholesky) mirror(tile());
     if (transposed_) transpose_in_place(tile(), n_);

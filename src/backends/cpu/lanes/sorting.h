@@ -2,30 +2,10 @@
 #pragma once
 
 #include "backends/cpu/lanes/tile.h"
+#include "small/sorting.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
-
-template <class T>
-HWY_INLINE void swap_where(Mask<T> mask, Pack<T>& a, Pack<T>& b) {
-  const Pack<T> first = a;
-  const Pack<T> second = b;
-  a = select(mask, second, first);
-  b = select(mask, first, second);
-}
-
-/// Ascending and stable, by swaps of neighbours. follow(lanes, i) is told of each, of i and i + 1.
-template <class Real, int kCount, class Follow>
-HWY_INLINE void sort_few(Pack<Real>* values, Fixed<kCount> count, Follow follow) {
-  repeat(count, [&](int round) LANEWISE_LAMBDA {
-    repeat(Fixed<kCount - 1>(), [&](int i) LANEWISE_LAMBDA {
-      if ((round + i) % 2 != 0) return;
-      const Mask<Real> lanes = hn::Lt(values[i + 1].re, values[i].re);
-      swap_where(lanes, values[i], values[i + 1]);
-      follow(lanes, i);
-    });
-  });
-}
 
 /// Batcher's merge exchange: a fixed list of comparisons, so that every lane can follow it.
 class SortingNetwork {

@@ -13,7 +13,7 @@ void eliminate_few_rows(Tile<T> a, int m, int n, int behind, int first, Ints<T>*
   const auto step = [&](auto below) LANEWISE_LAMBDA {
     if (m <= below) return true;
     if (moving.ahead != nullptr) moving.ahead->step();
-    *rows++ = hn::Add(diagonal, eliminate_step<below>(a, behind++, --n, moving));
+    *rows++ = hn::Add(diagonal, eliminate_step(a, below, behind++, --n, moving));
     diagonal = hn::Add(diagonal, ints<T>(1));
     a = a.from(1, 1);
     return n > 0;

@@ -26,9 +26,10 @@ HWY_NOINLINE void in_lanes(const CholeskyTask& task, const Chunk& chunk, Size n)
       for (int j = i + 1; j < n; ++j) tile(i, j) = splat(T{0});
     });
     matrix.store(l, group);
-    report_lanes(reporter, group,
-                 zeroes_lost_pivot ? minors.info(tile, n, a, group) : first_failed_minor(tile, n),
-                 l);
+    report_lanes(
+        reporter, group,
+        zeroes_lost_pivot ? singular_minor(tile, n, minors, a, group) : first_failed_minor(tile, n),
+        l);
   }
 }
 

@@ -1,10 +1,10 @@
 // The small tasks of derivative rules, and the sign rule.
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/tile.h"
 #include "backends/cpu/simd/schedule.h"
 #include "lanewise/eigen_tasks.h"
 #include "lanewise/expm_tasks.h"
 #include "lanewise/orthogonal_tasks.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

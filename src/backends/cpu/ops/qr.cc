@@ -3,8 +3,8 @@
 #include "backends/cpu/blocked/lq.h"
 #include "backends/cpu/lanes/doubtful_signs.h"
 #include "backends/cpu/lanes/rounding.h"
-#include "backends/cpu/lanes/signs.h"
 #include "lanewise/orthogonal_tasks.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

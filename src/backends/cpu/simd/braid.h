@@ -7,36 +7,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 
-/// 1 / sqrt(x) to about an ulp, for a normal x > 0.
-template <class Real>
-HWY_INLINE Vec<Real> inverse_root(Vec<Real> x) {
-#if HWY_TARGET == HWY_AVX3
-  // From a 14-bit estimate y with x y² = 1 - h, by the series of y / sqrt(1 - h). Its last term is
-  // below rounding, but always positive: without it, every rotation would shrink what it turns.
-  Vec<Real> y;
-  if constexpr (sizeof(Real) == 4) {
-    y = hn::ApproximateReciprocalSqrt(x);
-  } else {
-    y.raw = _mm512_maskz_rsqrt14_pd(0xFF, x.raw);  // Highway 1.0 has only float's
-  }
-  const Vec<Real> h = hn::NegMulAdd(hn::Mul(x, y), y, reals<Real>(1));
-  Vec<Real> series = hn::MulAdd(h, reals<Real>(3. / 8), reals<Real>(1. / 2));
-  if constexpr (sizeof(Real) == 8) {
-    const Vec<Real> tail = hn::MulAdd(h, reals<Real>(35. / 128), reals<Real>(5. / 16));
-    series = hn::MulAdd(hn::Mul(h, h), tail, series);
-  }
-  return hn::MulAdd(hn::Mul(y, h), series, y);
-#else
-  return hn::Div(reals<Real>(1), hn::Sqrt(x));
-#endif
-}
-
-/// sqrt(x) to about an ulp, for a normal x > 0.
-template <class Real>
-HWY_INLINE Vec<Real> quick_root(Vec<Real> x) {
-  return HWY_TARGET == HWY_AVX3 ? hn::Mul(x, inverse_root<Real>(x)) : hn::Sqrt(x);
-}
-
 // The strands' numbers k are a parameter pack. With loops instead, GCC keeps braids in memory.
 template <class Real, int... k>
 struct MaskStrands {

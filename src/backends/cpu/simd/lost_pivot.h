@@ -2,18 +2,10 @@
 #pragma once
 
 #include "backends/cpu/simd/sums.h"
-#include "backends/lost_pivots.h"
+#include "small/lu.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
-
-/// Whether a pivot may be zero or lost, given the sum of the squares above it in u. No multiplier
-/// is much above 1, so those bound its terms. A square that overflows errs on the safe side.
-template <class T>
-HWY_INLINE Mask<T> is_suspect(Pack<T> pivot, Vec<T> squares_above, Index n) {
-  const Pack<T> raised = scale(pivot, reals<T>(1 / suspect_pivot<RealOf<T>>(n)));
-  return hn::Le(real_product(raised, raised), squares_above);
-}
 
 /// Reads l as the LU that it is, but for the scale of each step.
 template <class Cursor>

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/simd/pack.h"
+#include "small/sums.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -41,31 +42,6 @@ class CompensatedDot {
 
   Pack<T> sum_, error_;
 };
-
-/// Kahan's step: adds `part` to `total`, and leaves in `part` what that rounded away.
-template <class T>
-HWY_INLINE void carry_over(Pack<T>& part, Pack<T>& total) {
-  const Pack<T> before = std::exchange(total, add(total, part));
-  part = sub_scaled(part, sub_scaled(total, before, reals<T>(1)), reals<T>(1));
-}
-
-/// Calls body(j) for j in [begin, end), which adds a term to each of `sums`. They are carried over
-/// after every `run` terms, so their errors are those of one run, however many follow.
-template <class T, int kCount, class Integer, class Body>
-HWY_INLINE void sum_in_runs(Pack<T> (&sums)[kCount], Integer begin, Integer end, Integer run,
-                            Body body) {
-  if (HWY_LIKELY(end - begin <= run)) {
-    for (Integer j = begin; j < end; ++j) body(j);
-    return;
-  }
-  Pack<T> totals[kCount];
-  set_zero(totals);
-  while (begin < end) {
-    for (const Integer stop = std::min(end, begin + run); begin < stop; ++begin) body(begin);
-    repeat(Fixed<kCount>(), [&](int r) LANEWISE_LAMBDA { carry_over(sums[r], totals[r]); });
-  }
-  repeat(Fixed<kCount>(), [&](int r) LANEWISE_LAMBDA { sums[r] = add(totals[r], sums[r]); });
-}
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();

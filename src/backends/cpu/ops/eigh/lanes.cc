@@ -1,11 +1,11 @@
 // The Hermitian eigenproblem with a matrix in each lane, by way of a tridiagonal matrix.
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/sorting.h"
 #include "backends/cpu/lanes/sweep_log.h"
 #include "backends/cpu/ops/eigh/eigh.h"
 #include "backends/cpu/ops/eigh/operands.h"
 #include "backends/cpu/ops/eigh/reduction.h"
 #include "backends/cpu/ops/eigh/tridiagonal.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

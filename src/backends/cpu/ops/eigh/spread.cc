@@ -1,11 +1,11 @@
 // `lane_eigh` to the bit, with one matrix at a time spread over the lanes.
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/sorting.h"
 #include "backends/cpu/lanes/sweep_log.h"
 #include "backends/cpu/ops/eigh/eigh.h"
 #include "backends/cpu/ops/eigh/operands.h"
 #include "backends/cpu/ops/eigh/spread_reduction.h"
 #include "backends/cpu/ops/eigh/tridiagonal.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

@@ -7,10 +7,17 @@
 #pragma once
 
 #include "backends/cpu/lanes/deflation.h"
-#include "backends/cpu/lanes/rotations.h"
+#include "small/rotations.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
+
+template <class Real, int... k>
+HWY_INLINE MaskStrands<Real, k...> are_negligible(Strands<Real, k...> square,
+                                                  Strands<Real, k...> first,
+                                                  Strands<Real, k...> second) {
+  return {{is_negligible<Real>(square.strand[k], first.strand[k], second.strand[k])...}};
+}
 
 template <class Real, int kStrands>
 class Tridiagonal {
@@ -48,7 +55,7 @@ class Tridiagonal {
  private:
   HWY_INLINE static Reals all(Real value) { return Reals::all(value); }
 
-  HWY_INLINE Lanes negligible(int i) const { return is_negligible(e[i] * e[i], d[i], d[i + 1]); }
+  HWY_INLINE Lanes negligible(int i) const { return are_negligible(e[i] * e[i], d[i], d[i + 1]); }
 
   /// For the chosen lanes: zeroes every negligible e, and returns the top of the block of `row`.
   HWY_INLINE Reals split(const Lanes& chosen, int length, const Reals& row) {

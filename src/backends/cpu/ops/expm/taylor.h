@@ -7,9 +7,9 @@
 
 #include <bit>
 
-#include "backends/cpu/lanes/scaling.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/taylor.h"
+#include "small/scaling.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

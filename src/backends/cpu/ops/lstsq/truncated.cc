@@ -1,9 +1,9 @@
 // Least squares at any rank: x = v s⁺ uᴴ b, on copies of the matrices that need it.
 #include "backends/cpu/gemm/product.h"
-#include "backends/cpu/lanes/scaling.h"
 #include "backends/cpu/ops/lstsq/lstsq.h"
 #include "backends/cpu/ops/svd/svd.h"
 #include "backends/cpu/simd/copy.h"
+#include "small/scaling.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

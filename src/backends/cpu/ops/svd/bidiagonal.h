@@ -5,7 +5,7 @@
 #pragma once
 
 #include "backends/cpu/lanes/deflation.h"
-#include "backends/cpu/lanes/scaling.h"
+#include "small/scaling.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

@@ -4,11 +4,11 @@
 
 #include "backends/cpu/blocked/factor.h"
 #include "backends/cpu/blocked/lq.h"
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/sweep_log.h"
 #include "backends/cpu/ops/svd/bidiagonal.h"
 #include "backends/cpu/ops/svd/operands.h"
 #include "backends/cpu/vendor.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

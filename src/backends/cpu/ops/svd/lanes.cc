@@ -1,10 +1,10 @@
 // The SVD with a matrix in each lane, by way of a bidiagonal matrix.
 #include "backends/cpu/lanes/reflectors.h"
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/lanes/sorting.h"
 #include "backends/cpu/lanes/sweep_log.h"
 #include "backends/cpu/ops/svd/bidiagonal.h"
 #include "backends/cpu/ops/svd/polar.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

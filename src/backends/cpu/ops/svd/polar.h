@@ -2,8 +2,8 @@
 // neither in order nor positive.
 #pragma once
 
-#include "backends/cpu/lanes/signs.h"
 #include "backends/cpu/ops/svd/operands.h"
+#include "small/signs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {

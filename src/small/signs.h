@@ -1,20 +1,18 @@
 // The sign rule: the first largest entry of a unit vector is real and positive.
 #pragma once
 
-#include "backends/cpu/simd/loops.h"
-#include "backends/cpu/simd/pack.h"
+#include "small/pack.h"
 
-HWY_BEFORE_NAMESPACE();
-namespace lanewise::cpu::LANEWISE_TARGET {
+LANEWISE_BEGIN_SMALL
 
 template <class T>
-HWY_INLINE Vec<T> negated_if(Mask<T> lanes, Vec<T> x) {
+LANEWISE_INLINE Vec<T> negated_if(Mask<T> lanes, Vec<T> x) {
   return hn::IfThenElse(lanes, hn::Neg(x), x);
 }
 
 /// -1 or 1, and 1 for either zero.
 template <class T>
-HWY_INLINE Vec<T> sign_of(Vec<T> x) {
+LANEWISE_INLINE Vec<T> sign_of(Vec<T> x) {
   return negated_if<T>(hn::Lt(x, reals<T>(0)), reals<T>(1));
 }
 
@@ -22,7 +20,7 @@ HWY_INLINE Vec<T> sign_of(Vec<T> x) {
 /// within 8 eps of the largest count as tied, and the one chosen is raised until no other exceeds
 /// it. Zeros come out positive, whatever a lane's neighbours made of their signs.
 template <class T, class Cursor, class Size>
-HWY_INLINE Pack<T> fix_sign(Cursor x, Size n) {
+LANEWISE_INLINE Pack<T> fix_sign(Cursor x, Size n) {
   constexpr auto kEps = std::numeric_limits<RealOf<T>>::epsilon();
   // The modulus, or for complex entries its square.
   const auto size_of = [](Pack<T> entry) LANEWISE_LAMBDA {
@@ -66,5 +64,4 @@ HWY_INLINE Pack<T> fix_sign(Cursor x, Size n) {
   }
 }
 
-}  // namespace lanewise::cpu::LANEWISE_TARGET
-HWY_AFTER_NAMESPACE();
+LANEWISE_END_SMALL

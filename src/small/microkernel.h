@@ -5,18 +5,16 @@
 // and the others hold a row's consecutive entries in each pack.
 #pragma once
 
-#include "backends/cpu/simd/loops.h"
-#include "backends/cpu/simd/pack.h"
+#include "small/pack.h"
 
-HWY_BEFORE_NAMESPACE();
-namespace lanewise::cpu::LANEWISE_TARGET {
+LANEWISE_BEGIN_SMALL
 
 template <class T, int kRows, int kCols, class P = Pack<T>>
 struct Registers {
   P at[kRows][kCols];
 
   template <class Visit>
-  HWY_INLINE void for_each(Visit visit) {
+  LANEWISE_INLINE void for_each(Visit visit) {
     LANEWISE_UNROLL
     for (int i = 0; i < kRows; ++i) {
       LANEWISE_UNROLL
@@ -24,22 +22,22 @@ struct Registers {
     }
   }
 
-  HWY_INLINE void clear() {
+  LANEWISE_INLINE void clear() {
     for_each([](int, int, P& value) LANEWISE_LAMBDA { set_zero(value); });
   }
   template <class Cursor>
-  HWY_INLINE void load(Cursor c) {
+  LANEWISE_INLINE void load(Cursor c) {
     for_each([&](int i, int j, P& value) LANEWISE_LAMBDA { value = c.load(i, j); });
   }
   template <class Cursor>
-  HWY_INLINE void store(Cursor c) {
+  LANEWISE_INLINE void store(Cursor c) {
     for_each([&](int i, int j, P& value) LANEWISE_LAMBDA { c.store(i, j, value); });
   }
 
   /// Adds kSign a b, term by term in order, so that the blocking does not change a bit.
   /// Any `chores` are called once for each term.
   template <int kSign, class Left, class Right, class... Chores>
-  HWY_INLINE void accumulate(Left a, Right b, Index depth, Chores... chores) {
+  LANEWISE_INLINE void accumulate(Left a, Right b, Index depth, Chores... chores) {
     const auto update = [](P& c, P left, P right) LANEWISE_LAMBDA {
       if constexpr (kSign > 0) {
         c = add_product(c, left, right);
@@ -74,7 +72,7 @@ struct Registers {
 
 /// c -= a b, for kRows x kCols of c.
 template <class T, int kRows, int kCols, class Left, class Right>
-HWY_INLINE void subtract_block(Right c, Left a, Right b, Index depth) {
+LANEWISE_INLINE void subtract_block(Right c, Left a, Right b, Index depth) {
   Registers<T, kRows, kCols> block;
   block.load(c);
   block.template accumulate<-1>(a, b, depth);
@@ -85,13 +83,14 @@ HWY_INLINE void subtract_block(Right c, Left a, Right b, Index depth) {
 template <class T>
 class PivotSearch {
  public:
-  HWY_INLINE PivotSearch() : best_(ints<T>(std::numeric_limits<Int<T>>::min())), row_(ints<T>(0)) {}
-  HWY_INLINE PivotSearch(Pack<T> entry, Ints<T> row, bool pivoting)
+  LANEWISE_INLINE PivotSearch()
+      : best_(ints<T>(std::numeric_limits<Int<T>>::min())), row_(ints<T>(0)) {}
+  LANEWISE_INLINE PivotSearch(Pack<T> entry, Ints<T> row, bool pivoting)
       : best_(pivoting ? pivot_rank(entry) : ints<T>(std::numeric_limits<Int<T>>::max())),
         row_(row) {}
 
   /// Returns the lanes in which the entry is the best so far.
-  HWY_INLINE Mask<T> see(Pack<T> entry, Ints<T> row) {
+  LANEWISE_INLINE Mask<T> see(Pack<T> entry, Ints<T> row) {
     const Ints<T> rank = pivot_rank(entry);
     const Mask<T> better = greater<T>(rank, best_);
     best_ = larger_ints<T>(best_, rank);
@@ -99,7 +98,7 @@ class PivotSearch {
     return better;
   }
 
-  [[nodiscard]] HWY_INLINE Ints<T> row() const { return row_; }
+  [[nodiscard]] LANEWISE_INLINE Ints<T> row() const { return row_; }
 
  private:
   Ints<T> best_, row_;
@@ -114,7 +113,7 @@ struct Diagonal {
   Index step = 1;
 
   /// For the same triangle from row i on, read forwards or backwards.
-  [[nodiscard]] HWY_INLINE Diagonal from(Index i, Index direction = 1) const {
+  [[nodiscard]] LANEWISE_INLINE Diagonal from(Index i, Index direction = 1) const {
     return {unit, reciprocals == nullptr ? nullptr : reciprocals + i * step, step * direction};
   }
 };
@@ -122,7 +121,7 @@ struct Diagonal {
 /// Forward substitution for kRows rows of x from row `first` on, given the rows before them.
 /// Backward substitution is the same on cursors that run backwards.
 template <class T, int kRows, int kCols, class Left, class Right>
-HWY_INLINE void substitute_block(Left lower, Diagonal<T> diagonal, Right x, Index first) {
+LANEWISE_INLINE void substitute_block(Left lower, Diagonal<T> diagonal, Right x, Index first) {
   Registers<T, kRows, kCols> block;
   block.load(x.from(first, 0));
   block.template accumulate<-1>(lower.from(first, 0), x, first);
@@ -149,5 +148,4 @@ HWY_INLINE void substitute_block(Left lower, Diagonal<T> diagonal, Right x, Inde
   block.store(x.from(first, 0));
 }
 
-}  // namespace lanewise::cpu::LANEWISE_TARGET
-HWY_AFTER_NAMESPACE();
+LANEWISE_END_SMALL

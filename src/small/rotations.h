@@ -1,11 +1,9 @@
 // Plane rotations, on matrices that have been through scaling.h.
 #pragma once
 
-#include "backends/cpu/lanes/scaling.h"
-#include "backends/cpu/simd/braid.h"
+#include "small/scaling.h"
 
-HWY_BEFORE_NAMESPACE();
-namespace lanewise::cpu::LANEWISE_TARGET {
+LANEWISE_BEGIN_SMALL
 
 /// The size to scale a matrix to, if it is only to be rotated. Sums of squares stay finite.
 template <class Real>
@@ -17,7 +15,7 @@ struct Rotation {
   Pack<T> s;
 
   /// (x, y) becomes (c x + s y, c y - conj(s) x).
-  HWY_INLINE void apply(Pack<T>& x, Pack<T>& y) const {
+  LANEWISE_INLINE void apply(Pack<T>& x, Pack<T>& y) const {
     const Pack<T> old_x = x;
     const Pack<T> old_y = y;
     x = add_product(scale(old_x, c), s, old_y);
@@ -27,19 +25,11 @@ struct Rotation {
 
 /// Whether an entry of this squared modulus is negligible in a Hermitian matrix: beside the two
 /// diagonal entries that it joins, so that small blocks keep their digits. NaN never is.
-template <class Real, int... k>
-HWY_INLINE auto is_negligible(Strands<Real, k...> square, Strands<Real, k...> first,
-                              Strands<Real, k...> second) {
-  using Reals = Strands<Real, k...>;
+template <class Real>
+LANEWISE_INLINE Mask<Real> is_negligible(Vec<Real> square, Vec<Real> first, Vec<Real> second) {
   constexpr Real kEps = std::numeric_limits<Real>::epsilon();
-  return square < add_product(Reals::all(2 * kNegligibleSquare<Real>), magnitude(first * second),
-                              Reals::all(kEps * kEps));
-}
-
-template <class T>
-HWY_INLINE Mask<T> is_negligible(Pack<T> entry, Vec<T> first, Vec<T> second) {
-  using One = Braid<RealOf<T>, 1>;
-  return is_negligible(One{real_product(entry, entry)}, One{first}, One{second}).strand[0];
+  return hn::Lt(square, hn::MulAdd(hn::Abs(hn::Mul(first, second)), reals<Real>(kEps * kEps),
+                                   reals<Real>(2 * kNegligibleSquare<Real>)));
 }
 
 /// Jacobi's rotation: the least turn of the columns, and likewise of the rows, that makes the
@@ -47,7 +37,8 @@ HWY_INLINE Mask<T> is_negligible(Pack<T> entry, Vec<T> first, Vec<T> second) {
 /// eigenvalues. In `idle` lanes it changes nothing. kDivide costs time, and makes simple
 /// eigenvalues exact.
 template <bool kDivide, class T>
-HWY_INLINE Rotation<T> diagonalise_pair(Vec<T>& first, Pack<T> b, Vec<T>& second, Mask<T> idle) {
+LANEWISE_INLINE Rotation<T> diagonalise_pair(Vec<T>& first, Pack<T> b, Vec<T>& second,
+                                             Mask<T> idle) {
   const Vec<T> square = real_product(b, b);
   const Vec<T> half_gap = hn::Mul(hn::Sub(first, second), reals<T>(0.5));
   const Vec<T> radius = hn::Sqrt(hn::MulAdd(half_gap, half_gap, square));
@@ -64,5 +55,4 @@ HWY_INLINE Rotation<T> diagonalise_pair(Vec<T>& first, Pack<T> b, Vec<T>& second
           select(idle, splat(T{0}), scale(b, to_unit))};
 }
 
-}  // namespace lanewise::cpu::LANEWISE_TARGET
-HWY_AFTER_NAMESPACE();
+LANEWISE_END_SMALL
