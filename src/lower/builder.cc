@@ -113,6 +113,9 @@ Id Builder::folded(const Instruction& x) {
   };
   const std::int64_t i = at(a).immediate;
   const std::int64_t j = b == kNone ? 0 : at(b).immediate;
+  const int unused = real() == DType::float64 ? 0 : 32;
+  const auto unsigned_word = [&](std::uint64_t word) { return word << unused >> unused; };
+  const auto signed_word = [&](std::int64_t word) { return word << unused >> unused; };
   switch (x.opcode) {
     case add: return number(p + q);
     case subtract: return number(p - q);
@@ -125,6 +128,9 @@ Id Builder::folded(const Instruction& x) {
     case bit_or: return bits(i | j);
     case bit_xor: return bits(i ^ j);
     case bit_and_not: return bits(~i & j);
+    case int_add: return bits(unsigned_word(static_cast<std::uint64_t>(i) + j));
+    case int_subtract: return bits(unsigned_word(static_cast<std::uint64_t>(i) - j));
+    case int_greater: return truth(signed_word(i) > signed_word(j));
     case less: return truth(p < q);
     case less_equal: return truth(p <= q);
     case equal: return truth(p == q);
@@ -192,28 +198,41 @@ Id Builder::simplified_mask(const Instruction& x) {
       return inverted(a) != kNone ? compute(select, inverted(a), c, b) : kNone;
     case mask_not: return a == true_ ? false_ : a == false_ ? true_ : inverted(a);
     case mask_or:
-      return a == true_ || b == false_ || a == b ? a : b == true_ || a == false_ ? b : kNone;
+      if (a == true_ || b == false_ || a == b) return a;
+      if (b == true_ || a == false_) return b;
+      if (inverted(a) == kNone && inverted(b) == kNone) return kNone;
+      return compute(mask_not, compute(mask_and, compute(mask_not, a), compute(mask_not, b)));
     case mask_and:
       if (a == false_ || b == true_ || a == b) return a;
       if (b == false_ || a == true_) return b;
+      if (inverted(a) != kNone && inverted(b) != kNone)
+        return compute(mask_not, compute(mask_or, inverted(a), inverted(b)));
       if (inverted(a) != kNone) return find_or_append({mask_and_not, {inverted(a), b, kNone}});
       return inverted(b) != kNone ? find_or_append({mask_and_not, {inverted(b), a, kNone}}) : kNone;
     case mask_and_not: return compute(mask_and, compute(mask_not, a), b);
-    case equal:
-    case int_equal:
-      // A boolean is a choice between two constants, so testing one gives back the mask.
-      for (const auto& [choice, other] : {std::pair(a, b), std::pair(b, a)}) {
-        const auto [mask, yes, no] = at(choice).operands;
-        if (at(choice).opcode != select || !is_constant(other) || !is_constant(yes) ||
-            !is_constant(no)) {
-          continue;
-        }
-        const Id if_true = compute(mask_and, mask, compute(x.opcode, yes, other));
-        return compute(mask_or, if_true, compute(mask_and_not, mask, compute(x.opcode, no, other)));
-      }
-      return kNone;
     default: return kNone;
   }
+}
+
+/// A boolean, or a pivot's row, is a choice among a few constants. A test of one, or a step from
+/// one, goes to each constant, which gives back the masks that chose. Otherwise kNone.
+Id Builder::distributed(const Instruction& x) {
+  constexpr int kMostChoices = 4;
+  constexpr Opcode kOpcodes[] = {equal, int_equal, int_greater, int_add, int_subtract, bit_and};
+  const auto [a, b, none] = x.operands;
+  if (std::ranges::count(kOpcodes, x.opcode) == 0 || is_constant(a) == is_constant(b)) return kNone;
+  const Id choice = is_constant(a) ? b : a;
+  Id rest = choice;
+  for (int k = 0; k < kMostChoices && at(rest).opcode == select; ++k) {
+    if (is_constant(at(rest).operands[1])) rest = at(rest).operands[2];
+  }
+  if (!is_constant(rest)) return kNone;
+  const auto [mask, yes, no] = at(choice).operands;
+  const Id if_true = choice == a ? compute(x.opcode, yes, b) : compute(x.opcode, a, yes);
+  const Id if_false = choice == a ? compute(x.opcode, no, b) : compute(x.opcode, a, no);
+  if (kind_of(x.opcode) == Kind::word) return compute(select, mask, if_true, if_false);
+  return if_true == true_ ? compute(mask_or, mask, if_false)
+                          : compute(mask_and_not, mask, if_false);
 }
 
 Id Builder::compute(Opcode opcode, Id a, Id b, Id c, std::int64_t immediate) {
@@ -221,6 +240,7 @@ Id Builder::compute(Opcode opcode, Id a, Id b, Id c, std::int64_t immediate) {
   const Instruction x{.opcode = opcode, .operands = {a, b, c}, .immediate = immediate};
   Id found = opcode >= select ? simplified_mask(x) : simplified_real(x);
   if (found == kNone) found = folded(x);
+  if (found == kNone) found = distributed(x);
   return found != kNone ? found : find_or_append(x);
 }
 

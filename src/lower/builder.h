@@ -97,6 +97,7 @@ class Builder {
   Id folded(const Instruction& x);
   Id simplified_real(const Instruction& x);
   Id simplified_mask(const Instruction& x);
+  Id distributed(const Instruction& x);
   void record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body);
 
   Program program_;
