@@ -24,6 +24,9 @@ foreach(group ops backends/reference/ops)
   string(MAKE_C_IDENTIFIER ${group} name)
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
 endforeach()
+# Inlining the recorder into each algorithm would take several times as long, and gain nothing.
+file(GLOB recorders lower/small_*.cc)
+set_source_files_properties(${recorders} PROPERTIES COMPILE_OPTIONS -fno-inline SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(lanewise PROPERTIES UNITY_BUILD ${LANEWISE_UNITY} UNITY_BUILD_MODE GROUP)
 
 add_subdirectory(backends/cpu)

@@ -1,9 +1,22 @@
 #include "lower/small_steps.h"
 
+#include "lower/small_matrix.h"
+
 namespace lanewise {
 
-std::optional<std::vector<Words>> inline_step(ssa::Builder&, const Step&, std::span<const Words>) {
-  return {};
+std::optional<std::vector<Words>> inline_step(ssa::Builder& builder, const Step& step,
+                                              std::span<const Words> inputs) {
+  const OperandList& declared = step.operation->inputs;
+  if (declared.size() == 0) return {};
+  for (int i = 0; i < declared.size(); ++i) {
+    const Value x = step.inputs[i];
+    if (static_cast<bool>(x) == declared[i].optional) return {};
+    if (x && (x.size() == 0 || std::max(x.rows(), x.cols()) > kLargestInlinedSide)) return {};
+  }
+  const recorded::Recording recording(builder);
+  const recorded::SmallStep small{step, inputs};
+  recorded::Results results = inline_elimination(small);
+  return results ? results : inline_orthogonal(small);
 }
 
 }  // namespace lanewise
