@@ -7,9 +7,13 @@
 #include <functional>
 
 #include "lanewise/backend.h"
-#include "lower/ssa.h"
 
 namespace lanewise {
+
+namespace ssa {
+struct Program;
+struct Segment;
+}  // namespace ssa
 
 /// Consecutive entries of a tile.
 struct Entries {

@@ -4,6 +4,7 @@
 #include "ir/entries.h"
 #include "lower/entrywise.h"
 #include "lower/small_steps.h"
+#include "lower/streaming.h"
 
 namespace lanewise {
 namespace {
@@ -14,7 +15,7 @@ using ssa::Opcode;
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, LoweringOptions options)
+  Lowering(const Graph& graph, const LoweringOptions& options)
       : graph_(graph),
         options_(options),
         builder_(graph.real, options.estimates_roots),
@@ -32,19 +33,22 @@ class Lowering {
   }
 
   void run(Lowered& lowered) && {
-    for (int i = 0; i < graph_.arguments.size(); ++i) {
-      const std::int32_t array =
-          lowered.arguments.emplace_back(values_.new_array(graph_.arguments[i].type()));
-      builder_[array].role = ssa::Array::Role::argument;
-      builder_[array].is_shared = lowered.shared[i];
-      values_.set_array(graph_.arguments[i], array);
+    std::vector<std::int32_t>& operands = lowered.operands;
+    for (const Value& x : graph_.arguments) {
+      std::int32_t array = streamed_array(x, operands.size());
+      if (array < 0)
+        builder_[array = values_.new_array(x.type())].role = ssa::Array::Role::argument;
+      builder_[array].is_shared = options_.layouts[operands.size()] == OperandLayout::shared;
+      values_.set_array(x, operands.emplace_back(array));
     }
     for (const Step& step : graph_.steps) {
       if (!lower_primitive(step) && !lower_small(step)) call(step, lowered);
     }
     for (const Value& x : graph_.outputs) {
-      const std::int32_t array = lowered.outputs.emplace_back(values_.array_of(x));
-      builder_[array].is_result = true;
+      std::int32_t array = streamed_array(x, operands.size());
+      array < 0 ? void(array = values_.array_of(x))
+                : store_streamed(builder_, array, values_.words_of(x));
+      builder_[operands.emplace_back(array)].is_result = true;
     }
     report(lowered);
     lowered.program = std::move(builder_).finish();
@@ -60,6 +64,18 @@ class Lowering {
     if (!x) return;
     Readers& readers = readers_[x.id];
     if (step == nullptr || readers.last != step) readers = {readers.count + 1, step};
+  }
+
+  /// -1 unless the operand is dense and small.
+  std::int32_t streamed_array(const Value& x, std::size_t operand) {
+    if (options_.layouts[operand] != OperandLayout::dense || x.size() == 0 ||
+        x.size() > kAlwaysUnrolled || getenv("LW_NODIRECT"))
+      return -1;
+    const std::int32_t array = values_.new_array(x.type());
+    builder_[array].role = ssa::Array::Role::streamed;
+    builder_[array].is_shared = false;
+    builder_[array].place = static_cast<Index>(operand);
+    return array;
   }
 
   [[nodiscard]] bool are_unrolled(const Values& values) const {
@@ -234,7 +250,7 @@ class Lowering {
   }
 
   const Graph& graph_;
-  LoweringOptions options_;
+  const LoweringOptions& options_;
   ssa::Builder builder_;
   ValueTable values_;
   Sums sums_;
@@ -244,11 +260,10 @@ class Lowering {
 
 }  // namespace
 
-Lowered lower(std::shared_ptr<const Graph> graph, std::vector<bool> shared,
-              LoweringOptions options) {
+Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options) {
   Lowered lowered;
   lowered.graph = std::move(graph);
-  lowered.shared = std::move(shared);
+  lowered.layouts = options.layouts;
   Lowering(*lowered.graph, options).run(lowered);
   return lowered;
 }

@@ -6,7 +6,15 @@
 
 namespace lanewise {
 
+/// How an argument or an output lies in the caller's memory. No item's bits depend on that.
+enum class OperandLayout : std::uint8_t {
+  strided,
+  dense,   ///< the items lie end to end, and no element is narrower than a word
+  shared,  ///< an argument is the same for every item, and an output is summed over them
+};
+
 struct LoweringOptions {
+  std::vector<OperandLayout> layouts;  ///< of the arguments, then of the outputs
   /// A careful program doubts no item. It calls the kernels for all but plain arithmetic.
   bool is_careful = false;
   bool estimates_roots = false;  ///< the machine has `inverse_root_estimate`
@@ -21,16 +29,14 @@ struct Lowered {
 
   std::shared_ptr<const Graph> graph;
   ssa::Program program;
-  std::vector<bool> shared;        ///< by argument
-  std::vector<const Step*> calls;  ///< by number. Absent inputs have no array.
-  std::vector<std::int32_t> arguments, outputs;
+  std::vector<OperandLayout> layouts;
+  std::vector<std::int32_t> operands;  ///< their arrays
+  std::vector<const Step*> calls;      ///< by number. Absent inputs have no array.
   /// An array of two words, or -1 if both are always 0: the item's alarm, and its `info`.
   std::int32_t status = -1;
 };
 
-/// `shared` says which arguments are the same for every item. No item's bits depend on that.
-Lowered lower(std::shared_ptr<const Graph> graph, std::vector<bool> shared,
-              LoweringOptions options);
+Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options);
 
 /// Whether a program for this graph has instructions for arithmetic on this type.
 inline bool is_native_to(const Graph& graph, DType dtype) {

@@ -70,8 +70,8 @@ Order without_dead(const Program& program, std::span<const Id> order,
   return live;
 }
 
-/// Moves each store up to where its value is made, which frees a register. That of a variable must
-/// still follow the uses of what it replaces.
+/// Moves each store, and the shuffles for it, up to where its value is made, which frees a
+/// register. That of a variable must still follow the uses of what it replaces.
 Order with_early_stores(const Program& program, const Order& order,
                         const std::vector<Id>& enclosing) {
   std::vector<Id> position(program.instructions.size());
@@ -84,10 +84,13 @@ Order with_early_stores(const Program& program, const Order& order,
     after[at] = position[i] = at;
     const Id value = x.operands[1];
     if (x.opcode == Opcode::store && x.operands[0] == kNone && enclosing[value] == enclosing[i]) {
-      const bool is_variable = program.arrays[x.array].role == Role::variable;
-      after[at] = std::max(position[value],
-                           is_variable ? std::max(last_touched[x.array], last_boundary) : 0);
+      const Role role = program.arrays[x.array].role;
+      after[at] =
+          std::max({after[position[value]], role == Role::temporary ? 0 : last_touched[x.array],
+                    role == Role::variable ? last_boundary : 0});
     }
+    if (x.opcode == Opcode::interleave_lower || x.opcode == Opcode::interleave_upper)
+      after[at] = std::max(after[position[x.operands[0]]], after[position[value]]);
     if (x.opcode >= Opcode::loop) last_boundary = at;
     if (x.array >= 0) last_touched[x.array] = std::max(last_touched[x.array], after[at]);
     for (const Id operand : x.operands) {
@@ -109,7 +112,7 @@ Id hoist_shared(Program& program, Order& order, const std::vector<Id>& enclosing
   std::vector<bool> varies(program.instructions.size());
   // A variable's first value must be stored again for each item, if later ones differ.
   const auto is_varying_variable = [&](std::int32_t array) {
-    return program.arrays[array].role == Role::variable && !program.arrays[array].is_shared;
+    return program.arrays[array].role != Role::temporary && !program.arrays[array].is_shared;
   };
   for (auto first = order.begin(), end = first; first != order.end(); first = end) {
     end = std::find_if(first + 1, order.end(), [&](Id i) { return enclosing[i] == kNone; });
@@ -178,7 +181,7 @@ void place_arrays(Program& program) {
   for (std::size_t k = 0; k < lives.size(); ++k) {
     const Array& array = program.arrays[k];
     auto [first, end] = lives[k];
-    if (end == kNone && !array.is_result) continue;
+    if (array.role == Role::streamed || (end == kNone && !array.is_result)) continue;
     const bool is_given = array.role == Role::argument || array.role == Role::constants;
     if (is_given || end == kNone) first = array.is_shared ? kNone : program.shared;
     const bool serves_every_tile = first < program.shared && end >= program.shared;

@@ -16,6 +16,8 @@ namespace lanewise::ssa {
 /// A value, which is the number of the instruction that computes it.
 using Id = std::int32_t;
 inline constexpr Id kNone = -1;
+/// The part of a vector within which shuffles are cheap.
+inline constexpr Index kBlockBytes = 16;
 
 /// What a value is.
 enum class Kind : std::uint8_t {
@@ -45,6 +47,11 @@ enum class Kind : std::uint8_t {
 #define LANEWISE_ENUMERATE(name) name,
 enum class Opcode : std::uint8_t {
   LANEWISE_FOR_EACH_ARITHMETIC_OPCODE(LANEWISE_ENUMERATE)
+
+  /// The words of a and b in turn, from the lower or upper half of each block of their vectors.
+  /// These alone mix lanes, to transpose streamed arrays.
+  interleave_lower,
+  interleave_upper,
 
   /// The bits k.
   constant,
@@ -100,6 +107,9 @@ struct Array {
     variable,   ///< it may be stored again
     argument,   ///< the caller fills it
     constants,  ///< the caller fills it once, with `bits`
+    /// Dense items in the caller's memory, for machine code alone. Each block of a vector moves the
+    /// consecutive words from word k of the first of that block's items.
+    streamed,
   };
 
   Index size = 0;
@@ -109,7 +119,7 @@ struct Array {
   std::vector<std::int64_t> bits = {};
 
   /// Its first entry among those of the program, or -1 if it is dead. Arrays share entries where
-  /// their lives allow.
+  /// their lives allow. That of a streamed array is its operand's number.
   Index place = -1;
 };
 

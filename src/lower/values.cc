@@ -1,6 +1,7 @@
 #include "lower/values.h"
 
 #include "ir/entries.h"
+#include "lower/streaming.h"
 
 namespace lanewise {
 namespace {
@@ -21,6 +22,13 @@ Position position_of(Index entry, const Extents& shape) {
 
 void ValueTable::set_table(const Value& x, std::vector<Entry> entries) {
   held_[x.id].table = std::move(entries);
+}
+
+void ValueTable::set_array(const Value& x, std::int32_t array) {
+  Held& held = held_[x.id];
+  if (builder_[array].role != Role::streamed) return void(held.array = array);
+  held.streamed = array;
+  held.table.assign(x.size(), kUnread);
 }
 
 void ValueTable::set_step(const Step& step, bool is_unrolled, bool defers) {
@@ -84,7 +92,12 @@ Entry ValueTable::entry(const Value& x, Position at) {
   const Offset number = source_of(whole(shape), at);
   if (number.is_constant() && !held.table.empty()) {
     Entry& known = held.table[number.constant];
-    return known.re != ssa::kNone ? known : known = compute_(*held.deferred, at);
+    if (known.re != ssa::kNone) return known;
+    if (held.streamed < 0) return known = compute_(*held.deferred, at);
+    const int words = words_in(x.dtype());
+    known = {load_streamed(builder_, held.streamed, words * number.constant)};
+    if (words == 2) known.im = load_streamed(builder_, held.streamed, 2 * number.constant + 1);
+    return known;
   }
   const bool is_computed = held.deferred != nullptr && held.table.empty() && held.array < 0;
   return is_computed ? compute_(*held.deferred, at) : load(x, number);

@@ -36,7 +36,7 @@ class ValueTable {
   }
 
   void set_table(const Value& x, std::vector<Entry> entries);
-  void set_array(const Value& x, std::int32_t array) { held_[x.id].array = array; }
+  void set_array(const Value& x, std::int32_t array);
   /// Defers a step, unless its readers would repeat the work or too many are deferred under it.
   void set_step(const Step& step, bool is_unrolled, bool defers);
 
@@ -70,8 +70,8 @@ class ValueTable {
 
  private:
   struct Held {
-    std::vector<Entry> table;  ///< of a deferred value, only what has been read
-    std::int32_t array = -1;
+    std::vector<Entry> table;  ///< of a deferred or streamed value, only what has been read
+    std::int32_t array = -1, streamed = -1;
     const Step* deferred = nullptr;
     int steps = 0;           ///< that reading an entry would compute
     bool is_pinned = false;  ///< a deferred step may yet read it

@@ -118,7 +118,7 @@ std::string Executable::path(const Backend* backend) const {
   const std::vector<bool> none(flat->arguments.size() + flat->outputs.size());
   if (const auto runner = runner_for(*backend, none)) {
     return message("in tiles, on the ", backend->name(), " back end, ",
-                   runner->code().is_machine_code() ? "as machine code" : "by an interpreter");
+                   runner->has_machine_code() ? "as machine code" : "by an interpreter");
   }
   const std::string reason = against_tiles(*flat, none);
   return by_calls +

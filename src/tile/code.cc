@@ -9,6 +9,10 @@ namespace {
 using ssa::Opcode;
 
 constexpr Index kLine = 64;
+/// A wide tile spreads the cost of starting one. These are the most bytes of an entry, and of all
+/// entries, which should stay in L1. A call of kernels costs so much more that L2 will do.
+constexpr Index kWidest = 1024, kRoom = 12 << 10;
+constexpr Index kWidestWithCalls = 256, kRoomWithCalls = 128 << 10;
 
 Index cost_of(const ssa::Program& program) {
   constexpr Index kTypicalTrips = 4;  // of a loop that stops when it has converged
@@ -33,65 +37,66 @@ Index cost_of(const ssa::Program& program) {
 
 }  // namespace
 
-TileCode::TileCode(Lowered from, const TiledBackend& host)
-    : lowered(std::move(from)),
-      backend(host),
-      kernels(*host.tile_kernels(lowered.program.real)),
-      segments(segments_of(lowered.program)),
-      cost(cost_of(lowered.program)),
-      keeps_frames_(
-          std::ranges::any_of(segments, [](const ssa::Segment& x) { return x.call >= 0; })) {
-  if (const auto emitter = cpu::make_emitter(host.name(), lowered.program.real)) generate(*emitter);
-  if (machine_) return;
-  streams.clear();
-  values_ = place_values(lowered.program);
-  constexpr Index kTileBytes = 128 << 10;
-  const Index entries = lowered.program.entries + values_.count;
-  stride = bytes = std::max<Index>(256 * entries <= kTileBytes ? 256 : kLine, kernels.vector_bytes);
+TileCode::TileCode(const std::shared_ptr<const Graph>& graph, LoweringOptions options,
+                   const TiledBackend& host)
+    : kernels(*host.tile_kernels(graph->real)), backend(host) {
+  options.is_careful = options.is_careful || !kernels.has_fma;
+  options.estimates_roots = kernels.estimates_roots;
+  if (const auto emitter = cpu::make_emitter(host.name(), graph->real)) {
+    take(lower(graph, options));
+    generate(*emitter);
+    if (machine) return;
+  }
+  std::ranges::replace(options.layouts, OperandLayout::dense, OperandLayout::strided);
+  take(lower(graph, options));
+  values = place_values(lowered.program);
+  const bool is_small =
+      kWidestWithCalls * (lowered.program.entries + values.count) <= kRoomWithCalls;
+  pass_bytes = stride = bytes = is_small ? kWidestWithCalls : kLine;
+}
+
+void TileCode::take(Lowered program) {
+  lowered = std::move(program);
+  segments = segments_of(lowered.program);
+  cost = cost_of(lowered.program);
+  has_calls = std::ranges::any_of(segments, [](const ssa::Segment& x) { return x.call >= 0; });
 }
 
 void TileCode::generate(cpu::Emitter& emitter) {
   const ssa::Program& program = lowered.program;
   cpu::Layout layout{.interleaved = cpu::best_interleaving(program, emitter.machine)};
   if (const char* w = std::getenv("LW_W")) layout.interleaved = std::atoi(w);
-  pass_bytes_ = layout.interleaved * kernels.vector_bytes;
-
-  // A wide tile spreads the cost of starting each transpose. It should stay in L1 for that, but a
-  // call of kernels costs so much more that L2 will do.
-  Index room = keeps_frames_ ? 128 << 10 : 16 << 10;
-  if (const char* w = std::getenv("LW_ROOM")) room = std::atoi(w) << 10;
-  for (bytes = pass_bytes_; bytes < 256 && 2 * bytes * program.entries <= room;) bytes *= 2;
+  pass_bytes = layout.interleaved * kernels.vector_bytes;
+  const Index widest = has_calls ? kWidestWithCalls : kWidest;
+  const Index room = has_calls ? kRoomWithCalls : kRoom;
+  for (bytes = pass_bytes; bytes < widest && 2 * bytes * program.entries <= room;) bytes *= 2;
   // With a stride of a power of two, a pass would use only some of the cache's sets.
-  layout.stride = stride = bytes > std::max(pass_bytes_, kLine) && keeps_frames_
-                               ? bytes + std::max(pass_bytes_, kLine)
-                               : bytes;
+  const Index padding = std::max(pass_bytes, kLine);
+  layout.stride = stride = has_calls && bytes > padding ? bytes + padding : bytes;
+  // Addresses have 32 bits.
+  if (program.entries * stride + std::ssize(program.instructions) * pass_bytes >= Index{1} << 31)
+    return;
 
   constexpr Index kMostPrefetched = 1024;  // the hardware follows longer items by itself
-  int operand = 0;
-  for (const auto* arrays : {&lowered.arguments, &lowered.outputs}) {
-    for (const std::int32_t k : *arrays) {
-      const ssa::Array& array = program.arrays[k];
-      if (array.place >= 0 && !array.is_shared && array.size <= kMostPrefetched &&
-          !std::getenv("LW_NOPF")) {
-        streams.push_back({operand, array.size});
-        layout.prefetched.push_back(
-            static_cast<int>((array.size * pass_bytes_ + kLine - 1) / kLine));
-      }
-      ++operand;
-    }
+  const Index kLeastAhead = getenv("LW_AHEAD") ? atoi(getenv("LW_AHEAD"))
+                                               : 2048;  // in bytes, to cover the memory's latency
+  for (int operand = 0; operand < std::ssize(lowered.operands); ++operand) {
+    const ssa::Array& array = program.arrays[lowered.operands[operand]];
+    if (lowered.layouts[operand] != OperandLayout::dense || array.place < 0 ||
+        array.size > kMostPrefetched || getenv("LW_NOPF"))
+      continue;
+    const Index ahead =
+        array.size * (array.role == ssa::Array::Role::streamed ? pass_bytes : bytes);
+    layout.prefetched.push_back({operand, static_cast<int>(std::max(ahead, kLeastAhead) / kLine),
+                                 static_cast<int>((array.size * pass_bytes + kLine - 1) / kLine)});
   }
-  // Addresses have 32 bits.
-  if ((program.entries + std::ssize(program.instructions)) * pass_bytes_ +
-          program.entries * stride >=
-      Index{1} << 31)
-    return;
-  machine_ = cpu::generate(program, layout, emitter);
+  machine = cpu::generate(program, layout, emitter);
   if (std::getenv("LW_SAY"))
     fprintf(
         stderr,
         "instr %zu shared %d cost %ld W %d bytes %ld entries %ld frame %ld code %zu calls %zu\n",
         program.instructions.size(), program.shared, cost, layout.interleaved, bytes,
-        program.entries, machine_->frame_bytes, emitter.code().size(), segments.size());
+        program.entries, machine->frame_bytes, emitter.code().size(), segments.size());
   if (const char* f = std::getenv("LW_DUMP")) {
     FILE* o = fopen(f, "wb");
     fwrite(emitter.code().data(), 1, emitter.code().size(), o);
@@ -100,22 +105,8 @@ void TileCode::generate(cpu::Emitter& emitter) {
 }
 
 Index TileCode::frame_bytes() const {
-  if (!machine_) return values_.count * bytes;
-  return machine_->frame_bytes * (keeps_frames_ ? bytes / pass_bytes_ : 1);
-}
-
-void TileCode::run(std::size_t k, const Entries& tile, std::byte* frame,
-                   std::span<const std::byte*> ahead) const {
-  if (!machine_)
-    return kernels.interpret(lowered.program, segments[k], values_.places.data(), tile,
-                             {frame, bytes, bytes});
-  const auto* const constants = static_cast<const std::byte*>(machine_->constants.get());
-  for (Index done = 0; done < bytes; done += pass_bytes_) {
-    machine_->segments[k](tile.first + done, frame, constants, ahead.data());
-    if (keeps_frames_) frame += machine_->frame_bytes;
-    const Index moved = done + pass_bytes_ < bytes ? pass_bytes_ : -done;  // back, at the end
-    for (std::size_t i = 0; i < ahead.size(); ++i) ahead[i] += moved * streams[i].words;
-  }
+  if (!machine) return values.count * bytes;
+  return machine->frame_bytes * (has_calls ? bytes / pass_bytes : 1);
 }
 
 }  // namespace lanewise

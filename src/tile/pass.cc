@@ -45,8 +45,7 @@ class Pass {
   }
 
   [[nodiscard]] DType held_as(const ConstView& x) const {
-    return x.dtype() == DType::boolean ? runner_.code().lowered.program.real
-                                       : compute_type(x.dtype());
+    return x.dtype() == DType::boolean ? runner_.real() : compute_type(x.dtype());
   }
 
   [[nodiscard]] bool is_addressable(const ConstView& x) const {

@@ -4,22 +4,29 @@
 #include "core/batch.h"
 #include "core/pool.h"
 #include "core/threads.h"
+#include "tile/tile.h"
 
 namespace lanewise {
 namespace {
+
+/// The last, unless it is too short to fill tiles well.
+int axis_for_tiles(const Shape& batch) {
+  constexpr Index kLongEnough = 256;
+  int best = batch.size() - 1;
+  for (int axis = best - 1; axis >= 0 && batch[best] < kLongEnough; --axis) {
+    if (batch[axis] > batch[best]) best = axis;
+  }
+  return best;
+}
 
 /// How a batch is cut into tiles, and those into ranges. It depends on the batch alone, so a sum
 /// over the ranges has the same order on any number of threads.
 class Cut {
  public:
-  Cut(const View& any_stack, const TileCode& code)
-      : batch_(any_stack.batch_shape()), items_(code.items()) {
+  Cut(const Shape& batch, int axis, const TileCode& code)
+      : batch_(batch), items_(code.items()), axis_(axis) {
     constexpr Index kMostRanges = 256;
     constexpr Index kRangeCost = 100'000;
-    axis_ = batch_.size() - 1;
-    for (int axis = axis_ - 1; axis >= 0 && batch_[axis_] < 4 * items_; --axis) {
-      if (batch_[axis] > batch_[axis_]) axis_ = axis;
-    }
     tiles_per_run_ = (batch_[axis_] + items_ - 1) / items_;
     tiles_ = element_count(batch_) / batch_[axis_] * tiles_per_run_;
     const Index cost = code.cost * code.bytes / code.kernels.vector_bytes;
@@ -58,15 +65,36 @@ class Cut {
   Index tiles_per_run_, tiles_, ranges_;
 };
 
-Lowered lowered_for(const TiledBackend& backend, std::shared_ptr<const Graph> graph,
-                    std::vector<bool> shared, bool is_careful) {
-  const TileKernels& kernels = *backend.tile_kernels(graph->real);
-  shared.resize(graph->arguments.size());
-  return lower(std::move(graph), std::move(shared),
-               {is_careful || !kernels.has_fma, kernels.estimates_roots});
-}
-
 }  // namespace
+
+/// The code for one layout of the operands, and the tiles that threads have left for it.
+class TileRunner::Variant : public TileCode {
+ public:
+  using TileCode::TileCode;
+  Variant(const Variant&) = delete;
+  Variant& operator=(const Variant&) = delete;
+  ~Variant() {
+    for (std::atomic<Tile*>& place : idle_) delete place.load();  // NOLINT(*-owning-memory)
+  }
+
+  std::unique_ptr<Tile> borrow() {
+    for (std::atomic<Tile*>& place : idle_) {
+      if (place.load(std::memory_order_relaxed) == nullptr) continue;
+      if (Tile* const idle = place.exchange(nullptr)) return std::unique_ptr<Tile>(idle);
+    }
+    return std::make_unique<Tile>(*this);
+  }
+
+  void give_back(std::unique_ptr<Tile> tile) {
+    for (std::atomic<Tile*>& place : idle_) {
+      Tile* none = nullptr;
+      if (place.compare_exchange_strong(none, tile.get())) return void(tile.release());  // NOLINT
+    }
+  }
+
+ private:
+  std::array<std::atomic<Tile*>, 64> idle_ = {};
+};
 
 /// One thread's work on some tiles of a call. Doubted items wait until they fill a careful tile.
 class TileRunner::Range {
@@ -75,10 +103,10 @@ class TileRunner::Range {
         std::span<double> totals)
       : runner_(runner), call_(call), stacks_(stacks), status_(status), totals_(totals) {}
 
-  void run(const Cut& cut, Index first, Index end) {
+  void run(Variant& code, const Cut& cut, Index first, Index end) {
     constexpr Index kTilesSummedInPlace = 64;  // after which the sums go on in double precision
-    const Index width = runner_.code_.items();
-    std::unique_ptr<Tile> tile = runner_.borrow();
+    const Index width = code.items();
+    std::unique_ptr<Tile> tile = code.borrow();
     std::vector<ItemRun> runs(stacks_.size());
     std::vector<Index> doubted;
     TileItems items = items_of(runs);
@@ -90,7 +118,7 @@ class TileRunner::Range {
         left = runs[0].count;
       }
       items.count = std::min(left, width);
-      items.continues = left >= 2 * width;
+      items.continues = left > width;
       for (ItemRun& run : runs) run.count = items.count;
       if (k == first) tile->prepare(call_, items);
       raise(tile->run(items, doubted));
@@ -105,7 +133,7 @@ class TileRunner::Range {
       if (k + 1 < end) poll();
     }
     redo();
-    runner_.give_back(std::move(tile));
+    code.give_back(std::move(tile));
   }
 
  private:
@@ -119,7 +147,7 @@ class TileRunner::Range {
 
   void set_aside(std::span<const ItemRun> runs, Index item) {
     if (careful_ == nullptr) {
-      careful_ = &runner_.careful();
+      careful_ = &runner_.variant({}, true);
       waiting_.assign(runs.begin(), runs.end());
       offsets_.resize(runs.size());
     }
@@ -128,7 +156,7 @@ class TileRunner::Range {
           static_cast<std::byte*>(runs[i].data) - static_cast<std::byte*>(waiting_[i].data);
       offsets_[i].push_back(bytes / size_of(runs[i].dtype) + runs[i].offset_of(item));
     }
-    if (std::ssize(offsets_[0]) == careful_->code_.items()) redo();
+    if (std::ssize(offsets_[0]) == careful_->items()) redo();
   }
 
   void redo() {
@@ -153,61 +181,53 @@ class TileRunner::Range {
   std::span<const View> stacks_;
   const Status& status_;
   std::span<double> totals_;
-  TileRunner* careful_ = nullptr;
+  Variant* careful_ = nullptr;
   std::vector<ItemRun> waiting_;             // the doubted items, by stack
   std::vector<std::vector<Index>> offsets_;  // theirs
 };
 
-TileRunner::TileRunner(std::shared_ptr<const Graph> graph, std::vector<bool> alike,
-                       const TiledBackend& backend, bool is_careful)
-    : alike_(std::move(alike)),
-      summed_(alike_.begin() + graph->arguments.size(), alike_.end()),
-      code_(lowered_for(backend, std::move(graph), alike_, is_careful), backend) {}
-
-TileRunner::~TileRunner() {
-  for (std::atomic<Tile*>& place : idle_) delete place.load();  // NOLINT(*-owning-memory)
-}
-
-TileRunner& TileRunner::careful() {
-  return *careful_.get(true, [&] {
-    return std::make_shared<TileRunner>(code_.lowered.graph, alike_, code_.backend, true);
+TileRunner::Variant& TileRunner::variant(const std::vector<bool>& dense, bool is_careful) {
+  return *variants_.get({dense, is_careful}, [&] {
+    LoweringOptions options{.layouts = {}, .is_careful = is_careful};
+    for (std::size_t i = 0; i < alike_.size(); ++i) {
+      const bool is_dense = i < dense.size() && dense[i];
+      options.layouts.push_back(alike_[i]  ? OperandLayout::shared
+                                : is_dense ? OperandLayout::dense
+                                           : OperandLayout::strided);
+    }
+    return std::make_shared<Variant>(graph_, std::move(options), backend_);
   });
 }
 
-std::unique_ptr<Tile> TileRunner::borrow() {
-  for (std::atomic<Tile*>& place : idle_) {
-    if (place.load(std::memory_order_relaxed) == nullptr) continue;
-    if (Tile* const idle = place.exchange(nullptr)) return std::unique_ptr<Tile>(idle);
-  }
-  return std::make_unique<Tile>(code_, summed_);
-}
-
-void TileRunner::give_back(std::unique_ptr<Tile> tile) {
-  for (std::atomic<Tile*>& place : idle_) {
-    Tile* none = nullptr;
-    if (place.compare_exchange_strong(none, tile.get())) return void(tile.release());  // NOLINT
-  }
-}
+bool TileRunner::has_machine_code() { return variant({}, false).machine.has_value(); }
 
 void TileRunner::run(const Shape& batch, std::vector<View> stacks, const Status& status,
                      const Context& context) {
   if (status.info) stacks.push_back(status.info);
   merge_batch_axes(batch, stacks);
-  const Cut cut(stacks[0], code_);
+  const int axis = axis_for_tiles(stacks[0].batch_shape());
 
+  std::vector<bool> dense;
   std::vector<const View*> summed;
   Index sums = 0;
-  for (std::size_t i = 0; i < summed_.size(); ++i) {
-    if (!summed_[i]) continue;
-    const View& stack = *summed.emplace_back(&stacks[code_.lowered.arguments.size() + i]);
-    sums += stack.rows() * stack.cols();
+  for (int i = 0; i < std::ssize(alike_); ++i) {
+    const View& x = stacks[i];
+    const Index size = x.rows() * x.cols();
+    const bool is_flat =
+        (x.cols() == 1 || x.col_stride() == 1) && (x.rows() == 1 || x.row_stride() == x.cols());
+    dense.push_back(is_flat && x.strides()[axis] == size && size_of(x.dtype()) >= size_of(real()));
+    if (i < graph_->arguments.size() || !alike_[i]) continue;
+    summed.push_back(&x);
+    sums += size;
   }
+  Variant& code = variant(dense, false);
+  const Cut cut(stacks[0].batch_shape(), axis, code);
   std::vector<double> totals(cut.ranges() * sums);
 
   const std::uint64_t call = ++calls_;
   parallel_for({thread_count(context), &context.interrupted}, cut.ranges(), [&](Index range) {
     Range(*this, call, stacks, status, std::span(totals).subspan(range * sums, sums))
-        .run(cut, cut.first_tile(range), cut.first_tile(range + 1));
+        .run(code, cut, cut.first_tile(range), cut.first_tile(range + 1));
   });
 
   Index next = 0;

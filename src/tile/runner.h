@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "core/memo.h"
-#include "tile/tile.h"
+#include "tile/code.h"
 
 namespace lanewise {
 
@@ -14,12 +14,11 @@ class TileRunner {
   /// `alike` says which arguments are the same for every item, then which outputs are summed over
   /// them.
   TileRunner(std::shared_ptr<const Graph> graph, std::vector<bool> alike,
-             const TiledBackend& backend, bool is_careful = false);
-  TileRunner(const TileRunner&) = delete;
-  TileRunner& operator=(const TileRunner&) = delete;
-  ~TileRunner();
+             const TiledBackend& backend)
+      : graph_(std::move(graph)), alike_(std::move(alike)), backend_(backend) {}
 
-  [[nodiscard]] const TileCode& code() const { return code_; }
+  [[nodiscard]] DType real() const { return graph_->real; }
+  [[nodiscard]] bool has_machine_code();
 
   /// The stacks are the arguments and then the results, none complex or of a half type, that
   /// broadcast to the batch. The parts of a complex row alternate. A result that is summed has one
@@ -28,17 +27,16 @@ class TileRunner {
            const Context& context);
 
  private:
+  class Variant;
   class Range;
 
-  std::unique_ptr<Tile> borrow();
-  void give_back(std::unique_ptr<Tile> tile);
-  /// That of the items which this one doubts. It is made when the first turns up.
-  TileRunner& careful();
+  /// `dense` says which operands are, and may be empty.
+  Variant& variant(const std::vector<bool>& dense, bool is_careful);
 
-  std::vector<bool> alike_, summed_;
-  TileCode code_;
-  Memo<bool, TileRunner> careful_;
-  std::array<std::atomic<Tile*>, 64> idle_ = {};
+  std::shared_ptr<const Graph> graph_;
+  std::vector<bool> alike_;
+  const TiledBackend& backend_;
+  Memo<std::pair<std::vector<bool>, bool>, Variant> variants_;
   std::atomic<std::uint64_t> calls_ = 0;
 };
 

@@ -48,18 +48,22 @@ void move_pairs(const Entries& entries, Index count, std::byte* memory, bool joi
 
 }  // namespace
 
-Tile::Tile(const TileCode& code, const std::vector<bool>& summed)
+Tile::Tile(const TileCode& code)
     : code_(code),
-      summed_(summed),
+      arguments_(code.lowered.graph->arguments.size()),
       word_(size_of(code.lowered.program.real)),
       tile_{allocate(code.lowered.program.entries * code.stride), code.bytes, code.stride},
       sums_{nullptr, code.bytes, code.bytes},
       frame_(allocate(code.frame_bytes())),
-      ahead_(code.streams.size()),
+      addresses_(code.lowered.operands.size() * (code.bytes / code.pass_bytes)),
       calls_(code.lowered.calls.size()) {
   Index sums = 0;
-  for (std::size_t i = 0; i < summed.size(); ++i)
-    sums += summed[i] ? array(code.lowered.outputs[i]).size : 0;
+  for (const std::int32_t k : code.lowered.operands) {
+    if (staged_.size() >= arguments_ && is_shared(staged_.size())) sums += array(k).size;
+    const bool is_streamed = array(k).role == ssa::Array::Role::streamed;
+    staged_.push_back(is_streamed ? allocate(array(k).size * code.pass_bytes + ssa::kBlockBytes)
+                                  : nullptr);
+  }
   sums_.first = allocate(sums * code.bytes);
   for (const ssa::Array& x : code.lowered.program.arrays) {
     for (Index e = 0; e < std::ssize(x.bits) && x.place >= 0; ++e) {
@@ -127,7 +131,7 @@ void Tile::move(const ItemRun& run, const Entries& entries, bool loads) const {
   const Index size = size_of(run.dtype);
   with_real_of(std::min(size, word_), [&]<class Part>(Part) {  // little-endian
     const Index parts = size / Index{sizeof(Part)};
-    for (Index item = 0; item < (loads ? code_.items() : run.count); ++item) {
+    for (Index item = 0; item < (loads ? entries.bytes / word_ : run.count); ++item) {
       Part* const matrix =
           static_cast<Part*>(run.data) + parts * run.offset_of(std::min(item, run.count - 1));
       std::byte* held = entries.first + item * word_;
@@ -143,24 +147,58 @@ void Tile::move(const ItemRun& run, const Entries& entries, bool loads) const {
   });
 }
 
-void Tile::compute(bool shared, const TileItems& items) {
-  const std::vector<std::int32_t>& arguments = code_.lowered.arguments;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const ssa::Array& x = array(arguments[i]);
-    if (x.place >= 0 && x.size > 0 && code_.lowered.shared[i] == shared)
-      move(items.operands[i], tile_.from(x.place), true);
+void Tile::load(bool shared, const TileItems& items, Index passes) {
+  for (std::size_t i = 0; i < arguments_; ++i) {
+    const ssa::Array& x = array(code_.lowered.operands[i]);
+    if (staged_[i] != nullptr || is_shared(i) != shared || x.place < 0 || x.size == 0) continue;
+    move(items.operands[i], {tile_[x.place], passes * code_.pass_bytes, tile_.stride}, true);
   }
-  for (std::size_t k = 0; k < code_.segments.size(); ++k) {
-    const ssa::Segment& segment = code_.segments[k];
+}
+
+/// The last pass of a run works on copies of the streamed operands, since it would go beyond them.
+void Tile::aim(const TileItems& items, Index passes) {
+  const std::size_t count = staged_.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (code_.lowered.layouts[i] != OperandLayout::dense) continue;
+    const Index size = array(code_.lowered.operands[i]).size;
+    auto* const data = static_cast<std::byte*>(items.operands[i].data);
+    for (Index pass = 0; pass < passes; ++pass)
+      addresses_[pass * count + i] = data + pass * size * code_.pass_bytes;
+    if (items.continues || staged_[i] == nullptr) continue;
+    addresses_[(passes - 1) * count + i] = staged_[i];
+    const Index lanes = code_.pass_bytes / word_;
+    for (Index lane = 0; lane < lanes && i < arguments_; ++lane) {
+      const Index item = std::min((passes - 1) * lanes + lane, items.count - 1);
+      std::memcpy(staged_[i] + lane * size * word_, data + item * size * word_, size * word_);
+    }
+  }
+}
+
+void Tile::compute(bool shared, Index passes) {
+  const TileCode& code = code_;
+  for (std::size_t k = 0; k < code.segments.size(); ++k) {
+    const ssa::Segment& segment = code.segments[k];
     if (segment.is_shared != shared) continue;
-    code_.run(k, tile_, frame_, ahead_);
+    if (code.machine) {
+      cpu::Segment* const function = code.machine->segments[k];
+      const auto* const constants = static_cast<const std::byte*>(code.machine->constants.get());
+      const Index frame_step = code.has_calls ? code.machine->frame_bytes : 0;
+      for (Index pass = 0; pass < passes; ++pass)
+        function(tile_.first + pass * code.pass_bytes, frame_ + pass * frame_step, constants,
+                 &addresses_[pass * staged_.size()]);
+    } else {
+      code.kernels.interpret(code.lowered.program, segment, code.values.places.data(), tile_,
+                             {frame_, code.bytes, code.bytes});
+    }
     if (segment.call < 0) continue;
     for (const auto& task : calls_[segment.call]) task();
   }
 }
 
 void Tile::prepare(std::uint64_t call, const TileItems& items) {
-  if (std::exchange(prepared_for_, call) != call) compute(true, items);
+  if (std::exchange(prepared_for_, call) == call) return;
+  load(true, items, code_.bytes / code_.pass_bytes);
+  compute(true, code_.bytes / code_.pass_bytes);
 }
 
 std::int32_t Tile::status_word(Index entry, Index item) const {
@@ -170,14 +208,11 @@ std::int32_t Tile::status_word(Index entry, Index item) const {
 }
 
 std::int32_t Tile::run(const TileItems& items, std::vector<Index>& doubted) {
-  for (std::size_t i = 0; i < ahead_.size(); ++i) {
-    const auto [operand, words] = code_.streams[i];
-    const ItemRun& run = items.operands[operand];
-    const bool is_dense = items.continues && run.batch_stride * size_of(run.dtype) == words * word_;
-    ahead_[i] =
-        is_dense ? static_cast<const std::byte*>(run.data) + words * code_.bytes : tile_.first;
-  }
-  compute(false, items);
+  const Index lanes = code_.pass_bytes / word_;
+  const Index passes = (items.count + lanes - 1) / lanes;
+  load(false, items, passes);
+  aim(items, passes);
+  compute(false, passes);
 
   std::int32_t alarms = 0;
   if (code_.lowered.status >= 0) {
@@ -186,15 +221,18 @@ std::int32_t Tile::run(const TileItems& items, std::vector<Index>& doubted) {
     alarms = std::accumulate(words, words + items.count * word_ / 4, 0, std::bit_or());
   }
   Entries totals = sums_;
-  const std::span outputs = items.operands.subspan(code_.lowered.arguments.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::int32_t k = code_.lowered.outputs[i];
-    if (!summed_[i]) {
-      if (array(k).size > 0) move(outputs[i], entries_of(k), false);
-      continue;
+  for (std::size_t i = arguments_; i < staged_.size(); ++i) {
+    const ssa::Array& x = array(code_.lowered.operands[i]);
+    if (is_shared(i)) {
+      add_to_sums(totals, tile_.from(x.place), x.size, items.count, alarms);
+      totals = totals.from(x.size);
+    } else if (staged_[i] == nullptr && x.size > 0) {
+      move(items.operands[i], {tile_[x.place], passes * code_.pass_bytes, tile_.stride}, false);
+    } else if (staged_[i] != nullptr && !items.continues) {
+      const Index done = (passes - 1) * lanes;
+      std::memcpy(static_cast<std::byte*>(items.operands[i].data) + done * x.size * word_,
+                  staged_[i], (items.count - done) * x.size * word_);
     }
-    add_to_sums(totals, entries_of(k), array(k).size, items.count, alarms);
-    totals = totals.from(array(k).size);
   }
   return alarms != 0 || items.info != nullptr ? report(items, alarms, doubted) : 0;
 }
@@ -214,7 +252,7 @@ void Tile::add_to_sums(const Entries& totals, const Entries& terms, Index size, 
 
 std::int32_t Tile::report(const TileItems& items, std::int32_t alarms,
                           std::vector<Index>& doubted) const {
-  const std::span outputs = items.operands.subspan(code_.lowered.arguments.size());
+  const std::span outputs = items.operands.subspan(arguments_);
   std::int32_t flags = 0;
   for (Index item = 0; item < items.count; ++item) {
     const std::int32_t alarm = alarms != 0 ? status_word(0, item) : 0;

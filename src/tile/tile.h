@@ -10,13 +10,12 @@ struct TileItems {
   std::span<const ItemRun> operands;  ///< the arguments, then the outputs
   const ItemRun* info = nullptr;
   Index count = 0;
-  bool continues = false;  ///< a next tile follows in each operand
+  bool continues = false;  ///< more items follow in each operand
 };
 
 class Tile {
  public:
-  /// `summed` says which outputs are summed over the items.
-  Tile(const TileCode& code, const std::vector<bool>& summed);
+  explicit Tile(const TileCode& code);
 
   /// Runs what items share, unless it has for this call.
   void prepare(std::uint64_t call, const TileItems& items);
@@ -31,10 +30,15 @@ class Tile {
     return code_.lowered.program.arrays[k];
   }
   [[nodiscard]] Entries entries_of(std::int32_t k) const { return tile_.from(array(k).place); }
+  [[nodiscard]] bool is_shared(std::size_t operand) const {
+    return code_.lowered.layouts[operand] == OperandLayout::shared;
+  }
   std::byte* allocate(Index bytes);
 
   void bind(int call);
-  void compute(bool shared, const TileItems& items);
+  void aim(const TileItems& items, Index passes);
+  void compute(bool shared, Index passes);
+  void load(bool shared, const TileItems& items, Index passes);
   void move(const ItemRun& run, const Entries& entries, bool loads) const;
   [[nodiscard]] std::int32_t status_word(Index entry, Index item) const;
   void add_to_sums(const Entries& totals, const Entries& terms, Index size, Index count,
@@ -43,12 +47,13 @@ class Tile {
                       std::vector<Index>& doubted) const;
 
   const TileCode& code_;
-  const std::vector<bool>& summed_;
+  std::size_t arguments_;
   Index word_;  // its bytes
   std::vector<std::shared_ptr<void>> memory_;
   Entries tile_, sums_;
   std::byte* frame_;
-  std::vector<const std::byte*> ahead_;
+  std::vector<std::byte*> addresses_;  // of the dense operands, for each pass
+  std::vector<std::byte*> staged_;     // room for one pass of each streamed operand
   std::vector<std::vector<std::function<void()>>> calls_;  // the tasks of each
   std::uint64_t prepared_for_ = 0;
 };

@@ -261,7 +261,7 @@ class Codegen : public TargetTest {
 
     const Index bytes = interleaved * kernels().vector_bytes;
     const Index gap = longest > 0 ? 0 : std::array{0, 0, 64, 4096, 70'016}[random() % 5];
-    const cpu::Layout layout{bytes + gap, interleaved, {3, 0, 600}};
+    const cpu::Layout layout{bytes + gap, interleaved, {{0, 0, 3}, {2, 7, 600}}};
     const auto emitter = cpu::make_emitter(backend().name(), dtype());
     ASSERT_NE(emitter, nullptr);
     const std::optional<cpu::MachineCode> generated = generate(program, layout, *emitter);
@@ -278,14 +278,14 @@ class Codegen : public TargetTest {
     const Entries wanted{allocate(program.entries * bytes), bytes, bytes};
     const Entries scratch{allocate(values.count * bytes), bytes, bytes};
     std::byte* const frame = allocate(code.frame_bytes);
-    const std::array<const std::byte*, 3> ahead = {frame, nullptr, found.first};
+    const std::array<std::byte*, 3> operands = {frame, nullptr, found.first};
 
     // The second tile of items shows whether the first has spared what they share.
     for (const bool shared : {true, false, false}) {
       const std::uint64_t data = random();
       run_part<R>(program, shared, found, data, [&](std::size_t k) {
         code.segments[k](found.first, frame, static_cast<std::byte*>(code.constants.get()),
-                         ahead.data());
+                         operands.data());
       });
       run_part<R>(program, shared, wanted, data, [&](std::size_t k) {
         kernels().interpret(program, segments[k], values.places.data(), wanted, scratch);

@@ -15,13 +15,13 @@ using ssa::Opcode;
 constexpr DType kReal = DType::float64;
 
 ssa::Program lowered(std::initializer_list<Extents> shapes,
-                     FunctionRef<Value(const Values&)> function, std::vector<bool> shared = {}) {
+                     FunctionRef<Value(const Values&)> function, std::vector<OperandLayout> layouts = {}) {
   const auto graph = std::make_shared<Graph>(kReal);
   for (const Extents& shape : shapes) graph->add_argument({kReal, shape});
   graph->outputs.push_back(function(graph->arguments));
   graph->eliminate_dead_steps();
-  shared.resize(shapes.size());
-  return lower(graph, shared, {}).program;
+  layouts.resize(shapes.size() + 1);
+  return lower(graph, {layouts}).program;
 }
 
 /// Of those that run for each item.
@@ -58,7 +58,7 @@ TEST(Lowering, WhatItemsShareRunsOnce) {
       return multiply(x[0], broadcast(sum(map(EntryFunction::sqrt, x[1]), 1, 1), x[0].shape()));
     };
     EXPECT_GT(count(lowered({{1, n}, {1, n}}, weighted), {Opcode::sqrt}), 0);
-    EXPECT_EQ(count(lowered({{1, n}, {1, n}}, weighted, {false, true}), {Opcode::sqrt}), 0);
+    EXPECT_EQ(count(lowered({{1, n}, {1, n}}, weighted, {OperandLayout::strided, OperandLayout::shared}), {Opcode::sqrt}), 0);
   }
 }
 
@@ -88,7 +88,7 @@ TEST(Lowering, TheGradientOfManyIndexingsTakesNoPassForEach) {
     graph.eliminate_dead_steps();
     const auto gradient =
         specialise(*differentiate(graph, {.mode = Mode::vjp, .moving = {true}, .seeded = {true}}));
-    return count(lower(gradient, {false, false}, {}).program, {Opcode::loop});
+    return count(lower(gradient, {std::vector(3, OperandLayout::strided)}).program, {Opcode::loop});
   };
   EXPECT_EQ(loops_at(700), loops_at(1400));
 }

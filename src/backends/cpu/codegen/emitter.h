@@ -10,18 +10,18 @@
 namespace lanewise::cpu {
 
 /// Generated code is some functions of this type, which use no stack beyond saving registers. Its
-/// calling convention on x86-64 is always System V's. All four are aligned to a vector.
+/// calling convention on x86-64 is always System V's. The first three are aligned to a vector.
 ///   tile       the entries of the program's arrays
 ///   frame      values that had to leave their registers
 ///   constants  `Emitter::Machine::constant_bytes` of each
-///   ahead      a table of addresses to prefetch from
+///   operands   for each operand that is dense, the address of the pass's first item
 #ifdef __x86_64__
 using Segment = __attribute__((sysv_abi)) void(std::byte* tile, std::byte* frame,
                                                const std::byte* constants,
-                                               const std::byte* const* ahead);
+                                               std::byte* const* operands);
 #else
 using Segment = void(std::byte* tile, std::byte* frame, const std::byte* constants,
-                     const std::byte* const* ahead);
+                     std::byte* const* operands);
 #endif
 
 /// A register of some kind, or memory. Registers are numbered from 0 in each kind.
@@ -61,6 +61,9 @@ class Emitter {
   /// A value of any kind has a whole vector's room in the frame.
   virtual void load(ssa::Kind kind, int to, Place from) = 0;
   virtual void store(ssa::Kind kind, Place to, int from) = 0;
+  /// Moves block j of a vector from or to operands[operand] + bytes + j apart, at any alignment.
+  virtual void move_blocks(bool loads, int vector, int operand, std::int32_t bytes,
+                           std::int32_t apart) = 0;
   /// An arithmetic instruction. `to` may be the register of any operands, and is so for one of a
   /// fused product's wherever that can be.
   virtual void compute(ssa::Opcode opcode, int to, const std::array<Place, 3>& operands,
@@ -74,8 +77,9 @@ class Emitter {
   /// masks, any lane of any of them is true.
   virtual void end_loop(Place counter, std::int32_t step, std::int32_t end,
                         std::span<const int> masks) = 0;
-  /// Fetches into the second cache the lines at ahead[stream] + 64 k, for `count` k from `first`.
-  virtual void prefetch(int stream, int first, int count) = 0;
+  /// Fetches into the second cache the lines at operands[operand] + 64 k, for `count` k from
+  /// `first`.
+  virtual void prefetch(int operand, int first, int count) = 0;
 
   /// Ends the emitting. The code may be copied anywhere.
   [[nodiscard]] virtual std::span<const std::byte> code() = 0;

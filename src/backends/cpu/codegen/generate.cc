@@ -31,6 +31,7 @@ class Generator {
     files_[0].resize(machine_.vectors);
     files_[1].resize(machine_.masks);
     files_[2].resize(machine_.offsets);
+    for (const Layout::Lines& lines : unfetched_) lines_ += lines.count;
     list_uses();
   }
 
@@ -239,7 +240,21 @@ class Generator {
     return {Place::In::tile, static_cast<std::int8_t>(offset), static_cast<std::int32_t>(bytes)};
   }
 
+  void stream(const Instruction& x, int copy) {
+    const ssa::Array& array = program_.arrays[x.array];
+    const bool loads = x.opcode == Opcode::load;
+    const int reg = loads ? occupy(value(now_, copy), least_needed(Kind::word))
+                          : in_register(value(x.operands[1], copy));
+    const Index bytes =
+        x.immediate * size_of(program_.real) + copy * array.size * machine_.vector_bytes;
+    emitter_.move_blocks(loads, reg, static_cast<int>(array.place),
+                         static_cast<std::int32_t>(bytes),
+                         static_cast<std::int32_t>(array.size * ssa::kBlockBytes));
+    release_operands(copy);
+  }
+
   void move(const Instruction& x, int copy) {
+    if (program_.arrays[x.array].role == ssa::Array::Role::streamed) return stream(x, copy);
     const Place entry = entry_of(x, copy);
     Value& result = value(now_, copy);
     if (x.opcode == Opcode::store) {
@@ -296,14 +311,13 @@ class Generator {
   /// Spreads the fetches evenly over the instructions, so that they overlap the arithmetic.
   void prefetch() {
     constexpr int kAtOnce = 2;
-    const Index total = std::reduce(layout_.prefetched.begin(), layout_.prefetched.end());
     const Index length = std::ssize(program_.instructions) - program_.shared;
-    while (fetched_ < total && fetched_ * length <= total * (now_ - program_.shared)) {
-      while (line_ == layout_.prefetched[stream_]) ++stream_, line_ = 0;
-      const int count = std::min(kAtOnce, layout_.prefetched[stream_] - line_);
-      emitter_.prefetch(stream_, line_, count);
-      line_ += count;
+    while (!unfetched_.empty() && fetched_ * length <= lines_ * (now_ - program_.shared)) {
+      Layout::Lines& next = unfetched_.back();
+      const int count = std::min(kAtOnce, next.count);
+      emitter_.prefetch(next.operand, std::exchange(next.first, next.first + count), count);
       fetched_ += count;
+      if ((next.count -= count) == 0) unfetched_.pop_back();
     }
   }
 
@@ -335,8 +349,8 @@ class Generator {
   ssa::Places frame_;
   std::vector<std::int64_t> constants_;
   Id now_ = 0;
-  int stream_ = 0, line_ = 0;
-  Index fetched_ = 0;
+  std::vector<Layout::Lines> unfetched_ = layout_.prefetched;
+  Index lines_ = 0, fetched_ = 0;
 };
 
 }  // namespace

@@ -11,8 +11,11 @@ namespace lanewise::cpu {
 struct Layout {
   Index stride = 0;     ///< the bytes from one entry of a tile to the next
   int interleaved = 1;  ///< the vectors of each entry that one pass of the code computes
-  /// For each address in a segment's `ahead`, how many cache lines a pass fetches from there.
-  std::vector<int> prefetched = {};
+  /// Cache lines for each pass to fetch, counted from its own first item of an operand.
+  struct Lines {
+    int operand, first, count;
+  };
+  std::vector<Lines> prefetched = {};
 };
 
 struct MachineCode {

@@ -23,6 +23,7 @@ enum : Bits {
   kFrintm = 0x4E219800, kFrintn = 0x4E218800, kFminnm = 0x4EA0C400, kFmaxnm = 0x4E20C400,
   kFcmgt  = 0x6EA0E400, kFcmge  = 0x6E20E400, kFcmeq  = 0x4E20E400,
   kAdd    = 0x4EA08400, kSub    = 0x6EA08400, kCmeq   = 0x6EA08C00, kCmgt   = 0x4EA03400,
+  kZip1   = 0x4E803800, kZip2   = 0x4E807800,
   // On vectors of any type.
   kAnd    = 0x4E201C00, kOrr    = 0x4EA01C00, kEor    = 0x6E201C00, kBic    = 0x4E601C00,
   kBsl    = 0x6E601C00, kBit    = 0x6EA01C00, kBif    = 0x6EE01C00, kNot    = 0x6E205800,
@@ -65,6 +66,13 @@ class Neon final : public Emitter {
     kind == Kind::offset ? access(kStrX, general(from), to) : access(kStrQ, from, to);
   }
 
+  void move_blocks(bool loads, int vector, int operand, std::int32_t bytes,
+                   std::int32_t /*apart*/) override {
+    access(kLdrX, kScratch, kOperands, 8 * operand);
+    if (bytes % 16 != 0) add(kScratch, kScratch, std::exchange(bytes, 0));
+    access(loads ? kLdrQ : kStrQ, vector, kScratch, bytes);
+  }
+
   void compute(Opcode opcode, int to, const std::array<Place, 3>& operands,
                int immediate) override {
     const auto a = operands[0].reg, b = operands[1].reg, c = operands[2].reg;
@@ -80,6 +88,8 @@ class Neon final : public Emitter {
       case rint:                           return emit(sized(kFrintn), to, a);
       case minimum:                        return emit(sized(kFminnm), to, a, b);
       case maximum:                        return emit(sized(kFmaxnm), to, a, b);
+      case interleave_lower:               return emit(sized(kZip1), to, a, b);
+      case interleave_upper:               return emit(sized(kZip2), to, a, b);
       case int_add:                        return emit(sized(kAdd), to, a, b);
       case int_subtract:                   return emit(sized(kSub), to, a, b);
       case less:                           return emit(sized(kFcmgt), to, b, a);
@@ -129,16 +139,25 @@ class Neon final : public Emitter {
     loops_.pop_back();
   }
 
-  void prefetch(int stream, int first, int count) override {
+  void prefetch(int operand, int first, int count) override {
     constexpr int kPldl2keep = 2;
-    access(kLdrX, kScratch, kAhead, 8 * stream);
+    access(kLdrX, kScratch, kOperands, 8 * operand);
     for (int k = first; k < first + count; ++k) access(kPrfm, kPldl2keep, kScratch, 64 * k);
   }
 
   std::span<const std::byte> code() override { return std::as_bytes(std::span(code_)); }
 
  private:
-  enum : int { kTile, kFrame, kConstants, kAhead, kScratch = 15, kAddress, kImmediate, kZero = 31 };
+  enum : int {
+    kTile,
+    kFrame,
+    kConstants,
+    kOperands,
+    kScratch = 15,
+    kAddress,
+    kImmediate,
+    kZero = 31
+  };
   static constexpr int kSpare = 31;  // a vector
   enum Condition : Bits { kNotEqual = 1, kLess = 11 };
   static constexpr Bits kZeroFlag = 4;

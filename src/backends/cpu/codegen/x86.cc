@@ -40,6 +40,7 @@ class X86 final : public Emitter {
       : Emitter(description), is_double_(real == DType::float64) {}
 
   std::size_t begin() override {
+    pointed_at_ = -1;
     const std::size_t start = x_.getSize();
     x_.sub(x_.rdi, -bias(machine.vector_bytes));
     x_.sub(x_.rsi, -bias(machine.vector_bytes));
@@ -65,6 +66,23 @@ class X86 final : public Emitter {
     x_.vmovaps(address(to), vector(from));
   }
 
+  void move_blocks(bool loads, int reg, int operand, std::int32_t bytes,
+                   std::int32_t apart) override {
+    point_at(operand);
+    const auto block = [&](int j) { return x_.ptr[x_.rax + (bytes + j * apart)]; };
+    const Xbyak::Ymm whole = vector(reg);
+    const bool is_whole = apart == ssa::kBlockBytes;
+    const Xmm first = is_whole ? Xmm(whole) : Xmm(reg);
+    loads ? x_.vmovups(first, block(0)) : x_.vmovups(block(0), first);
+    for (int j = 1; j < machine.vector_bytes / ssa::kBlockBytes && !is_whole; ++j) {
+      if (is_avx512()) {
+        loads ? x_.vinsertf32x4(whole, whole, block(j), j) : x_.vextractf32x4(block(j), whole, j);
+      } else {
+        loads ? x_.vinsertf128(whole, whole, block(j), j) : x_.vextractf128(block(j), whole, j);
+      }
+    }
+  }
+
   void compute(Opcode opcode, int to, const std::array<Place, 3>& operands,
                int immediate) override {
     auto [a, b, c] = operands;
@@ -78,6 +96,7 @@ class X86 final : public Emitter {
 
   void offset(int to, int a, int b, std::int32_t step) override {
     if (a < 0) return x_.imul(general(to), general(b), step);
+    pointed_at_ = -1;
     if (step != 1) x_.imul(x_.rax, general(b), step);
     x_.lea(general(to), x_.ptr[general(a) + (step == 1 ? general(b) : x_.rax)]);
   }
@@ -85,6 +104,7 @@ class X86 final : public Emitter {
   void begin_loop(Place counter) override {
     x_.mov(address(counter, x_.qword), 0);
     x_.L(loops_.emplace_back());
+    pointed_at_ = -1;
   }
 
   void end_loop(Place counter, std::int32_t step, std::int32_t end,
@@ -105,8 +125,8 @@ class X86 final : public Emitter {
     loops_.pop_back();
   }
 
-  void prefetch(int stream, int first, int count) override {
-    x_.mov(x_.rax, x_.ptr[x_.rcx + 8 * stream]);
+  void prefetch(int operand, int first, int count) override {
+    point_at(operand);
     for (int k = first; k < first + count; ++k) x_.prefetcht1(x_.ptr[x_.rax + 64 * k]);
   }
 
@@ -154,6 +174,8 @@ class X86 final : public Emitter {
       case bit_or: case mask_or:           return REAL(vor, to, a, b);
       case bit_and_not: case mask_and_not: return REAL(vandn, to, a, b);
       case bit_xor:                        return REAL(vxor, to, a, b);
+      case interleave_lower:               return REAL(vunpckl, to, a, b);
+      case interleave_upper:               return REAL(vunpckh, to, a, b);
       case int_add:                        return INTEGER(vpadd, to, a, b);
       case int_subtract:                   return INTEGER(vpsub, to, a, b);
       default:                             return compare(opcode, to, a, b);
@@ -204,6 +226,11 @@ class X86 final : public Emitter {
     b.is_memory() ? FUSED(132, c.reg, b) : FUSED(213, b.reg, c);
   }
 
+  void point_at(int operand) {
+    if (std::exchange(pointed_at_, operand) != operand)
+      x_.mov(x_.rax, x_.ptr[x_.rcx + 8 * operand]);
+  }
+
   Place moved(Place from, int to) {
     load(Kind::word, to, from);
     return Place::of_register(to);
@@ -242,6 +269,7 @@ class X86 final : public Emitter {
   }
 
   bool is_double_;
+  int pointed_at_ = -1;  // the operand whose address rax holds
   Heap heap_;
   Xbyak::CodeGenerator x_{Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow, &heap_};
   std::deque<Xbyak::Label> loops_;  // the starts of those that are open

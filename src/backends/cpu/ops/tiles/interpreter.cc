@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "lower/ssa.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
@@ -119,6 +121,8 @@ void interpret(const ssa::Program& program, const ssa::Segment& segment, const s
         if (goes_on && offset(a) < program.instructions[a].immediate) now = a;
         break;
       }
+      case Opcode::interleave_lower:  // which only streamed arrays need, and it is given none
+      case Opcode::interleave_upper:
       case Opcode::call: break;  // which is between segments
     }
   }
