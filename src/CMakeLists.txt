@@ -25,7 +25,7 @@ foreach(group ops backends/reference/ops)
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
 endforeach()
 # Inlining the recorder into each algorithm would take several times as long, and gain nothing.
-file(GLOB recorders lower/small_*.cc)
+file(GLOB recorders CONFIGURE_DEPENDS lower/small_*.cc)
 set_source_files_properties(${recorders} PROPERTIES COMPILE_OPTIONS -fno-inline SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(lanewise PROPERTIES UNITY_BUILD ${LANEWISE_UNITY} UNITY_BUILD_MODE GROUP)
 

@@ -3,7 +3,7 @@
 
 #include "ir/operation.h"
 #include "lower/small_steps.h"
-#include "small/tile.h"
+#include "small/jacobi.h"
 
 namespace lanewise::recorded {
 
@@ -59,6 +59,33 @@ struct Matrix {
   std::vector<Pack<T>> packs;
 };
 
+template <class T>
+using Reals = Matrix<RealOf<T>>;
+
+/// Repeats sweep(pace), which changes the matrices and returns the lanes that have converged, and
+/// doubts the items that never do. `pace` is `full` until a lane has converged, and then 0.
+template <class T, class Sweep, class... Matrices>
+void iterate(RealOf<T> full, Sweep sweep, Matrices&... matrices) {
+  Words carried{reals<T>(full).id};
+  const auto save = [&] {
+    carried.resize(1);
+    (std::ranges::copy(matrices.words(), std::back_inserter(carried)), ...);
+  };
+  const auto restore = [&] {
+    auto rest = std::span<const ssa::Id>(carried).subspan(1);
+    ((rest = matrices.read(rest)), ...);
+    return Vec<T>{carried[0]};
+  };
+  save();
+  Recording::builder().repeat(kMostSweeps, carried, [&] {
+    const Mask<T> converged = sweep(restore());
+    carried[0] = hn::IfThenZeroElse(converged, reals<T>(full)).id;
+    save();
+    return hn::Not(converged).id;
+  });
+  doubt(hn::Gt(restore(), reals<T>(0)));
+}
+
 using Results = std::optional<std::vector<Words>>;
 
 struct SmallStep {
@@ -88,7 +115,9 @@ struct SmallStep {
 
 /// `inline_step` for LU, Cholesky and what rests on them.
 Results inline_elimination(const SmallStep& step);
-/// The same for QR, and for what takes Jacobi's rotations.
+/// The same for QR and the Hermitian eigenproblem.
 Results inline_orthogonal(const SmallStep& step);
+/// The same for the SVD and the polar factors.
+Results inline_svd(const SmallStep& step);
 
 }  // namespace lanewise::recorded

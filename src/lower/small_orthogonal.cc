@@ -1,37 +1,10 @@
-// QR, the Hermitian eigenproblem and the SVD, as instructions.
+// QR and the Hermitian eigenproblem, as instructions.
 #include "lower/small_matrix.h"
 #include "ops/common/eigen.h"
 #include "small/jacobi.h"
 
 namespace lanewise::recorded {
 namespace {
-
-template <class T>
-using Reals = Matrix<RealOf<T>>;
-
-/// Repeats `sweep`, which changes a and v and returns the lanes that have converged, and doubts the
-/// items that never do.
-template <class T>
-void iterate(Matrix<T>& a, Matrix<T>& v, FunctionRef<Mask<T>()> sweep) {
-  Reals<T> unconverged(1, 1);
-  const auto state = [&] {
-    Words all;
-    for (const Words& part : {a.words(), v.words(), unconverged.words()})
-      all.insert(all.end(), part.begin(), part.end());
-    return all;
-  };
-  Words carried = state();
-  const auto restore = [&] { unconverged.read(v.read(a.read(carried))); };
-  Recording::builder().repeat(kMostSweeps, carried, [&] {
-    restore();
-    const Mask<T> goes_on = hn::Not(sweep());
-    unconverged(0, 0) = {hn::IfThenElseZero(goes_on, reals<T>(1))};
-    std::ranges::copy(state(), carried.begin());
-    return goes_on.id;
-  });
-  restore();
-  doubt(hn::Gt(unconverged(0, 0).re, reals<T>(0)));
-}
 
 template <class T>
 Results eigh(Matrix<T> a, bool with_vectors) {
@@ -47,94 +20,16 @@ Results eigh(Matrix<T> a, bool with_vectors) {
     });
   };
   sweep();  // outside the loop, the identity costs nothing
-  if (n > 2) {
-    iterate(a, v, [&] {
-      a(2, 1) = splat(T{0});  // as each sweep leaves it
-      return sweep(), is_diagonal(a.tile(), n);
-    });
-  }
+  const auto tested_sweep = [&](Vec<T> /*pace*/) {
+    a(2, 1) = splat(T{0});  // as each sweep leaves it
+    sweep();
+    return is_diagonal(a.tile(), n);
+  };
+  if (n > 2) iterate<T>(1, tested_sweep, a, v);
   Reals<T> w(n, 1);
   for (int i = 0; i < n; ++i) w(i, 0) = {scaling.undo(a(i, i).re)};
   order_eigenpairs(w.packs.data(), v.tile(), n);
   return with_vectors ? Results{{w.words(), v.words()}} : Results{{w.words()}};
-}
-
-template <class T>
-Matrix<T> product(const Matrix<T>& a, const Matrix<T>& b) {
-  Matrix<T> c(a.rows, b.cols);
-  assign(c.tile(), c.rows, c.cols, [&](Index i, Index j) {
-    Pack<T> sum = splat(T{0});
-    for (int k = 0; k < a.cols; ++k) sum = add_product(sum, a(i, k), b(k, j));
-    return sum;
-  });
-  return c;
-}
-
-/// u vᴴ and v diag(s) vᴴ.
-template <class T>
-Results polar(const Matrix<T>& u, const Reals<T>& s, const Matrix<T>& vh) {
-  const int n = u.rows;
-  Matrix<T> scaled = vh;
-  assign(scaled.tile(), n, n, [&](Index i, Index j) { return scale(vh(i, j), s(i, 0).re); });
-  Matrix<T> p = product(vh.adjoint(), scaled);
-  assign(p.tile(), n, n, [&](Index i, Index j) {
-    return i == j ? from_real<T>(p(i, i).re) : i < j ? p(i, j) : conj(p(j, i));
-  });
-  return {{product(u, vh).words(), p.words()}};
-}
-
-/// The kernels go on to scale each column of the result by itself. That matters only to a column
-/// of the matrix whose squares are close to underflow, which this doubts.
-template <class T>
-Scaling<RealOf<T>> scale_for_svd(Matrix<T>& a) {
-  using Real = RealOf<T>;
-  constexpr Real kEps = std::numeric_limits<Real>::epsilon();
-  const int n = a.rows;
-  const Matrix<T> given = a;
-  const Scaling<Real> scaling = scale_block<T>(a.tile(), n, n, kOrthogonalisedSize<Real>);
-  for (int j = 0; j < n; ++j) {
-    Vec<T> size = abs1(given(0, j));
-    for (int i = 1; i < n; ++i) size = hn::Add(size, abs1(given(i, j)));
-    const Vec<T> least = reals<T>(kNegligibleSquare<Real> / kEps / kEps);
-    doubt(hn::And(hn::Gt(size, reals<T>(0)), hn::Lt(column_squares(a.tile(), n, j), least)));
-  }
-  return scaling;
-}
-
-/// With svdvals and polar.
-template <class T>
-Results svd(const SmallStep& step, Matrix<T> b) {
-  using Real = RealOf<T>;
-  const int n = b.rows;
-  const bool rotation = step.flags().rotation;
-  const Scaling<Real> scaling = scale_for_svd(b);
-  Matrix<T> v = Matrix<T>::identity(n);
-  const auto sweep = [&] {
-    for_each_plane(n, [&](int p, int q) {
-      const Rotation<T> turn = orthogonalising(b.tile(), n, p, q);
-      rotate_columns(b.tile(), n, p, q, turn);
-      rotate_columns(v.tile(), n, p, q, turn);
-    });
-  };
-  if (n > 2) sweep();
-  iterate(b, v, [&] { return sweep(), has_orthogonal_columns(b.tile(), n); });
-
-  Reals<T> s(n, 1);
-  for (int j = 0; j < n; ++j) s(j, 0) = {hn::Neg(hn::Sqrt(column_squares(b.tile(), n, j)))};
-  Matrix<T> u(n, n);
-  order_singular_vectors(b.tile(), v.tile(), n, s.packs.data(), !step.is(ops::polar), rotation);
-  find_left_vectors(b.tile(), n, s.packs.data(), rotation, u.tile());
-  for (Pack<Real>& value : s.packs) value = {scaling.undo(hn::Neg(value.re))};
-  if (step.is(ops::svdvals)) return {{s.words()}};
-  Matrix<T> vh = v.adjoint();
-  if (step.is(ops::polar)) {
-    doubt(hn::IsInf(s(0, 0).re));  // p may yet be finite
-    return polar(u, s, vh);
-  }
-  if constexpr (kIsComplex<T>) {
-    for (Pack<T>& entry : vh.packs) entry.im = hn::Add(entry.im, reals<T>(0));  // no -0
-  }
-  return {{u.words(), s.words(), vh.words()}};
 }
 
 /// Of a matrix that is not wide.
@@ -166,18 +61,15 @@ Results inlined(const SmallStep& step) {
     const bool pays = a.cols <= a.rows && a.rows <= (kIsComplex<T> ? 4 : 8);
     return pays && flags.signs != QrTask::Signs::lapack_or_nan ? qr(a, flags) : Results();
   }
-  if (a.rows != a.cols || a.rows > cpu::cutoffs::kUnrolled) return {};
-  if (step.is(ops::eigh) || step.is(ops::eigvalsh))
-    return eigh(read_below(a, flags), step.is(ops::eigh));
-  return kIsComplex<T> && a.rows > cpu::cutoffs::kUnrolledComplex ? Results() : svd(step, a);
+  return a.rows > cpu::cutoffs::kUnrolled ? Results()
+                                          : eigh(read_below(a, flags), step.is(ops::eigh));
 }
 
 }  // namespace
 
 Results inline_orthogonal(const SmallStep& step) {
-  return step.with_type(
-      {&ops::qr, &ops::eigh, &ops::eigvalsh, &ops::svd, &ops::svdvals, &ops::polar},
-      [&]<class T>(T) { return inlined<T>(step); });
+  return step.with_type({&ops::qr, &ops::eigh, &ops::eigvalsh},
+                        [&]<class T>(T) { return inlined<T>(step); });
 }
 
 }  // namespace lanewise::recorded

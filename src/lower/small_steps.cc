@@ -14,9 +14,11 @@ std::optional<std::vector<Words>> inline_step(ssa::Builder& builder, const Step&
     if (x && (x.size() == 0 || std::max(x.rows(), x.cols()) > kLargestInlinedSide)) return {};
   }
   const recorded::Recording recording(builder);
-  const recorded::SmallStep small{step, inputs};
-  recorded::Results results = inline_elimination(small);
-  return results ? results : inline_orthogonal(small);
+  for (const auto family :
+       {recorded::inline_elimination, recorded::inline_orthogonal, recorded::inline_svd}) {
+    if (recorded::Results results = family({step, inputs})) return results;
+  }
+  return {};
 }
 
 }  // namespace lanewise

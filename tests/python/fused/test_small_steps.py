@@ -1,9 +1,12 @@
 """The operations that a fused function holds as instructions, against the single calls."""
 
+import contextlib
+import io
 import itertools
 
 import numpy as np
 import pytest
+import torch
 
 import lanewise as lw
 from oracles import op
@@ -92,6 +95,13 @@ def one_triangle(a, upper):
     return np.where(lower.T if upper else lower, a, np.nan)
 
 
+def padded(a):
+    """a, by steps enough that a tile repays even the largest."""
+    for _ in range(4):
+        a = np.where(a == 7, 7, a)
+    return a
+
+
 def both_ways(name, flags, *operands):
     """The results of a step and of the single call. The step's bits must be each item's own."""
     reports = {} if name == "qr" else {"return_info": True}
@@ -100,8 +110,11 @@ def both_ways(name, flags, *operands):
         found = getattr(lw, name)(*x, **flags, **reports)
         return tuple(found) if isinstance(found, tuple) else (found,)
 
-    fused = lw.fuse(single, ndim=tuple(x.ndim - 1 for x in operands))
+    fused = lw.fuse(lambda a, *x: single(padded(a), *x), ndim=tuple(x.ndim - 1 for x in operands))
     found, expected = fused(*operands), single(*operands)
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        fused.explain()
+    assert "in tiles" in text.getvalue() or lw.get_backend() == "reference"
     some = np.random.default_rng(0).permutation(len(operands[0]))[:-9]
     for all_, part in zip(found, fused(*(x[some] for x in operands)), strict=True):
         known = ~np.isnan(part)
@@ -238,3 +251,41 @@ def test_the_smallest_values_of_a_diagonal_keep_their_digits(dtype):
     values = np.stack([np.ones(50), 0.7 * small, np.zeros(50)], axis=1).astype(dtype)
     found = lw.fuse(lambda a: lw.svdvals(a), ndim=2)(values[:, None] * np.eye(3, dtype=dtype))
     np.testing.assert_allclose(found, values, rtol=2 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_cofactors(dtype):
+    fused = lw.fuse(lambda a: lw.det(padded(a)), ndim=2)
+    for n in orders(dtype):
+        a, condition = matrices(n, dtype, False)
+        x = torch.tensor(a, requires_grad=True)
+        found, expected = (
+            [torch.autograd.grad(det, x, torch.ones_like(det))[0].numpy()]
+            for det in (fused(x), lw.det(x))
+        )
+        assert_close(found, expected, 4 * n * condition, n)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "inv", "det", "eigvalsh", "svdvals"])
+def test_constant_zeros_hide_no_failure(name):
+    def step(d):
+        x, y, z = d[..., 0], d[..., 1], d[..., 2]
+        rows = [[x, 0, 0], [0, y, 0.5], [0, 0.5, z]]
+        a = np.stack([np.stack(np.broadcast_arrays(*row, x)[:3], -1) for row in rows], -2)
+        return tuple(getattr(lw, name)(a, return_info=True))
+
+    d = np.array(list(itertools.product([2, 0, -1, np.nan], repeat=3)))
+    assert_close(lw.fuse(step, ndim=1)(d), step(d), 16, name)
+
+
+@pytest.mark.skipif(lw.get_backend() in {"portable", "reference"}, reason="they call the kernels")
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_ordinary_matrices_are_not_done_again(scale, rank):
+    """Those that are get the kernels' own bits, where these two steps round otherwise."""
+    x = np.random.default_rng(0).normal(size=(300, 3, rank))
+    a = (scale * x @ op(x, "T")).astype(np.float32)
+    shifted = a + np.float32(scale / 100) * np.eye(3, dtype=np.float32)
+    for name, flags, operand in ("svd", {}, a), ("inv", {"assume": "positive_definite"}, shifted):
+        found, expected = both_ways(name, flags, operand)
+        assert np.mean(largest(found[0] - expected[0]) == 0) < 0.05
