@@ -83,7 +83,8 @@ void iterate(RealOf<T> full, Sweep sweep, Matrices&... matrices) {
     save();
     return hn::Not(converged).id;
   });
-  doubt(hn::Gt(restore(), reals<T>(0)));
+  const Vec<T> pace = restore();
+  doubt(hn::Gt(pace, reals<T>(0)));
 }
 
 using Results = std::optional<std::vector<Words>>;

@@ -289,3 +289,12 @@ def test_ordinary_matrices_are_not_done_again(scale, rank):
     for name, flags, operand in ("svd", {}, a), ("inv", {"assume": "positive_definite"}, shifted):
         found, expected = both_ways(name, flags, operand)
         assert np.mean(largest(found[0] - expected[0]) == 0) < 0.05
+
+
+def test_partial_results_may_leave_the_range():
+    det = lw.fuse(lambda a: lw.det(padded(a)), ndim=2)
+    found = det(np.diag(np.float32([1e-7] * 6 + [1e10] * 2)))
+    np.testing.assert_allclose(found, 1e-22, rtol=1e-6)
+    # Its inverse overflows, and its cofactors do not.
+    a = torch.tensor([[1e-10, 1e10, 0], [0, 1e-10, 1e10], [0, 0, 1e-10]], requires_grad=True)
+    np.testing.assert_allclose(torch.autograd.grad(det(a), a)[0][2, 0], 1e20, rtol=1e-6)
