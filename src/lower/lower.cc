@@ -69,7 +69,7 @@ class Lowering {
   /// -1 unless the operand is dense and small.
   std::int32_t streamed_array(const Value& x, std::size_t operand) {
     if (options_.layouts[operand] != OperandLayout::dense || x.size() == 0 ||
-        x.size() > kAlwaysUnrolled || getenv("LW_NODIRECT"))
+        x.size() > kAlwaysUnrolled)
       return -1;
     const std::int32_t array = values_.new_array(x.type());
     builder_[array].role = ssa::Array::Role::streamed;

@@ -205,7 +205,11 @@ Program optimised(Program program, std::span<const Id> order) {
   const std::vector<Id> enclosing = enclosing_loops(program, order);
   Order live = with_early_stores(program, without_dead(program, order, enclosing), enclosing);
   program.shared = hoist_shared(program, live, enclosing);
-  renumber(program, live);
+  return reordered(std::move(program), live);
+}
+
+Program reordered(Program program, const Order& order) {
+  renumber(program, order);
   place_arrays(program);
   return program;
 }

@@ -43,6 +43,22 @@ std::vector<Id> last_uses(const Program& program) {
   return last;
 }
 
+std::vector<double> typical_trips(const Program& program) {
+  constexpr double kToConverge = 3;
+  std::vector<double> trips(program.instructions.size());
+  std::vector<double> around{1};
+  for (Index i = std::ssize(trips) - 1; i >= 0; --i) {
+    const auto& [opcode, operands, array, immediate, copy] = program.instructions[i];
+    if (opcode == Opcode::end) {
+      const auto most = static_cast<double>(program.instructions[operands[0]].immediate);
+      around.push_back(around.back() * (operands[1] == kNone ? most : kToConverge));
+    }
+    if (opcode == Opcode::loop) around.pop_back();
+    trips[i] = around.back();
+  }
+  return trips;
+}
+
 ValuePlaces place_values(const Program& program) {
   const std::vector<Id> last = last_uses(program);
   std::vector<Id> by_last_use(last.size());

@@ -96,6 +96,7 @@ struct Instruction {
   std::array<Id, 3> operands = {kNone, kNone, kNone};
   std::int32_t array = -1;
   std::int64_t immediate = 0;
+  std::uint8_t copy = 0;  ///< once it is interleaved, which vector of each entry it works on
 
   friend bool operator==(const Instruction&, const Instruction&) = default;
 };
@@ -149,6 +150,12 @@ std::vector<Segment> segments_of(const Program& program);
 /// For each value, the last instruction that needs it, or itself. One that a loop reads from
 /// outside lasts until that loop's `end`, and a shared one that items read outlasts the program.
 std::vector<Id> last_uses(const Program& program);
+
+/// About how many times each instruction runs, for one run of the program.
+std::vector<double> typical_trips(const Program& program);
+
+/// With the instructions in this order, and the arrays placed afresh.
+Program reordered(Program program, const std::vector<Id>& order);
 
 /// A place for each value, for a machine that keeps them all in memory.
 struct ValuePlaces {

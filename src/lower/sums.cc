@@ -105,7 +105,7 @@ bool Sums::is_skipped(Id factor) const {
 /// skipped.
 bool Sums::unrolls_product(const Value& a, const Value& b) {
   // Beyond this, decoding the instructions would take longer than running them.
-  const Index kMostTerms = getenv("LW_TERMS") ? atoi(getenv("LW_TERMS")) : 512;
+  constexpr Index kMostTerms = 512;
   const Index depth = a.cols();
   if (std::max({a.size(), b.size(), a.rows() * b.cols()}) > kMostUnrolled) return false;
   const std::array factors{values_.entries(a.transposed()), values_.entries(b)};  // by k

@@ -1,12 +1,12 @@
 #include "tile/code.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
+
+#include "backends/cpu/codegen/schedule.h"
 
 namespace lanewise {
 namespace {
-
-using ssa::Opcode;
 
 constexpr Index kLine = 64;
 /// A wide tile spreads the cost of starting one. These are the most bytes of an entry, and of all
@@ -15,24 +15,14 @@ constexpr Index kWidest = 1024, kRoom = 12 << 10;
 constexpr Index kWidestWithCalls = 256, kRoomWithCalls = 128 << 10;
 
 Index cost_of(const ssa::Program& program) {
-  constexpr Index kTypicalTrips = 4;  // of a loop that stops when it has converged
   constexpr Index kForEachEntryOfACall = 30;
-  std::vector<Index> costs{1};  // of each loop that is open
-  for (const ssa::Instruction& x : std::span(program.instructions).subspan(program.shared)) {
-    ++costs.back();
-    if (x.opcode == Opcode::loop) costs.push_back(0);
-    if (x.opcode == Opcode::end) {
-      const Index trips = x.operands[1] == ssa::kNone
-                              ? program.instructions[x.operands[0]].immediate
-                              : kTypicalTrips;
-      costs[costs.size() - 2] += trips * costs.back();
-      costs.pop_back();
-    }
-    if (x.opcode != Opcode::call) continue;
-    for (const std::int32_t array : program.calls[x.immediate].inputs)
-      costs.back() += kForEachEntryOfACall * program.arrays[array].size;
+  const std::vector<double> trips = typical_trips(program);
+  auto cost = static_cast<Index>(std::accumulate(trips.begin() + program.shared, trips.end(), 1.0));
+  for (const ssa::Call& call : program.calls) {
+    for (const std::int32_t array : call.inputs)
+      cost += kForEachEntryOfACall * program.arrays[array].size;
   }
-  return costs.back();
+  return cost;
 }
 
 }  // namespace
@@ -63,10 +53,12 @@ void TileCode::take(Lowered program) {
 }
 
 void TileCode::generate(cpu::Emitter& emitter) {
-  const ssa::Program& program = lowered.program;
-  cpu::Layout layout{.interleaved = cpu::best_interleaving(program, emitter.machine)};
-  if (const char* w = std::getenv("LW_W")) layout.interleaved = std::atoi(w);
-  pass_bytes = layout.interleaved * kernels.vector_bytes;
+  ssa::Program& program = lowered.program;
+  const int copies = cpu::best_copies(program, emitter.machine);
+  program = cpu::scheduled(std::move(program), copies, emitter.machine);
+  segments = segments_of(program);
+  pass_bytes = copies * kernels.vector_bytes;
+  cpu::Layout layout;
   const Index widest = has_calls ? kWidestWithCalls : kWidest;
   const Index room = has_calls ? kRoomWithCalls : kRoom;
   for (bytes = pass_bytes; bytes < widest && 2 * bytes * program.entries <= room;) bytes *= 2;
@@ -74,16 +66,16 @@ void TileCode::generate(cpu::Emitter& emitter) {
   const Index padding = std::max(pass_bytes, kLine);
   layout.stride = stride = has_calls && bytes > padding ? bytes + padding : bytes;
   // Addresses have 32 bits.
-  if (program.entries * stride + std::ssize(program.instructions) * pass_bytes >= Index{1} << 31)
+  if (program.entries * stride + std::ssize(program.instructions) * kernels.vector_bytes >=
+      Index{1} << 31)
     return;
 
   constexpr Index kMostPrefetched = 1024;  // the hardware follows longer items by itself
-  const Index kLeastAhead = getenv("LW_AHEAD") ? atoi(getenv("LW_AHEAD"))
-                                               : 2048;  // in bytes, to cover the memory's latency
+  constexpr Index kLeastAhead = 2048;      // in bytes, to cover the memory's latency
   for (int operand = 0; operand < std::ssize(lowered.operands); ++operand) {
     const ssa::Array& array = program.arrays[lowered.operands[operand]];
     if (lowered.layouts[operand] != OperandLayout::dense || array.place < 0 ||
-        array.size > kMostPrefetched || getenv("LW_NOPF"))
+        array.size > kMostPrefetched)
       continue;
     const Index ahead =
         array.size * (array.role == ssa::Array::Role::streamed ? pass_bytes : bytes);
@@ -91,17 +83,6 @@ void TileCode::generate(cpu::Emitter& emitter) {
                                  static_cast<int>((array.size * pass_bytes + kLine - 1) / kLine)});
   }
   machine = cpu::generate(program, layout, emitter);
-  if (std::getenv("LW_SAY"))
-    fprintf(
-        stderr,
-        "instr %zu shared %d cost %ld W %d bytes %ld entries %ld frame %ld code %zu calls %zu\n",
-        program.instructions.size(), program.shared, cost, layout.interleaved, bytes,
-        program.entries, machine->frame_bytes, emitter.code().size(), segments.size());
-  if (const char* f = std::getenv("LW_DUMP")) {
-    FILE* o = fopen(f, "wb");
-    fwrite(emitter.code().data(), 1, emitter.code().size(), o);
-    fclose(o);
-  }
 }
 
 Index TileCode::frame_bytes() const {

@@ -18,6 +18,7 @@
 #include <thread>
 
 #include "backends/cpu/codegen/generate.h"
+#include "backends/cpu/codegen/schedule.h"
 #include "core/tiles.h"
 #include "lower/builder.h"
 #include "support/fixtures.h"
@@ -261,10 +262,11 @@ class Codegen : public TargetTest {
 
     const Index bytes = interleaved * kernels().vector_bytes;
     const Index gap = longest > 0 ? 0 : std::array{0, 0, 64, 4096, 70'016}[random() % 5];
-    const cpu::Layout layout{bytes + gap, interleaved, {{0, 0, 3}, {2, 7, 600}}};
+    const cpu::Layout layout{bytes + gap, {{0, 0, 3}, {2, 7, 600}}};
     const auto emitter = cpu::make_emitter(backend().name(), dtype());
     ASSERT_NE(emitter, nullptr);
-    const std::optional<cpu::MachineCode> generated = generate(program, layout, *emitter);
+    const ssa::Program ordered = cpu::scheduled(program, interleaved, emitter->machine);
+    const std::optional<cpu::MachineCode> generated = generate(ordered, layout, *emitter);
     if (!generated) GTEST_SKIP() << "this system denies executable memory";
     const cpu::MachineCode& code = *generated;
 
@@ -274,7 +276,7 @@ class Codegen : public TargetTest {
     const auto allocate = [&](Index size) {
       return static_cast<std::byte*>(memory.emplace_back(allocate_aligned(size + 1)).get());
     };
-    const Entries found{allocate(program.entries * layout.stride), bytes, layout.stride};
+    const Entries found{allocate(ordered.entries * layout.stride), bytes, layout.stride};
     const Entries wanted{allocate(program.entries * bytes), bytes, bytes};
     const Entries scratch{allocate(values.count * bytes), bytes, bytes};
     std::byte* const frame = allocate(code.frame_bytes);
@@ -283,16 +285,18 @@ class Codegen : public TargetTest {
     // The second tile of items shows whether the first has spared what they share.
     for (const bool shared : {true, false, false}) {
       const std::uint64_t data = random();
-      run_part<R>(program, shared, found, data, [&](std::size_t k) {
+      run_part<R>(ordered, shared, found, data, [&](std::size_t k) {
         code.segments[k](found.first, frame, static_cast<std::byte*>(code.constants.get()),
                          operands.data());
       });
       run_part<R>(program, shared, wanted, data, [&](std::size_t k) {
         kernels().interpret(program, segments[k], values.places.data(), wanted, scratch);
       });
-      for (const ssa::Array& array : program.arrays) {
+      for (std::size_t k = 0; k < program.arrays.size(); ++k) {
+        const ssa::Array& array = program.arrays[k];
         for (Index e = 0; e < array.size && array.is_result && !shared; ++e)
-          ASSERT_TRUE(are_same<R>(found[array.place + e], wanted[array.place + e], bytes));
+          ASSERT_TRUE(
+              are_same<R>(found[ordered.arrays[k].place + e], wanted[array.place + e], bytes));
       }
     }
   }

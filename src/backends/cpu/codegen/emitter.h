@@ -73,10 +73,9 @@ class Emitter {
 
   /// Sets a counter in the frame to 0, and starts a loop. Loops nest.
   virtual void begin_loop(Place counter) = 0;
-  /// Adds `step` to the counter, and goes round again if that is below `end` and, if there are
-  /// masks, any lane of any of them is true.
-  virtual void end_loop(Place counter, std::int32_t step, std::int32_t end,
-                        std::span<const int> masks) = 0;
+  /// Adds `step` to the counter, and goes round again if that is below `end` and, unless the mask
+  /// is -1, any lane of it is true.
+  virtual void end_loop(Place counter, std::int32_t step, std::int32_t end, int mask) = 0;
   /// Fetches into the second cache the lines at operands[operand] + 64 k, for `count` k from
   /// `first`.
   virtual void prefetch(int operand, int first, int count) = 0;

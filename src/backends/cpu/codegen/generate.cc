@@ -25,9 +25,8 @@ class Generator {
         layout_(layout),
         emitter_(emitter),
         machine_(emitter.machine),
-        copies_(layout.interleaved),
         last_(ssa::last_uses(program)),
-        values_(program.instructions.size() * copies_) {
+        values_(program.instructions.size()) {
     files_[0].resize(machine_.vectors);
     files_[1].resize(machine_.masks);
     files_[2].resize(machine_.offsets);
@@ -60,7 +59,6 @@ class Generator {
  private:
   static constexpr Id kNever = std::numeric_limits<Id>::max();
 
-  /// One of the interleaved copies of an instruction's result. A constant or an offset has one.
   struct Value {
     Place home = {};  ///< where memory holds it, if it does
     Id next = 0;      ///< its next use, in `uses_`
@@ -91,8 +89,7 @@ class Generator {
       for (const Id operand : x.operands) {
         if (operand != kNone) uses_[--ends[operand] - 1] = i;
       }
-      for (int copy = 0; copy < copies_; ++copy)
-        values_[i * copies_ + copy] = {.next = ends[i] - 1, .kind = kind_of(x.opcode)};
+      values_[i] = {.next = ends[i] - 1, .kind = kind_of(x.opcode)};
       if (x.opcode == Opcode::store) next_store[x.array] = i;
       stays_in_array_[i] = x.opcode == Opcode::load && x.operands[0] == kNone &&
                            (program_.arrays[x.array].role != ssa::Array::Role::variable ||
@@ -100,11 +97,6 @@ class Generator {
     }
   }
 
-  [[nodiscard]] int copies_of(Id x) const {
-    const Opcode opcode = program_.instructions[x].opcode;
-    return opcode == Opcode::constant || kind_of(opcode) == Kind::offset ? 1 : copies_;
-  }
-  Value& value(Id x, int copy) { return values_[x * copies_ + std::min(copy, copies_of(x) - 1)]; }
   File& file_of(Kind kind) {
     return files_[kind == Kind::mask && machine_.masks == 0 ? 0 : static_cast<int>(kind)];
   }
@@ -167,11 +159,11 @@ class Generator {
     x.home = {};
   }
 
-  /// Frees what the operands of this copy of the current instruction no longer need.
-  void release_operands(int copy) {
+  /// Frees what the operands of the current instruction no longer need.
+  void release_operands() {
     for (const Id operand : program_.instructions[now_].operands) {
-      if (operand == kNone || (copies_of(operand) == 1 && copy + 1 < copies_)) continue;
-      Value& x = value(operand, copy);
+      if (operand == kNone) continue;
+      Value& x = values_[operand];
       if (uses_[x.next] > now_) continue;  // it is two of the operands
       while (uses_[x.next] <= now_) ++x.next;
       const bool is_last = uses_[x.next] == kNever;
@@ -184,7 +176,7 @@ class Generator {
   }
 
   /// The operand to leave in memory, or -1. One that is soon used again is better loaded.
-  int memory_operand(const Instruction& x, int copy) {
+  int memory_operand(const Instruction& x) {
     if (!machine_.has_memory_operands) return -1;
     const int last =
         x.opcode == Opcode::select
@@ -193,7 +185,7 @@ class Generator {
     int chosen = -1;
     Id farthest = kNone;
     for (int k = is_commutative(x.opcode) ? 0 : last; k <= last; ++k) {
-      const Value& operand = value(x.operands[k], copy);
+      const Value& operand = values_[x.operands[k]];
       if (operand.reg >= 0 || operand.kind != Kind::word ||
           std::ranges::count(x.operands, x.operands[k]) > 1)
         continue;
@@ -203,88 +195,84 @@ class Generator {
     }
     if (chosen < 0) return -1;
     const Register& rival = least_needed(Kind::word);
-    const Id again = use_after_now(value(x.operands[chosen], copy));
+    const Id again = use_after_now(values_[x.operands[chosen]]);
     return again < rival.next_use && again - now_ < kSoon ? -1 : chosen;
   }
 
-  void compute(const Instruction& x, int copy) {
+  void compute(const Instruction& x) {
     for (const Id operand : x.operands) {
-      if (operand != kNone && value(operand, copy).reg >= 0) in_register(value(operand, copy));
+      if (operand != kNone && values_[operand].reg >= 0) in_register(values_[operand]);
     }
-    const int in_memory = memory_operand(x, copy);
+    const int in_memory = memory_operand(x);
     std::array<Place, 3> places;
     for (int k = 0; k < 3 && x.operands[k] != kNone; ++k) {
-      Value& operand = value(x.operands[k], copy);
+      Value& operand = values_[x.operands[k]];
       places[k] = k == in_memory ? operand.home : Place::of_register(in_register(operand));
     }
     // The result takes the register of an operand that dies, the last if it can.
-    Value& result = value(now_, copy);
+    Value& result = values_[now_];
     File& file = file_of(result.kind);
     Register* to = nullptr;
     for (int k = 0; k < 3 && x.operands[k] != kNone; ++k) {
-      const Value& operand = value(x.operands[k], copy);
-      const bool is_done = copies_of(x.operands[k]) > 1 || copy + 1 == copies_;
-      if (operand.reg >= 0 && &file_of(operand.kind) == &file && is_done &&
-          use_after_now(operand) == kNever)
+      const Value& operand = values_[x.operands[k]];
+      if (operand.reg >= 0 && &file_of(operand.kind) == &file && use_after_now(operand) == kNever)
         to = &file[operand.reg];
     }
     if (to == nullptr) vacate(*(to = &least_needed(result.kind)));
-    release_operands(copy);
+    release_operands();
     emitter_.compute(x.opcode, occupy(result, *to), places, static_cast<int>(x.immediate));
   }
 
-  Place entry_of(const Instruction& x, int copy) {
+  Place entry_of(const Instruction& x) {
     const Index bytes = (program_.arrays[x.array].place + x.immediate) * layout_.stride +
-                        copy * machine_.vector_bytes;
-    const int offset = x.operands[0] == kNone ? -1 : in_register(value(x.operands[0], 0));
+                        x.copy * machine_.vector_bytes;
+    const int offset = x.operands[0] == kNone ? -1 : in_register(values_[x.operands[0]]);
     return {Place::In::tile, static_cast<std::int8_t>(offset), static_cast<std::int32_t>(bytes)};
   }
 
-  void stream(const Instruction& x, int copy) {
+  void stream(const Instruction& x) {
     const ssa::Array& array = program_.arrays[x.array];
     const bool loads = x.opcode == Opcode::load;
-    const int reg = loads ? occupy(value(now_, copy), least_needed(Kind::word))
-                          : in_register(value(x.operands[1], copy));
+    const int reg = loads ? occupy(values_[now_], least_needed(Kind::word))
+                          : in_register(values_[x.operands[1]]);
     const Index bytes =
-        x.immediate * size_of(program_.real) + copy * array.size * machine_.vector_bytes;
+        x.immediate * size_of(program_.real) + x.copy * array.size * machine_.vector_bytes;
     emitter_.move_blocks(loads, reg, static_cast<int>(array.place),
                          static_cast<std::int32_t>(bytes),
                          static_cast<std::int32_t>(array.size * ssa::kBlockBytes));
-    release_operands(copy);
+    release_operands();
   }
 
-  void move(const Instruction& x, int copy) {
-    if (program_.arrays[x.array].role == ssa::Array::Role::streamed) return stream(x, copy);
-    const Place entry = entry_of(x, copy);
-    Value& result = value(now_, copy);
+  void move(const Instruction& x) {
+    if (program_.arrays[x.array].role == ssa::Array::Role::streamed) return stream(x);
+    const Place entry = entry_of(x);
+    Value& result = values_[now_];
     if (x.opcode == Opcode::store) {
-      emitter_.store(Kind::word, entry, in_register(value(x.operands[1], copy)));
+      emitter_.store(Kind::word, entry, in_register(values_[x.operands[1]]));
     } else if (stays_in_array_[now_]) {
       result.home = entry;
     } else {
       emitter_.load(Kind::word, occupy(result, least_needed(Kind::word)), entry);
     }
-    release_operands(copy);
+    release_operands();
   }
 
   /// An offset's register holds bytes.
   void add_offsets(const Instruction& x) {
-    const int a = x.operands[0] == kNone ? -1 : in_register(value(x.operands[0], 0));
-    const int b = in_register(value(x.operands[1], 0));
-    release_operands(copies_ - 1);
-    emitter_.offset(occupy(value(now_, 0), least_needed(Kind::offset)), a, b,
+    const int a = x.operands[0] == kNone ? -1 : in_register(values_[x.operands[0]]);
+    const int b = in_register(values_[x.operands[1]]);
+    release_operands();
+    emitter_.offset(occupy(values_[now_], least_needed(Kind::offset)), a, b,
                     static_cast<std::int32_t>(x.immediate));
   }
 
   void end_loop(const Instruction& x) {
-    std::vector<int> masks;
-    for (int copy = 0; copy < copies_ && x.operands[1] != kNone; ++copy)
-      masks.push_back(in_register(value(x.operands[1], copy)));
+    const int mask = x.operands[1] == kNone ? -1 : in_register(values_[x.operands[1]]);
     const Index trips = program_.instructions[x.operands[0]].immediate;
     emitter_.end_loop(loops_.back(), static_cast<std::int32_t>(layout_.stride),
-                      static_cast<std::int32_t>(trips * layout_.stride), masks);
+                      static_cast<std::int32_t>(trips * layout_.stride), mask);
     loops_.pop_back();
-    for (int copy = 0; copy < copies_; ++copy) release_operands(copy);
+    release_operands();
     if (const auto done = outlasting_.extract(now_)) {
       for (Value* kept : done.mapped()) free_home(*kept);
     }
@@ -293,18 +281,16 @@ class Generator {
   void emit(const Instruction& x) {
     switch (x.opcode) {
       case Opcode::constant:
-        value(now_, 0).home = {
+        values_[now_].home = {
             Place::In::constants, -1,
             static_cast<std::int32_t>(constants_.size()) * machine_.constant_bytes};
         return constants_.push_back(x.immediate);
       case Opcode::offset: return add_offsets(x);
       case Opcode::loop:
         vacate_all();
-        return emitter_.begin_loop(loops_.emplace_back(value(now_, 0).home = new_frame_place()));
+        return emitter_.begin_loop(loops_.emplace_back(values_[now_].home = new_frame_place()));
       case Opcode::end: return end_loop(x);
-      default:
-        for (int copy = 0; copy < copies_; ++copy)
-          is_arithmetic(x.opcode) ? compute(x, copy) : move(x, copy);
+      default: is_arithmetic(x.opcode) ? compute(x) : move(x);
     }
   }
 
@@ -337,7 +323,6 @@ class Generator {
   const Layout& layout_;
   Emitter& emitter_;
   const Emitter::Machine& machine_;
-  int copies_;
   std::vector<Id> last_, uses_;
   std::vector<bool> stays_in_array_;  // a load that needs no instruction until it is used
   std::vector<Value> values_;

@@ -9,8 +9,7 @@
 namespace lanewise::cpu {
 
 struct Layout {
-  Index stride = 0;     ///< the bytes from one entry of a tile to the next
-  int interleaved = 1;  ///< the vectors of each entry that one pass of the code computes
+  Index stride = 0;  ///< the bytes from one entry of a tile to the next
   /// Cache lines for each pass to fetch, counted from its own first item of an operand.
   struct Lines {
     int operand, first, count;
@@ -24,9 +23,6 @@ struct MachineCode {
   AlignedMemory constants;
   Index frame_bytes = 0;  ///< that a pass needs
 };
-
-/// How many vectors of items to compute at once: 1, 2 or 4.
-int best_interleaving(const ssa::Program& program, const Emitter::Machine& machine);
 
 /// None if the system denies executable memory.
 std::optional<MachineCode> generate(const ssa::Program& program, const Layout& layout,

@@ -121,21 +121,18 @@ class Neon final : public Emitter {
     loops_.push_back(std::ssize(code_));
   }
 
-  void end_loop(Place counter, std::int32_t step, std::int32_t end,
-                std::span<const int> masks) override {
+  void end_loop(Place counter, std::int32_t step, std::int32_t end, int mask) override {
     access(kLdrX, kScratch, counter);
     add(kScratch, kScratch, step);
     access(kStrX, kScratch, counter);
     set(kImmediate, end);
     emit(kSubsX, kZero, kScratch, kImmediate);
-    if (!masks.empty()) {
-      int any = masks[0];
-      for (const int m : masks.subspan(1)) emit(kOrr, kSpare, std::exchange(any, kSpare), m);
-      emit(kUmaxv, kSpare, any);
+    if (mask >= 0) {
+      emit(kUmaxv, kSpare, mask);
       emit(kFmovW, kScratch, kSpare);
       emit(kCcmp | kLess << 12 | kZeroFlag, 0, kScratch);  // with 0, or "equal" past the end
     }
-    branch_back(masks.empty() ? kLess : kNotEqual, loops_.back());
+    branch_back(mask < 0 ? kLess : kNotEqual, loops_.back());
     loops_.pop_back();
   }
 

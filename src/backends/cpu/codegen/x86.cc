@@ -107,19 +107,16 @@ class X86 final : public Emitter {
     pointed_at_ = -1;
   }
 
-  void end_loop(Place counter, std::int32_t step, std::int32_t end,
-                std::span<const int> masks) override {
+  void end_loop(Place counter, std::int32_t step, std::int32_t end, int m) override {
     x_.add(address(counter, x_.qword), step);
     x_.cmp(address(counter, x_.qword), end);
-    if (masks.empty()) {
+    if (m < 0) {
       x_.jl(loops_.back());
     } else {
       Xbyak::Label done;
       x_.jge(done, Xbyak::CodeGenerator::T_NEAR);
-      for (const int m : masks) {
-        is_avx512() ? MASK(kortest, mask(m), mask(m)) : x_.vtestps(vector(m), vector(m));
-        x_.jnz(loops_.back());
-      }
+      is_avx512() ? MASK(kortest, mask(m), mask(m)) : x_.vtestps(vector(m), vector(m));
+      x_.jnz(loops_.back());
       x_.L(done);
     }
     loops_.pop_back();
