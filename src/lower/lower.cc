@@ -95,6 +95,15 @@ class Lowering {
            reader->results[0].size() == x.size();
   }
 
+  /// Whether x, or a sum with it, only goes to an operation that reads one triangle.
+  [[nodiscard]] bool is_half_read(const Value& x, bool follows_sum = true) const {
+    const auto [count, reader] = readers_[x.id];
+    if (count != 1 || reader == nullptr) return false;
+    if (reader->operation == &primitives::combine) return follows_sum && is_half_read(reader->results[0], false);
+    const auto structure = reader->operation->inputs[0].structure;
+    return structure != nullptr && reader->inputs[0].id == x.id && structure(reader->flags()) != Structure::general;
+  }
+
   bool lower_primitive(const Step& step) {
     const Operation* const operation = step.operation;
     const Value x = step.results[0];
@@ -105,7 +114,7 @@ class Lowering {
     }
     if (operation == &primitives::scatter_add) return scatter(step);
     if (operation == &primitives::product && is_native_to(graph_, x.dtype()))
-      return sums_.lower_product(step), true;
+      return sums_.lower_product(step, is_half_read(x)), true;
 
     using enum Entrywise::Cost;
     switch (entrywise_.cost_of(step, graph_)) {

@@ -103,7 +103,7 @@ bool Sums::is_skipped(Id factor) const {
 
 /// Whether so few terms are left that the code should have each. If so, this doubts for the
 /// skipped.
-bool Sums::unrolls_product(const Value& a, const Value& b) {
+bool Sums::unrolls_product(const Value& a, const Value& b, bool needs_half) {
   // Beyond this, decoding the instructions would take longer than running them.
   constexpr Index kMostTerms = 512;
   const Index depth = a.cols();
@@ -128,16 +128,16 @@ bool Sums::unrolls_product(const Value& a, const Value& b) {
     }
     terms += counts[0] * counts[1];
   }
-  if (terms > kMostTerms) return false;
+  if (terms > (needs_half ? 2 : 1) * kMostTerms) return false;
   builder_.doubt_unless_finite(met);
   return true;
 }
 
-void Sums::lower_product(const Step& step) {
+void Sums::lower_product(const Step& step, bool is_half_read) {
   const Value a = step.inputs[0];
   const Value b = step.inputs[1];
   const Value c = step.results[0];
-  const bool unrolls = unrolls_product(a, b);
+  const bool unrolls = unrolls_product(a, b, is_half_read || a == b.transposed());
   const int words = values_.words_in(c.dtype());
   const Alpha alpha = step.get<Alpha>();
   const Entry scale{builder_.number(alpha.real()),

@@ -15,7 +15,8 @@ class Sums {
   Sums(ssa::Builder& builder, ValueTable& values, bool skips_zeros)
       : builder_(builder), values_(values), skips_zeros_(skips_zeros) {}
 
-  void lower_product(const Step& step);
+  /// `is_half_read` says that only a triangle of the result counts.
+  void lower_product(const Step& step, bool is_half_read);
 
   /// One entry of the sum of x over the axes that `kept` lacks.
   Entry sum(const Value& x, const Extents& kept, const Position& at);
@@ -30,7 +31,7 @@ class Sums {
   void sum_over(const Extents& summed, Position at, bool unrolls, Totals totals,
                 FunctionRef<void(const Position&, Totals)> add_term, int axis = 0);
   [[nodiscard]] bool is_skipped(ssa::Id factor) const;
-  bool unrolls_product(const Value& a, const Value& b);
+  bool unrolls_product(const Value& a, const Value& b, bool needs_half);
 
   ssa::Builder& builder_;
   ValueTable& values_;
