@@ -2,6 +2,7 @@
 #include "lower/small_matrix.h"
 #include "ops/common/eigen.h"
 #include "small/jacobi.h"
+#include "small/reflectors.h"
 
 namespace lanewise::recorded {
 namespace {

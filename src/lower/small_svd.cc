@@ -1,14 +1,9 @@
-// The SVD of a small square, as instructions. It is the one-sided Jacobi of small/jacobi.h, with
-// rotations that take half the products and one root.
+// The SVD of a small square, as instructions.
 #include "lower/small_matrix.h"
-#include "small/jacobi.h"
+#include "small/svd.h"
 
 namespace lanewise::recorded {
 namespace {
-
-/// The size to scale a matrix to. Fourth powers stay finite as the columns grow.
-template <class Real>
-constexpr Real kSize = kOrthogonalisedSize<Real> / 16;
 
 /// The kernels go on to scale each column of the result by itself. That matters only to a column
 /// whose squares are close to underflow, which this doubts.
@@ -22,18 +17,17 @@ Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
     total = hn::Add(total, sizes[j]);
   }
   constexpr Real kEps = std::numeric_limits<Real>::epsilon();
-  const Vec<T> least =
-      hn::Mul(total, reals<T>(std::sqrt(kNegligibleSquare<Real>) / kEps / kSize<Real>));
+  const Vec<T> least = hn::Mul(
+      total, reals<T>(std::sqrt(kNegligibleSquare<Real>) / kEps / kOrthogonalisedSize<Real>));
   for (const Vec<T>& size : sizes) doubt(hn::And(hn::Gt(size, reals<T>(0)), hn::Lt(size, least)));
   const Scaling<Real> scaling{
-      scaling_for(total, kSize<Real>),
+      scaling_for(total, kOrthogonalisedSize<Real>),
       usual_lanes(hn::Le(total, reals<T>(std::numeric_limits<Real>::max())))};
   for (Pack<T>& entry : a.packs) entry = scaling.apply(entry);
   return scaling;
 }
 
-/// The columns of b = a v, under Gentleman's fast rotations. Those leave out the cosine, so columns
-/// grow, and `weights` has the squared lengths of those of v.
+/// The columns of b = a v, under `FastRotation`s.
 template <class T>
 struct Columns {
   explicit Columns(Matrix<T> a)
@@ -46,28 +40,13 @@ struct Columns {
 
   /// Makes the columns p < q orthogonal. `two` is 2, or 0 to leave them as they are.
   void rotate(int p, int q, Vec<T> two) {
-    Vec<T>& first = weights(p, 0).re;
-    Vec<T>& second = weights(q, 0).re;
-    // The 2 x 2 problem of `diagonalise_pair`, times both weights.
-    const Vec<T> gap = hn::MulSub(squares(p), second, hn::Mul(squares(q), first));
-    const Pack<T> up = scale(gram(q, p), first), down = scale(gram(q, p), second);
-    const Vec<T> nonzero = hn::MulAdd(gap, gap, reals<T>(std::numeric_limits<RealOf<T>>::min()));
-    const Vec<T> diameter = hn::Sqrt(hn::MulAdd(real_product(up, down), reals<T>(4), nonzero));
-    const Vec<T> over_run =
-        hn::Div(two, hn::Add(gap, hn::Or(diameter, hn::And(gap, reals<T>(-0.0)))));
-    const Pack<T> to_p = scale(up, over_run), to_q = scale(down, over_run);
-    for (Matrix<T>* x : {&b, &v}) {
-      for (int i = 0; i < n; ++i) {
-        const Pack<T> old = (*x)(i, p);
-        (*x)(i, p) = add_product(old, to_p, (*x)(i, q));
-        (*x)(i, q) = sub_conj_product((*x)(i, q), to_q, old);
-      }
-    }
+    const auto rotation =
+        FastRotation<T>::of(squares(p), gram(q, p), squares(q), weights.packs.data(), p, q, two);
+    rotate_columns(b.tile(), n, p, q, rotation);
+    rotate_columns(v.tile(), n, p, q, rotation);
     measure(p);
     measure(q);
-    const Vec<T> squared_tangent = real_product(to_p, to_q);
-    first = hn::MulAdd(first, squared_tangent, first);
-    second = hn::MulAdd(second, squared_tangent, second);
+    rotation.reweigh(weights.packs.data(), p, q);
   }
 
   /// Brings a row and column of `gram` up to date. What is not read costs nothing.

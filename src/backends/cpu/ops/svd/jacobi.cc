@@ -2,6 +2,7 @@
 #include "backends/cpu/lanes/jacobi.h"
 
 #include "backends/cpu/ops/svd/polar.h"
+#include "small/svd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -24,14 +25,21 @@ class Jacobi {
     assign(b(), kOrder, kOrder,
            [&](Index i, Index j) LANEWISE_LAMBDA { return matrix.tile()(i, j); });
     if (operands.u) set_identity(kN, v());
+    repeat(kN, [&](int j) LANEWISE_LAMBDA { weights_[j] = splat(Real{1}); });
   }
 
-  HWY_INLINE void aim(int p, int q) { rotation_ = orthogonalising(b(), kN, p, q); }
+  HWY_INLINE void aim(int p, int q) {
+    const Vec<T> first = column_squares(b(), kN, p), second = column_squares(b(), kN, q);
+    const Pack<T> product = column_product(b(), kN, q, p);
+    const Vec<T> two = hn::IfThenZeroElse(are_orthogonal(first, product, second), reals<T>(2));
+    rotation_ = FastRotation<T>::of(first, product, second, weights_, p, q, two);
+  }
 
   HWY_INLINE void turn(int p, int q, bool with_vectors) {
-    const Rotation<T> rotation{rotation_.c, rotation_.s};
+    const FastRotation<T> rotation{rotation_.to_p, rotation_.to_q};
     rotate_columns(b(), kN, p, q, rotation);
     if (with_vectors) rotate_columns(v(), kN, p, q, rotation);
+    rotation.reweigh(weights_, p, q);
   }
 
   [[nodiscard]] HWY_INLINE Mask<T> converged() { return has_orthogonal_columns(b(), kN); }
@@ -44,7 +52,9 @@ class Jacobi {
     scale_columns(b(), kN, kN, Real{1}, s);
     repeat(kN, [&](int j) LANEWISE_LAMBDA {
       lengths[j] = {hn::Sqrt(column_squares(b(), kN, j))};
-      s[j] = scale(s[j], hn::Neg(lengths[j].re));
+      const Vec<T> to_unit = inverse_root<Real>(weights_[j].re);
+      s[j] = scale(s[j], hn::Mul(lengths[j].re, hn::Neg(to_unit)));
+      for (int i = 0; i < kOrder && operands.u; ++i) v()(i, j) = scale(v()(i, j), to_unit);
     });
     if (operands.u) {
       store_vectors(operands, lengths, s, group);
@@ -86,7 +96,8 @@ class Jacobi {
   }
 
   Pack<T> b_[kOrder * kOrder], v_[kOrder * kOrder];
-  Rotation<T> rotation_;
+  Pack<Real> weights_[kOrder];
+  FastRotation<T> rotation_;
   Scaling<Real> scaling_;
 };
 
