@@ -12,6 +12,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <numeric>
 #include <random>
 #include <set>
 #include <sstream>
@@ -31,7 +32,8 @@ using ssa::kNone;
 using ssa::Opcode;
 using Role = ssa::Array::Role;
 
-constexpr int kOpcodes = static_cast<int>(Opcode::call) + 1;
+/// All but the two that interleave, which streaming alone records.
+constexpr int kOpcodes = static_cast<int>(Opcode::call) + 1 - 2;
 constexpr int kArithmeticOpcodes = static_cast<int>(Opcode::constant);
 
 /// Most are of modest size. Others are special, or any bits at all.
@@ -317,7 +319,7 @@ class Codegen : public TargetTest {
 
 TEST_P(Codegen, GivesTheInterpretersBits) {
   for (Index seed = 0; seed < platform().random_cases / 100 + 10 && !HasFailure(); ++seed)
-    compare(seed, 1 << seed % 3, seed % 4 == 0 ? 200 : 1000);
+    compare(seed, 1 + (seed + seed / 4) % 4, seed % 4 == 0 ? 200 : 1000);
   EXPECT_EQ(opcodes_met(), kOpcodes - (kernels().estimates_roots ? 0 : 1));
 }
 
@@ -347,6 +349,32 @@ class Example {
   Target target_;
   Fused fused_ = fuse({2}, [](const Item& a) { return solve(a, eigvalsh(matmul(a, a))); });
 };
+
+/// Dense items are transposed by the generated code, and others by the tile's kernels.
+template <class R>
+void check_streaming(const Backend& backend, Index size, Index count) {
+  constexpr R kUntouched = -1;
+  std::vector<R> given(count * size), found(count * size + 8, kUntouched);
+  std::iota(given.begin(), given.end(), R{0});
+  const View inside = view(found, {count * size + 8}).restrided({count, size}, {size, 1}, 4);
+  fuse({1}, [](const Item& x) {
+    return x * sum(x);
+  }).into({view(given, {count, size})}, {inside}, {}, {.backend = &backend});
+  std::vector<R> wanted(4, kUntouched);
+  for (auto item = given.begin(); item != given.end(); item += size) {
+    for (Index e = 0; e < size; ++e) wanted.push_back(item[e] * std::reduce(item, item + size));
+  }
+  wanted.resize(found.size(), kUntouched);
+  EXPECT_EQ(found, wanted) << count << " items of " << size;
+}
+
+TEST_P(Codegen, StreamsItemsOfAnySizeAndNothingBeyondThem) {
+  for (Index size = 1; size <= 9; ++size) {
+    for (const Index count : {2, 64, 301})
+      (dtype() == DType::float64 ? check_streaming<double> : check_streaming<float>)(backend(),
+                                                                                     size, count);
+  }
+}
 
 TEST_P(Codegen, ThreadsCompileAtOnce) {
   const std::vector<double> wanted = Example(GetParam()).run();
