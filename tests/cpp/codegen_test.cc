@@ -144,6 +144,7 @@ class RandomProgram {
 
   void arithmetic(Opcode opcode) {
     using enum Opcode;
+    if (opcode == interleave_lower || opcode == interleave_upper) return;
     if (opcode == inverse_root_estimate && !builder_.estimates_roots()) return;
     const bool is_shift = opcode == shift_left || opcode == shift_right;
     const bool is_unary = is_shift || opcode == sqrt || opcode == floor || opcode == rint ||
@@ -179,7 +180,9 @@ class RandomProgram {
         const Id left = builder_.compute(Opcode::subtract, carried.back(), builder_.number(1));
         body({});
         carried.back() = left;
-        return builder_.compute(Opcode::less, builder_.number(0), left);
+        // Anywhere else, the builder folds a mask's negation into its user.
+        const Id is_done = builder_.compute(Opcode::less_equal, left, builder_.number(0));
+        return builder_.compute(Opcode::mask_not, is_done);
       });
     } else {
       builder_.for_each(trips, carried, body);
@@ -225,6 +228,7 @@ void run_part(const ssa::Program& program, bool shared, const Entries& tile, std
     for (Index e = 0; e < array.size; ++e) {
       const std::span words(reinterpret_cast<R*>(tile[array.place + e]), items);
       for (R& x : words) x = k == RandomProgram<R>::kTrips ? 0 : random_word<R>(random);
+      if (shared) std::ranges::fill(words, R{words[0]});
       // Just one item wants more trips, so that every lane must count.
       if (k == RandomProgram<R>::kTrips) words[random() % items] = random() % 6;
     }
