@@ -5,14 +5,6 @@
 
 namespace lanewise {
 
-/// Two products over one batch, which read some of the same memory: the gradients of a product.
-struct MatmulPairTask {
-  static constexpr std::string_view kName = "pair of products";
-  MatmulTask first = {}, second = {};  ///< neither has `add`
-
-  auto operands() { return std::tie(first.c, second.c, first.a, first.b, second.a, second.b); }
-};
-
 /// A backward task for the SolveTask with these fields, whose form is `lu` or `cholesky`. Unlike
 /// that of a SolveVjpTask, ga is with respect to the factors. It is zero above a Cholesky factor.
 struct FactoredVjpTask {

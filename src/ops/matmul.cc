@@ -12,7 +12,6 @@ constinit const Operation ops::matmul{
     .is_product = true,
     .run = run_product,
     .body = product_body,
-    .backward = try_product_backward,
 };
 
 Shape matmul_shape(const Shape& a, const Shape& b, const MatmulOptions& options) {

@@ -12,7 +12,6 @@ constinit const Operation ops::matvec{
     .is_product = true,
     .run = run_product,
     .body = product_body,
-    .backward = try_product_backward,
 };
 
 Shape matvec_shape(const Shape& a, const Shape& x, const MatvecOptions& options) {

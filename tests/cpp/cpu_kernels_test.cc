@@ -137,7 +137,7 @@ TEST_P(CpuKernels, FactorByPanelsAsInLanes) {
   }
 }
 
-TEST_P(CpuKernels, TakeTheGradientsOfProductsAndOfFactoredSolves) {
+TEST_P(CpuKernels, TakeTheGradientsOfFactoredSolves) {
   class Counter final : public Backend {
    public:
     [[nodiscard]] std::string_view name() const override { return "counter"; }
@@ -152,11 +152,9 @@ TEST_P(CpuKernels, TakeTheGradientsOfProductsAndOfFactoredSolves) {
   const auto [lu, pivots] = lu_factor(a);
   const Array first(dtype(), a.shape());
   const Array second(dtype(), a.shape());
-  matmul_vjp(a, a, g, {first, second}, {}, {.backend = &counter});
   lu_solve_vjp(lu, pivots, a, g, {first, second}, {}, {.backend = &counter});
   cholesky_solve_vjp(a, a, g, {first, second}, {}, {.backend = &counter});
-  EXPECT_EQ(counter.names,
-            (std::vector{MatmulPairTask::kName, FactoredVjpTask::kName, FactoredVjpTask::kName}));
+  EXPECT_EQ(counter.names, (std::vector{FactoredVjpTask::kName, FactoredVjpTask::kName}));
 }
 
 std::vector<Target> optimised_targets() {

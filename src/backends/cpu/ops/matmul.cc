@@ -4,7 +4,6 @@
 #include "backends/cpu/gemm/product.h"
 #include "backends/cpu/simd/schedule.h"
 #include "backends/cpu/vendor.h"
-#include "lanewise/backward_tasks.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
@@ -141,28 +140,9 @@ void run(const MatmulTask& task, const Context& context) {
   parallel_for(team, tiling.size(), [&](Index item) { tiling.run(task, item); });
 }
 
-/// A chunk fits in L2, where its second product finds what the first one read.
-bool run_pair(const MatmulPairTask& pair, const Context& context) {
-  const auto& [first, second] = pair;
-  if (!fits_lanes(first.a) || !fits_lanes(first.b)) return false;
-  const double work = product_work(first.a, first.b);
-  const Cost cost{.dtype = first.a.dtype(),
-                  .multiply_adds = 2 * work,
-                  .elements = 2 * (area(first.a) + area(first.b) + area(first.c)),
-                  .in_lanes = work <= kLaneWork};
-  Schedule(first.c, cost, context).for_each([&](const Chunk& chunk) {
-    multiply_chunk(pair.first, chunk);
-    multiply_chunk(pair.second, chunk);
-  });
-  return true;
-}
-
 }  // namespace
 
-void add_matmul(KernelTable& table) {
-  table.add(run);
-  table.add(run_pair);
-}
+void add_matmul(KernelTable& table) { table.add(run); }
 
 }  // namespace lanewise::cpu::LANEWISE_TARGET
 HWY_AFTER_NAMESPACE();
