@@ -1,6 +1,7 @@
 #include "autodiff/transposition.h"
 
 #include <map>
+#include <span>
 
 #include "ir/entries.h"
 
@@ -27,14 +28,19 @@ Value rejoined(const Value& top, const Value& bottom) {
   return join(first->inputs[1], second->inputs[1], shape.rows()).viewed_like(top);
 }
 
-/// The cotangents of small windows on long values. To pad each with zeros and add it would cost the
-/// whole length every time. So windows that share no entry are written into one layer, in place.
+/// The cotangents of many small windows on a long value. To pad and add each would cost the whole
+/// length every time. So windows that share no entry are written into one layer, in place.
 class Layers {
  public:
-  static bool takes(const Step& step) {
-    constexpr Index kLeastRatio = 8;
-    return step.operation == &primitives::window &&
-           step.results[0].size() * kLeastRatio < step.inputs[0].size();
+  explicit Layers(std::span<const Step> steps) {
+    for (const Step& step : steps) {
+      if (is_small_window(step)) ++windows_[step.inputs[0].id];
+    }
+  }
+
+  /// The two parts of a `split` are left to `rejoined`.
+  [[nodiscard]] bool takes(const Step& step) const {
+    return is_small_window(step) && windows_.at(step.inputs[0].id) > 2;
   }
 
   void add(const Value& x, const Window& shown, const Value& g) {
@@ -65,20 +71,27 @@ class Layers {
     std::vector<bool> taken;
   };
 
+  static bool is_small_window(const Step& step) {
+    constexpr Index kLeastRatio = 8;
+    return step.operation == &primitives::window &&
+           step.results[0].size() * kLeastRatio < step.inputs[0].size();
+  }
+
+  std::map<int, int> windows_;                // by node
   std::map<int, std::vector<Layer>> layers_;  // by node
 };
 
 }  // namespace
 
 void transpose(Graph& graph, Index count, ValueMap& cotangents) {
-  Layers layers;
+  Layers layers(std::span(graph.steps).first(count));
   for (Index i = count - 1; i >= 0; --i) {
     if (!graph.steps[i].results[0].is_linear()) continue;
     const Step step = graph.steps[i];  // a copy, since recording moves the steps
     for (const Value& x : step.results) layers.flush(x.id, cotangents);
     const Values g = cotangents.get(step.results);
     if (!g.any()) continue;
-    if (Layers::takes(step)) {
+    if (layers.takes(step)) {
       layers.add(step.inputs[0], step.get<Window>(), g[0]);
       continue;
     }
