@@ -164,6 +164,10 @@ def _parameters(
     if isinstance(given, Mapping):
         raise TypeError(f"fuse: ndim must have an entry for each argument; write ndim=({ndim},)")
     each = given if isinstance(given, tuple) else (given,) * (len(named) - cache.is_method)
+    if not each and isinstance(given, int):
+        raise ValueError(
+            f"fuse: {cache.name}{signature} needs an ndim for each argument, in a tuple"
+        )
     if all(x is None for x in each):
         raise ValueError(f"fuse: ndim must be an integer for at least one argument, got {ndim!r}")
     ndims = (None,) * cache.is_method + each

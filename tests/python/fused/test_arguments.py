@@ -241,6 +241,7 @@ def test_one_within_another_can_recover_from_its_failure():
         (lambda: lw.fuse(operator.add, ndim=(1, 5)), ValueError, "must be from 0 to 4"),
         (lambda: lw.fuse(operator.add, ndim=(1,)), ValueError, "ndim has 1 entries"),
         (lambda: lw.fuse(operator.add, ndim="ab"), TypeError, "must be an integer"),
+        (lambda: lw.fuse(lambda *x: sum(x), ndim=2), ValueError, "for each argument, in a tuple"),
         (lambda: lw.fuse(operator.add, ndim=None), ValueError, "for at least one argument"),
         (lambda: lw.fuse(abs, ndim={"x": 1}), TypeError, r"write ndim=\({'x': 1},\)"),
         (lambda: lw.fuse(lambda a, x: x, ndim=2)(A), TypeError, "missing a required argument: 'x'"),

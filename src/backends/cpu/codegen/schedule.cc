@@ -1,4 +1,4 @@
-// The constants here were measured on Zen 3.
+// The constants here were measured on Zen 3 with AVX2, and hold on Zen 5 with AVX-512.
 #include "backends/cpu/codegen/schedule.h"
 
 #include <algorithm>
