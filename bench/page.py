@@ -1,11 +1,12 @@
-"""The generated parts of docs/performance.md: a whole run in two tables and a paragraph."""
+"""The generated parts of docs/performance.md: a whole run in three tables and a paragraph."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from bench.report import conditions, counted, format_ratio, speedups
+from bench.report import conditions, counted, format_number, format_ratio, speedups
 from bench.results import Results, Row, grouped
 from bench.suites import DECOMPOSITIONS, SUITES
 
@@ -18,6 +19,13 @@ _COLUMNS = [
     ("65 and up", _OPERATIONS, range(65, 513)),
     ("2 to 16 with backward, PyTorch", ("torch", "torch-eigh", "torch-svd"), range(2, 17)),
     ("the same, JAX", ("jax",), range(2, 17)),
+]
+_FUSED_HEADER = [
+    "fused function",
+    "ns on one thread, by dtype",
+    "over Dr.Jit or Numba",
+    "over `jax.jit`, on all cores",
+    "the same with backward",
 ]
 
 
@@ -33,6 +41,7 @@ def markdown(results: Results) -> str:
     return "\n\n".join(
         [
             conditions(results),
+            _table(_FUSED_HEADER, _fused(counted(results.rows))),
             _table(
                 ["operation, by n", *(x[0] for x in _COLUMNS)], _operations(counted(results.rows))
             ),
@@ -79,6 +88,23 @@ def rewrite_section(page: Path, name: str, body: str) -> None:
     if not found:
         raise ValueError(f"{page} lacks {first} and {last}")
     page.write_text(f"{before}{first}\n{body}\n\n{last}{after}", "utf-8")
+
+
+def _fused(rows: Sequence[Row]) -> list[list[str]]:
+    def line(name: str, times: str, own: Sequence[Row]) -> list[str]:
+        by_suite = grouped(own, lambda row: row.suite)
+        over_jax = [
+            [replace(row, peers={"JAX": row.peers["JAX"]}) for row in by_suite.get(suite, [])]
+            for suite in ("fused", "fused-backward")
+        ]
+        return [name, times, *map(speedups, [by_suite.get("fused-rivals", []), *over_jax])]
+
+    by_name = grouped(rows, lambda row: row.cell.name)
+    rivalled = grouped((row for row in rows if row.suite == "fused-rivals"), lambda r: r.cell.name)
+    return [
+        line(name, ", ".join(format_number(row.lanewise) for row in own), by_name[name])
+        for name, own in rivalled.items()
+    ] + [line("**all**", "", rows)]
 
 
 def _operations(rows: Sequence[Row]) -> list[list[str]]:
