@@ -105,6 +105,7 @@ def main() -> None:
     else:
         if not (jobs := _jobs(options)):
             parser.error("no cell matches these filters")
+        os.environ.pop("OPENBLAS_CORETYPE", None)  # it would hold the peers to older kernels
         if options.avx2:
             os.environ.update(_AVX2)
         earlier = load([options.peers_from]) if options.peers_from else None

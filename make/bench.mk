@@ -24,7 +24,7 @@ bench-cpp: module ## time the C++ library on one thread beside Eigen, OpenBLAS, 
 	cmake -S . -B $(BUILD) -DLANEWISE_BENCH=ON -DCMAKE_PREFIX_PATH=$(abspath $(VENV))
 	cmake --build $(BUILD) --parallel $(JOBS) --target lanewise_bench
 	@mkdir -p build/bench
-	OPENBLAS_NUM_THREADS=1 MKL_THREADING_LAYER=SEQUENTIAL $(BUILD)/bench/cpp/lanewise_bench \
+	env -u OPENBLAS_CORETYPE OPENBLAS_NUM_THREADS=1 MKL_THREADING_LAYER=SEQUENTIAL $(BUILD)/bench/cpp/lanewise_bench \
 	    --benchmark_min_time=0.02 --benchmark_repetitions=5 --benchmark_report_aggregates_only \
 	    --benchmark_enable_random_interleaving --benchmark_out=build/bench/cpp.json $(BENCH)
 

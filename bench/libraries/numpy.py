@@ -12,7 +12,7 @@ from bench.libraries import Form, Trial, op, polar_by_svd
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
 
-# OPENBLAS_CORETYPE can hold OpenBLAS to older kernels, so the report names those that ran.
+# OpenBLAS chooses its kernels by the CPU, so the report names those that ran.
 _KERNELS = {
     pool["architecture"] for pool in threadpool_info() if pool["internal_api"] == "openblas"
 }

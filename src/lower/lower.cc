@@ -99,9 +99,11 @@ class Lowering {
   [[nodiscard]] bool is_half_read(const Value& x, bool follows_sum = true) const {
     const auto [count, reader] = readers_[x.id];
     if (count != 1 || reader == nullptr) return false;
-    if (reader->operation == &primitives::combine) return follows_sum && is_half_read(reader->results[0], false);
+    if (reader->operation == &primitives::combine)
+      return follows_sum && is_half_read(reader->results[0], false);
     const auto structure = reader->operation->inputs[0].structure;
-    return structure != nullptr && reader->inputs[0].id == x.id && structure(reader->flags()) != Structure::general;
+    return structure != nullptr && reader->inputs[0].id == x.id &&
+           structure(reader->flags()) != Structure::general;
   }
 
   bool lower_primitive(const Step& step) {

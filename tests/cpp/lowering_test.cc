@@ -15,7 +15,8 @@ using ssa::Opcode;
 constexpr DType kReal = DType::float64;
 
 ssa::Program lowered(std::initializer_list<Extents> shapes,
-                     FunctionRef<Value(const Values&)> function, std::vector<OperandLayout> layouts = {}) {
+                     FunctionRef<Value(const Values&)> function,
+                     std::vector<OperandLayout> layouts = {}) {
   const auto graph = std::make_shared<Graph>(kReal);
   for (const Extents& shape : shapes) graph->add_argument({kReal, shape});
   graph->outputs.push_back(function(graph->arguments));
@@ -58,7 +59,10 @@ TEST(Lowering, WhatItemsShareRunsOnce) {
       return multiply(x[0], broadcast(sum(map(EntryFunction::sqrt, x[1]), 1, 1), x[0].shape()));
     };
     EXPECT_GT(count(lowered({{1, n}, {1, n}}, weighted), {Opcode::sqrt}), 0);
-    EXPECT_EQ(count(lowered({{1, n}, {1, n}}, weighted, {OperandLayout::strided, OperandLayout::shared}), {Opcode::sqrt}), 0);
+    EXPECT_EQ(
+        count(lowered({{1, n}, {1, n}}, weighted, {OperandLayout::strided, OperandLayout::shared}),
+              {Opcode::sqrt}),
+        0);
   }
 }
 

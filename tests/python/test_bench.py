@@ -75,6 +75,16 @@ def test_the_page_gets_means_against_the_fastest_peer_and_the_losses(tmp_path):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_page_has_a_line_for_each_fused_function():
+    cell = Cell("Kalman step", "float32", 6, 9)
+    rows = [
+        Row("fused-rivals", "", cell, 10, None, {"Numba": 15, "Dr.Jit": 30}),
+        Row("fused", "", cell, 5, None, {"JAX": 200, "PyTorch": 100}),
+    ]
+    text = page.markdown(Results(MACHINE, {}, rows))
+    assert "| Kalman step | 10.0 | 1.5x (1.5x) | 40x (40x) |  |" in text
+
+
 def test_repeated_runs_merge_into_the_median_of_each_time(tmp_path):
     cell = Cell("inv", "float32", 5, 9)
     runs = [(10, {"JAX": 70}), (90, {"JAX": 50, "NumPy": 7}), (20, {"JAX": 60})]
