@@ -303,7 +303,8 @@ class Generator {
       const int count = std::min(kAtOnce, next.count);
       emitter_.prefetch(next.operand, std::exchange(next.first, next.first + count), count);
       fetched_ += count;
-      if ((next.count -= count) == 0) unfetched_.pop_back();
+      next.count -= count;
+      if (next.count == 0) unfetched_.pop_back();
     }
   }
 
