@@ -19,6 +19,7 @@
 #define HWY_AVX2 3
 #define HWY_SCALAR 4
 #define HWY_ARCH_X86 1
+#define HWY_NATIVE_FMA 1
 #define HWY_MAX_BYTES 64
 #define HWY_NAMESPACE wide
 #define HWY_BEFORE_NAMESPACE() static_assert(true)
@@ -148,19 +149,27 @@ WIDE_2(Lt, bool, a < b)
 WIDE_2(Gt, bool, a > b)
 WIDE_2(Le, bool, a <= b)
 WIDE_2(Ge, bool, a >= b)
-WIDE_2(AndNot, bool, !a && b)
+WIDE_2(AndNot, T, bitwise([](auto p, auto q) { return ~+p & q; }, a, b))
 WIDE_3(MulAdd, T, std::fma(a, b, c))
 WIDE_3(NegMulAdd, T, std::fma(-a, b, c))
 WIDE_3(MulSub, T, std::fma(a, b, -c))
 WIDE_3(IfThenElse, bool, a ? b : c)
 
-template <int kBits, class T, size_t N>
-auto ShiftLeft(const Vector<T, N>& v) {
-  return make<T, N>([&](size_t i) { return v.at[i] << kBits; });
+template <class T, size_t N>
+auto ShiftLeftSame(const Vector<T, N>& v, int bits) {
+  return make<T, N>([&](size_t i) { return v.at[i] << bits; });
 }
-template <int kBits, class T, size_t N>
-auto ShiftRight(const Vector<T, N>& v) {
-  return make<T, N>([&](size_t i) { return v.at[i] >> kBits; });
+template <class T, size_t N>
+auto ShiftRightSame(const Vector<T, N>& v, int bits) {
+  return make<T, N>([&](size_t i) { return v.at[i] >> bits; });
+}
+template <int kBits>
+auto ShiftLeft(const auto& v) {
+  return ShiftLeftSame(v, kBits);
+}
+template <int kBits>
+auto ShiftRight(const auto& v) {
+  return ShiftRightSame(v, kBits);
 }
 template <class V>
 auto GetLane(const V& v) {
@@ -217,6 +226,10 @@ Vec<D> SumOfLanes(D d, const Vec<D>& v) {
 template <class D>
 Mask<D> RebindMask(D, const Mask<D>& mask) {
   return mask;
+}
+template <class D>
+Vec<D> VecFromMask(D d, const Mask<D>& mask) {
+  return BitCast(d, make(RebindToSigned<D>(), [&](size_t i) { return mask.at[i] ? -1 : 0; }));
 }
 template <class D>
 Mask<D> FirstN(D, size_t count) {
