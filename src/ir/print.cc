@@ -19,7 +19,8 @@ std::string spelled(double x) {
     stream.str({});
     stream.imbue(std::locale::classic());
     stream << std::setprecision(digits) << x;
-    if (double read = 0; stream >> read && read == x) break;
+    // libc++ reads a subnormal number rightly, but reports a failure.
+    if (double read = 0; (stream >> read || std::fpclassify(x) == FP_SUBNORMAL) && read == x) break;
   }
   return stream.str();
 }

@@ -17,7 +17,12 @@ const std::vector<double> kVector{2, 4};
 
 const Fused& energy() {
   static const Fused fused = fuse(
-      {2, 1}, [](const Item& a, const Item& x) { return matmul(x, solve(a, x)) / 2.0; }, "energy");
+      {2, 1},
+      [](const Item& a, const Item& x) {
+        const Item two = 2.0;  // apart, so that every compiler records it first
+        return matmul(x, solve(a, x)) / two;
+      },
+      "energy");
   return fused;
 }
 
