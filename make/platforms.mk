@@ -29,6 +29,8 @@ test-aarch64: $(HEADERS) ## cross-compile the C++ tests, and run them on NEON un
 
 test-windows: export WINEPREFIX = $(CURDIR)/build/windows/wine
 test-windows: export WINEDEBUG = -all
+# That test's oracle is the C library in long double, and MinGW's is less accurate than lanewise.
+test-windows: export GTEST_FILTER = -Elementary.IsWithinItsBound/*
 test-windows: $(HEADERS) ## cross-compile the C++ tests with MinGW, and run them under Wine
 	@scripts/install-packages g++-mingw-w64-x86-64-posix wine wine64 googletest
 	$(call platform_build,build/windows,,--toolchain $(CURDIR)/cmake/x86_64-w64-mingw32.cmake \
