@@ -6,7 +6,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "fuse/recording.h"
+#include "fuse/control.h"
+#include "fuse/scope.h"
 #include "module.h"
 #include "python_call.h"
 
@@ -49,6 +50,34 @@ Items call(std::string_view name, const std::vector<std::optional<Item>>& operan
 
 items::ItemFunction from_python(nb::handle function) {
   return [function](const Items& operands) { return nb::cast<Item>(function(Items(operands))); };
+}
+
+items::ItemsFunction several_from_python(nb::handle function) {
+  return [function](const Items& operands) { return nb::cast<Items>(function(Items(operands))); };
+}
+
+void bind_control(nb::module_& functions) {
+  functions.def("scan", [](nb::handle step, const Items& carry, const Items& xs, Index length, bool reverse) {
+    const auto traced = [step](const Items& own, const Items& x) {
+      auto [next, ys] = nb::cast<std::pair<Items, Items>>(step(Items(own), Items(x)));
+      return items::Scanned{std::move(next), std::move(ys)};
+    };
+    const auto [last, ys] = items::scan(traced, carry, xs, {length, reverse});
+    return std::pair(last, ys);
+  });
+  functions.def("while_loop", [](nb::handle condition, nb::handle body, const Items& carry, Index max_steps, const std::string& place) {
+    return while_loop_at(place, from_python(condition), several_from_python(body), carry, max_steps);
+  });
+  functions.def("gated", [](const Item& is_open, nb::handle function) {
+    const Gate gate(value_of(is_open, DType::boolean));
+    return function();
+  });
+  functions.def("jacobians", [](nb::handle function, const Items& arguments) {
+    return jacobians(several_from_python(function), arguments);
+  });
+  functions.def("jvp", [](nb::handle function, const Items& primals, const Items& tangents) {
+    return items::jvp(several_from_python(function), primals, tangents);
+  });
 }
 
 void bind_entrywise(nb::module_& functions) {
@@ -126,6 +155,7 @@ void bind_items(nb::module_& module) {
   nb::module_ functions = module.def_submodule("items");
   bind_entrywise(functions);
   bind_rearrangements(functions);
+  bind_control(functions);
   functions.def("call", call);
   functions.def("constant", [](nb::handle values) {
     return Recording::current().constant(plain_numpy_view(values), false);

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "lanewise/item.h"
+#include "lanewise/control.h"
 
 namespace lanewise {
 

@@ -8,7 +8,7 @@ array([[4., 2.],
        [2., 1.]])
 """
 
-from lanewise import _core, _eigen, _least_squares, _orthogonal
+from lanewise import _core, _derivatives, _eigen, _least_squares, _loops, _orthogonal
 from lanewise._cholesky import cholesky, cholesky_solve
 from lanewise._config import (
     available_backends,
@@ -18,12 +18,14 @@ from lanewise._config import (
     set_num_threads,
     show_config,
 )
+from lanewise._derivatives import *  # noqa: F403
 from lanewise._det import det, rcond, slogdet
 from lanewise._eigen import *  # noqa: F403
 from lanewise._errors import LinAlgError
 from lanewise._expm import expm
 from lanewise._fuse import Fused, fuse
 from lanewise._least_squares import *  # noqa: F403
+from lanewise._loops import *  # noqa: F403
 from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
 from lanewise._orthogonal import *  # noqa: F403
@@ -59,6 +61,8 @@ __all__ = [
     "solve",
     "solve_triangular",
 ]
+__all__ += _derivatives.__all__
 __all__ += _eigen.__all__
 __all__ += _least_squares.__all__
+__all__ += _loops.__all__
 __all__ += _orthogonal.__all__

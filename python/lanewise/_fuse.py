@@ -84,7 +84,7 @@ class Fused(Wrapper):
             # Another process may lack this __main__. So cloudpickle sends the function itself, and
             # pickle needs a name that finds it.
             function.__qualname__ = f"{name}.__wrapped__"
-        return Fused, (function, self._ndims[self._cache.is_method :])
+        return Fused, (function, ndim_of(self))
 
     def _bind(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Call, Arrays]:
         if named or len(arguments) != len(self._ndims):
@@ -140,6 +140,12 @@ class _Bound(Fused):
     @property
     def __wrapped__(self) -> MethodType:
         return MethodType(self._method.__wrapped__, self._instance)
+
+
+def ndim_of(fused: Fused) -> tuple[Ndim, ...]:
+    """As `fuse` takes it, so without ``self``."""
+    own = fused._method if isinstance(fused, _Bound) else fused
+    return own._ndims[own._cache.is_method :]
 
 
 def _is_on_gpu(x: Array) -> bool:

@@ -27,4 +27,7 @@ struct Request {
 /// Throws `NoDerivative`.
 std::shared_ptr<Graph> differentiate(const Graph& primal, const Request& request);
 
+/// The graph that a `jvp` or a `jacobian` stands for. `first_order` is as in `Point`.
+std::shared_ptr<Graph> expanded(const Step& step, bool first_order);
+
 }  // namespace lanewise

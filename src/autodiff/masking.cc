@@ -1,6 +1,7 @@
 #include "autodiff/masking.h"
 
 #include "ir/entries.h"
+#include "ir/loops.h"
 #include "ir/rewrite.h"
 
 namespace lanewise {
@@ -44,24 +45,47 @@ struct Support {
   [[nodiscard]] bool is_uniform() const { return !mask || mask.size() == 1; }
 };
 
+/// What the mask of a loop's carry must hold, to serve in every trip.
+struct CarriedMask {
+  bool exists = false, is_uniform = true, is_constant = true;
+
+  /// False if it could hold that already.
+  bool widen(const Support& support) {
+    const CarriedMask before = *this;
+    if (support.mask)
+      *this = {true, is_uniform && support.is_uniform(), is_constant && support.is_constant};
+    return *this != before;
+  }
+  friend bool operator==(const CarriedMask&, const CarriedMask&) = default;
+};
+
+/// Whether it, or a loop in it, has a `where` on linear values.
+bool drops_any(const Graph& graph) {
+  return std::ranges::any_of(graph.steps, [](const Step& step) {
+    return step.results[0].is_linear() &&
+           (step.operation == &primitives::where ||
+            (step.operation == &primitives::loop && drops_any(body_of_loop(step))));
+  });
+}
+
 class Masking {
  public:
-  explicit Masking(const Graph& from)
-      : to_(std::make_shared<Graph>(from.real, from.batch)),
-        copies_(from),
-        supports_(from.nodes.size()) {
-    for (const Value& x : from.arguments) {
-      x ? copies_.set({x}, {to_->add_argument(x.node())}) : to_->arguments.push_back({});
-    }
+  /// Records the steps of `from` in `to`, on arguments with these supports.
+  Masking(const Graph& from, Graph& to, const Values& arguments, std::span<const Support> supports)
+      : to_(&to), copies_(from), supports_(from.nodes.size()) {
+    copies_.set(from.arguments, arguments);
+    for (int i = 0; i < std::ssize(supports); ++i) supports_[from.arguments[i].id] = supports[i];
     for (const Step& step : from.steps) {
+      if (step.operation == &primitives::loop && step.results[0].is_linear()) {
+        follow_loop(step);
+        continue;
+      }
       Values inputs = copies_.get(step.inputs);
       const Support support = step.results[0].is_linear() ? follow(step, inputs) : Support();
       copies_.set(step.results, repeat(*to_, step, inputs));
       for (const Value& x : step.results) supports_[x.id] = support;
     }
   }
-
-  [[nodiscard]] const std::shared_ptr<Graph>& graph() const { return to_; }
 
   /// The copy of a value, with zeros outside its mask.
   [[nodiscard]] Value cleared(const Value& x) const {
@@ -74,6 +98,74 @@ class Masking {
     Support support = supports_[x.id];
     support.mask = support.mask.viewed(x.is_transposed, false);
     return support;
+  }
+
+  /// Of what stands where a linear value could. Any other is zero.
+  [[nodiscard]] Support support_or_none(const Value& x) const {
+    return x.is_linear() ? support_of(x) : Support{zeros(*to_, {to_->real})};
+  }
+
+  /// Masks go through a loop as further carries, sequences and constants.
+  void follow_loop(const Step& loop) {
+    const Graph& body = body_of_loop(loop);
+    // A carry that starts from zero needs a mask only if something is dropped.
+    const bool masks_zeros = drops_any(body) || std::ranges::any_of(loop.inputs, [&](const Value& x) {
+      return x.is_linear() && support_of(x).mask && !support_of(x).is_constant;
+    });
+    std::vector<CarriedMask> carried(loop.get<Loop>().carries);
+    for (int i = 0; i < std::ssize(carried); ++i) {
+      if (body.arguments[i].is_linear() && (masks_zeros || loop.inputs[i].is_linear()))
+        carried[i].widen(support_or_none(loop.inputs[i]));
+    }
+    while (!try_loop(loop, carried)) {}
+  }
+
+  /// False if a carry's mask turns out to need more room, which it is then given.
+  bool try_loop(const Step& loop, std::span<CarriedMask> carried) {
+    const Graph& body = body_of_loop(loop);
+    const int carries = loop.get<Loop>().carries;
+    NewLoop made(*to_, loop.get<Loop>(), copies_.get(count_of_loop(loop)));
+    Values arguments;
+    std::vector<Support> given(body.arguments.size());
+    for (int i = 0; i < body.arguments.size(); ++i) {
+      const Value x = loop.inputs[i];
+      arguments.push_back(made.add_like(loop, i, cleared(x)));
+      if (i < carries ? !carried[i].exists : !x.is_linear() || !support_of(x).mask) continue;
+      const Support own = support_or_none(x);
+      const bool is_uniform = i < carries ? carried[i].is_uniform : own.is_uniform();
+      const Value mask = masks::counts(*to_, own.mask, is_uniform ? Extents() : x.shape());
+      given[i] = {!is_uniform   ? made.add_like(loop, i, mask)
+                  : i < carries ? made.carry(mask)
+                                : made.constant(mask),
+                  i < carries ? carried[i].is_constant : own.is_constant};
+    }
+    const Masking inner(body, made.body(), arguments, given);
+    bool has_widened = false;
+    for (int i = 0; i < carries; ++i)
+      has_widened |= body.outputs[i].is_linear() && carried[i].widen(inner.support_of(body.outputs[i]));
+    if (has_widened) return false;
+
+    std::vector<std::array<int, 2>> stacks(body.outputs.size(), {-1, -1});  // a value and its mask
+    for (int i = 0; i < body.outputs.size(); ++i) {
+      const Value y = body.outputs[i];
+      const Support own = inner.support_or_none(y);
+      const auto mask = [&](const Extents& shape) { return masks::counts(made.body(), own.mask, shape); };
+      if (i < carries) {
+        made.set_next(arguments[i], inner.cleared(y));
+        if (given[i].mask) made.set_next(given[i].mask, mask(given[i].mask.shape()));
+        continue;
+      }
+      stacks[i][0] = made.stack(inner.cleared(y), loop.results[i].shape());
+      if (own.mask && !own.is_constant) stacks[i][1] = made.stack(mask(y.shape()), loop.results[i].shape());
+    }
+    made.record();
+    for (int i = 0; i < body.outputs.size(); ++i) {
+      const Value x = loop.results[i];
+      copies_.set({x}, {i < carries ? made.last(arguments[i]) : made.stacked(stacks[i][0])});
+      if (stacks[i][1] >= 0) supports_[x.id] = {made.stacked(stacks[i][1])};
+      if (i < carries && given[i].mask) supports_[x.id] = {made.last(given[i].mask), given[i].is_constant};
+    }
+    return true;
   }
 
   /// The support of a linear step's results. It clears those of the `inputs` that must be.
@@ -178,7 +270,7 @@ class Masking {
     return turned(rows.size() == 1 ? rows : broadcast(rows, mask.rows(), b.cols()));
   }
 
-  std::shared_ptr<Graph> to_;
+  Graph* to_;
   ValueMap copies_;
   std::vector<Support> supports_;  // by the nodes of the original
 };
@@ -202,8 +294,11 @@ std::shared_ptr<Graph> with_masks(Graph& graph, const Values& seeds, bool first_
   for (const Value& g : seeds) graph.outputs.push_back(g);
   graph.eliminate_dead_steps();
 
-  const Masking masking(graph);
-  Graph& masked = *masking.graph();
+  const auto copy = std::make_shared<Graph>(graph.real, graph.batch);
+  Graph& masked = *copy;
+  for (const Value& x : graph.arguments)
+    x ? void(masked.add_argument(x.node())) : masked.arguments.push_back({});
+  const Masking masking(graph, masked, masked.arguments, {});
   for (const Value& x : outputs) masked.outputs.push_back(masking.cleared(x));
   if (!seeds.empty()) {
     Values given;
@@ -212,7 +307,7 @@ std::shared_ptr<Graph> with_masks(Graph& graph, const Values& seeds, bool first_
     for (Value& x : masked.outputs) x = where(condition, x);
   }
   masked.eliminate_dead_steps();
-  return masking.graph();
+  return copy;
 }
 
 }  // namespace lanewise

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ir/entries.h"
+#include "ir/rewrite.h"
 
 namespace lanewise {
 namespace {
@@ -83,7 +84,9 @@ class Layers {
 
 }  // namespace
 
-void transpose(Graph& graph, Index count, ValueMap& cotangents) {
+Values pulled_back(Graph& graph, Index count, const Values& to, const Values& seeds, const Values& from) {
+  ValueMap cotangents(graph);
+  for (int i = 0; i < to.size(); ++i) cotangents.add(to[i], seeds[i]);
   Layers layers(std::span(graph.steps).first(count));
   for (Index i = count - 1; i >= 0; --i) {
     if (!graph.steps[i].results[0].is_linear()) continue;
@@ -106,6 +109,7 @@ void transpose(Graph& graph, Index count, ValueMap& cotangents) {
     }
   }
   layers.flush_all(cotangents);
+  return cotangents.get(from);
 }
 
 }  // namespace lanewise

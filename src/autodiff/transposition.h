@@ -1,12 +1,12 @@
-// Takes cotangents back through the linear steps of a graph.
+// From tangents to gradients.
 #pragma once
 
-#include "ir/rewrite.h"
+#include "ir/graph.h"
 
 namespace lanewise {
 
-/// Through those among its first `count` steps. `cotangents` starts with the seeds, and ends with
-/// the cotangent of each linear value that no step computes.
-void transpose(Graph& graph, Index count, ValueMap& cotangents);
+/// The cotangents of the linear values `from`, given those of `to`. It records the transpose of each
+/// linear step among the graph's first `count`, in reverse order.
+Values pulled_back(Graph& graph, Index count, const Values& to, const Values& seeds, const Values& from);
 
 }  // namespace lanewise

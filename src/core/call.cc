@@ -150,6 +150,13 @@ Index Call::slab_limit(Index bytes_each) const {
   return std::max<Index>(1, budget / std::max<Index>(bytes_each, 1));
 }
 
+Array Call::downloaded(const Array& dense) const {
+  Array host(dense.dtype(), dense.shape());
+  backend_.download(dense.data(), host.data(),
+                    static_cast<std::size_t>(host.size() * size_of(host.dtype())), device_, context_);
+  return host;
+}
+
 std::optional<std::array<Index, 2>> Call::find_nan(ConstView stack, const std::vector<Index>& index,
                                                    Index order) const {
   for (int axis = -3, last = static_cast<int>(index.size()) + 2; axis >= -stack.rank(); --axis) {
@@ -159,9 +166,7 @@ std::optional<std::array<Index, 2>> Call::find_nan(ConstView stack, const std::v
   stack = stack.restrided({order, order}, {stack.row_stride(), stack.col_stride()});
   const Array dense = temporary(dtype_, stack.shape());
   run(CopyTask{stack, dense});
-  const Array host(dtype_, stack.shape());
-  backend_.download(dense.data(), host.data(),
-                    static_cast<std::size_t>(host.size() * size_of(dtype_)), device_, context_);
+  const Array host = downloaded(dense);
   std::optional<std::array<Index, 2>> found;
   with_compute_type(dtype_, [&]<class T>(T) {
     for (Index i = 0; i < order && !found; ++i) {

@@ -56,6 +56,9 @@ class Call {
     return !plan_batch(task) || backend_.run_any(task, context_);
   }
 
+  /// A dense array in host memory. It waits for a GPU.
+  [[nodiscard]] Array downloaded(const Array& dense) const;
+
   /// The first NaN in the lower triangle of one matrix's leading block, as its row and column.
   [[nodiscard]] std::optional<std::array<Index, 2>> find_nan(ConstView stack,
                                                              const std::vector<Index>& index,

@@ -64,6 +64,9 @@ struct TileKernels {
   void (*store)(const ItemRun& to, const Entries& from) = nullptr;
   /// totals += terms, for `count` entries.
   void (*add)(const Entries& totals, const Entries& terms, Index count) = nullptr;
+  void (*copy)(const Entries& to, const Entries& from, Index count) = nullptr;
+  /// How many of the booleans in an entry's first `bytes` are true.
+  Index (*count_true)(const Entries& entry) = nullptr;
 };
 
 class TiledBackend : public Backend {

@@ -1,6 +1,6 @@
 #include "fuse/failures.h"
 
-#include <unordered_set>
+#include <set>
 
 #include "autodiff/masking.h"
 #include "core/message.h"
@@ -80,28 +80,34 @@ Value live_info(Graph& graph, const Hazard& hazard, const Value& mask) {
 
 }  // namespace
 
-Failures live_failures(Graph& graph, const Values& outputs, std::span<const Hazard> hazards,
-                       const std::string& function) {
+std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs, std::span<const Hazard> hazards) {
   if (hazards.empty()) return {};
   const auto step_of = [](const Hazard& hazard) { return hazard.guarded[0].node().step; };
   const Liveness liveness(graph, outputs, step_of(std::ranges::min(hazards, {}, step_of)));
-
-  std::vector<std::pair<const Hazard*, Value>> live;
-  std::unordered_set<int> steps;  // one that was recorded twice counts once
-  Index stride = Failures().stride;
+  std::vector<Hazard> live;
+  std::set<std::pair<int, int>> seen;  // a step that was recorded twice counts once
   for (const Hazard& hazard : hazards) {
     const auto mask = liveness.of(hazard.guarded);
-    if (!mask || !steps.insert(step_of(hazard)).second) continue;
-    live.emplace_back(&hazard, *mask);
+    if (!mask || !seen.emplace(step_of(hazard), hazard.info.id).second) continue;
+    live.push_back({hazard.guarded, live_info(graph, hazard, *mask), {}, hazard.largest_info, hazard.description});
+  }
+  return live;
+}
+
+Failures live_failures(Graph& graph, const Values& outputs, std::span<const Hazard> hazards,
+                       const std::string& function) {
+  const std::vector<Hazard> live = live_hazards(graph, outputs, hazards);
+  Index stride = Failures().stride;
+  for (const Hazard& hazard : live) {
     while (stride <= hazard.largest_info) stride *= 10;
   }
   if (stride * (std::ssize(live) + 1) > std::numeric_limits<std::int32_t>::max()) {
     throw ValueError(message(function, ": it has too many steps on such large matrices"));
   }
   Failures failures{.stride = static_cast<std::int32_t>(stride)};
-  for (const auto& [hazard, mask] : live) {
-    failures.hazards.push_back(hazard->description);
-    failures.info = first_failure(failures.info, live_info(graph, *hazard, mask),
+  for (const Hazard& hazard : live) {
+    failures.hazards.push_back(hazard.description);
+    failures.info = first_failure(failures.info, hazard.info,
                                   failures.stride * static_cast<int>(failures.hazards.size()));
   }
   return failures;

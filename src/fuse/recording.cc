@@ -125,6 +125,9 @@ Value Recording::value_of(const Item& x, std::optional<DType> dtype) const {
   if (!is_present(x)) throw ValueError(message(name_, ": an item is absent"));
   if (x.recording_ != number_) refuse_escaped();
   if (x.node_ < 0) return {};
+  if (out_of_scope_.contains(x.node_)) {
+    throw ValueError(message(name_, ": a value was used outside the loop or the derivative that made it; return it from there"));
+  }
   return as_type({graph_.get(), x.node_, x.is_transposed_, x.is_conjugated_},
                  dtype.value_or(x.dtype_));
 }
@@ -133,7 +136,7 @@ Item Recording::item_of(const Value& x, DType dtype, const Shape& shape) {
   // Views and repeats add no step, but a loop of nothing else must end too.
   if (std::ssize(graph_->steps) > Graph::kMaxSteps || ++items_made_ > 16 * Graph::kMaxSteps) {
     throw ValueError(message(name_, ": it has more than ", Graph::kMaxSteps,
-                             " steps; fuse the body of its loop, and call that in the loop"));
+                             " steps; write its loop with scan or while_loop"));
   }
   Item item;
   item.recording_ = number_;
@@ -288,13 +291,16 @@ std::vector<Item> Recording::with_info(FunctionRef<std::vector<Item>()> function
   for (int i = 0; i < values.size() && info; ++i) {
     if (!values[i]) continue;
     const DType dtype = values[i].dtype();
-    const Value mark = filled(*graph_, {real_type(dtype), values[i].shape()}, failed_value(dtype));
-    const Value spoilt = where(as_type(info, DType::boolean),
-                               is_complex(dtype) ? complex_of(mark, mark) : mark, values[i]);
+    const Value spoilt = where(as_type(info, DType::boolean), failed_like(values[i]), values[i]);
     results[i] = item_of(spoilt, dtype, results[i].shape());
   }
   results.push_back(item_of(or_zeros(*graph_, info, {DType::int32}), DType::int32, {}));
   return results;
+}
+
+Value failed_like(const Value& x) {
+  const Value mark = filled(*x.graph, {real_type(x.dtype()), x.shape()}, failed_value(x.dtype()));
+  return is_complex(x.dtype()) ? complex_of(mark, mark) : mark;
 }
 
 Item zeros(const Shape& shape, DType dtype) {

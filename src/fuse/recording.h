@@ -1,6 +1,8 @@
 // The trace of a fused function, while it is being made on this thread.
 #pragma once
 
+#include <unordered_set>
+
 #include "fuse/failures.h"
 #include "ir/entries.h"
 #include "lanewise/item.h"
@@ -46,10 +48,17 @@ class Recording {
   /// What `function` returns, and then the `info` of the failures in it, which are thereby handled.
   std::vector<Item> with_info(FunctionRef<std::vector<Item>()> function);
 
+  void add_hazards(std::span<const Hazard> hazards) {
+    hazards_.insert(hazards_.end(), hazards.begin(), hazards.end());
+  }
+
   static bool is_present(const Item& x) { return x.recording_ != 0; }
   static bool is_weak(const Item& x) { return x.is_weak_; }
 
  private:
+  friend class Scope;
+  friend class Gate;
+
   std::string name_;
   std::shared_ptr<Graph> graph_;
   std::optional<DType> half_;
@@ -60,6 +69,9 @@ class Recording {
   int items_made_ = 0;
   bool is_region_ = false;
   Recording* outer_;
+  int depth_ = 0;                         // of scopes
+  std::unordered_set<int> out_of_scope_;  // nodes
+  Value gate_;
 };
 
 // For the functions of item.h.
@@ -72,6 +84,12 @@ inline Value value_of(const Item& x, std::optional<DType> dtype = {}) {
 inline Item item_of(const Value& x, const Shape& shape) {
   return Recording::current().item_of(x, x.dtype(), shape);
 }
+/// With the shape and the type of another item.
+inline Item like(const Item& other, const Value& x) {
+  return Recording::current().item_of(x, other.dtype(), other.shape());
+}
+/// What a failed item gives in place of x.
+Value failed_like(const Value& x);
 /// Of any shape, empty ones too.
 Item zeros(const Shape& shape, DType dtype);
 /// Throws `ValueError` if no item can have it.

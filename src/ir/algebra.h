@@ -22,6 +22,11 @@ inline Value operator-(const Value& x) { return Value() - x; }
 inline Value operator*(float c, const Value& x) { return combine({x, {c, c, c}}); }
 inline Value masked(const Value& x, const Weights& weights) { return combine({x, weights}); }
 Value projected(const Value& x, Structure structure);
+/// Onto the structure of operand i, if it has one.
+inline Value projected(const Value& x, const OperandList& operands, int i, const Flags& flags) {
+  const bool has_structure = i < operands.size() && operands[i].structure != nullptr;
+  return has_structure ? projected(x, operands[i].structure(flags)) : x;
+}
 
 /// alpha a b, summed along the batch axes that `keeps` leaves out.
 Value product(Value a, Value b, Alpha alpha = 1, Axes keeps = kAllAxes);

@@ -72,8 +72,25 @@ struct InfoOffset {
   friend bool operator==(const InfoOffset&, const InfoOffset&) = default;
 };
 
+/// See ir/loops.h.
+struct Loop {
+  Index length = 0;  ///< the most trips
+  bool reverse = false;
+  bool stops = false;  ///< the first carry is a boolean, and an item makes trips while it is true
+  int carries = 0, sequences = 0, constants = 0;
+
+  [[nodiscard]] int operands() const { return carries + sequences + constants; }
+  friend bool operator==(const Loop&, const Loop&) = default;
+};
+
+/// See ir/derivatives.h.
+struct Moving {
+  int count = 0;
+  friend bool operator==(const Moving&, const Moving&) = default;
+};
+
 /// The operations of src/ops take `Flags`, and each primitive says what it takes.
 using Attributes = std::variant<std::monostate, Flags, Window, Literal, TermWeights, Alpha,
-                                EntryFunction, JoinedAxis, InfoOffset>;
+                                EntryFunction, JoinedAxis, InfoOffset, Loop, Moving>;
 
 }  // namespace lanewise

@@ -58,7 +58,7 @@ bool is_one_int32(const Value& x) { return is_absent_or(x, {DType::int32}); }
 /// Whether a region takes a step's inputs, and gives its result.
 bool stands_for(const Graph& region, const Step& step) {
   const auto same_type = [](const Value& x, const Value& y) { return y && x.type() == y.type(); };
-  return std::ranges::equal(region.arguments, step.inputs, same_type) && !region.info &&
+  return std::ranges::equal(region.arguments, step.inputs, same_type) &&
          region.outputs.size() == 1 && same_type(step.results[0], region.outputs[0]);
 }
 

@@ -84,6 +84,11 @@ struct Values : SmallVector<Value, 4> {
   /// The first that is present, if any is.
   [[nodiscard]] Value any() const;
   friend bool operator==(const Values& a, const Values& b);
+  /// One list after the other.
+  friend Values operator|(Values a, const Values& b) {
+    for (const Value& x : b) a.push_back(x);
+    return a;
+  }
 };
 
 using Region = std::shared_ptr<const Graph>;
@@ -110,6 +115,7 @@ struct Step {
 /// Values point to their graph, so it stays where it is.
 struct Graph {
   static constexpr int kMaxSteps = 250'000;  ///< of one that is traced or parsed
+  static constexpr int kMaxDepth = 8;        ///< of loops and derivatives within one another
 
   explicit Graph(DType real_dtype, Axes axes = kAllAxes) : real(real_dtype), batch(axes) {}
   Graph(const Graph&) = delete;
@@ -142,6 +148,8 @@ struct Graph {
   Value info;
   /// `Flags::precision` for the operations that are recorded from now on.
   std::optional<DType> precision;
+  /// It is a derivative that nothing will differentiate.
+  bool first_order = false;
 
  private:
   std::unordered_multimap<std::uint64_t, int> steps_by_hash_;

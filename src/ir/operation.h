@@ -97,6 +97,8 @@ struct Point : Step {
   /// Nothing will differentiate the derivative, so a rule may use saved results, and factors that
   /// count as constants.
   bool first_order = false;
+  /// The rule runs once for each row or column of a Jacobian, so it should take shared factors.
+  bool has_many_directions = false;
 };
 
 /// The type whose eps sets an operation's default cut-offs, given an operand.

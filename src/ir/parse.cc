@@ -3,6 +3,7 @@
 #include <locale>
 
 #include "core/message.h"
+#include "ir/derivatives.h"
 #include "ir/entries.h"
 #include "ir/flag_names.h"
 #include "ir/signature.h"
@@ -14,7 +15,6 @@ namespace {
 
 constexpr std::string_view kSigns = "()[]{},:=";
 constexpr std::string_view kSpaces = " \n";
-constexpr int kMaxDepth = 8;
 
 class TextFlag final : public FlagValue {
  public:
@@ -270,6 +270,20 @@ Attributes Parser::attributes(const Step& step) {
     name("offset");
     return InfoOffset{static_cast<std::int32_t>(integer(0, kMaxItemSize))};
   }
+  const auto count = [&](std::string_view attribute, int least, int most) {
+    name(attribute);
+    return static_cast<int>(integer(least, most));
+  };
+  if (kind == attribute_index<Moving>()) return Moving{count("moving", 1, step.inputs.size())};
+  if (kind == attribute_index<Loop>()) {
+    Loop form{count("length", 1, kMaxItemSize)};
+    form.carries = count("carries", 0, step.inputs.size());
+    form.sequences = count("sequences", 0, step.inputs.size() - form.carries);
+    form.constants = step.inputs.size() - form.carries - form.sequences;
+    form.reverse = accept("reverse");
+    form.stops = accept("stops");
+    return form;
+  }
   if (kind == attribute_index<Window>()) {
     Window shown;
     name("start");
@@ -303,7 +317,7 @@ void Parser::step(Graph& graph, std::vector<Value>& known, int depth) {
   if (++steps_ > Graph::kMaxSteps) refuse(message("it has more than ", Graph::kMaxSteps, " steps"));
   SmallVector<ValueType, 4> types;
   do {
-    if (types.size() == kEach) refuse("a step has too many results");
+    if (types.size() == Graph::kMaxSteps) refuse("a step has too many results");
     expect(message("%", std::to_string(known.size() + types.size())));
     const Port result = port();
     types.push_back({result.dtype, Extents(result.shape)});
@@ -312,10 +326,12 @@ void Parser::step(Graph& graph, std::vector<Value>& known, int depth) {
   Step read = step_named(word());
   list("(", ")", [&] { read.inputs.push_back(value(known)); });
   read.attributes = attributes(read);
-  while (read.operation == &primitives::custom_rule && accept("graph")) {
-    if (depth == kMaxDepth) refuse("its regions nest too deeply");
+  const bool has_many_results = read.operation == &primitives::loop || is_derivative(read);
+  while ((has_many_results || read.operation == &primitives::custom_rule) && accept("graph")) {
+    if (depth > Graph::kMaxDepth) refuse("its regions nest too deeply");  // one may be a rule
     Ports ports;
-    read.regions.push_back(this->graph(ports, depth + 1));
+    const Graph& region = *read.regions.emplace_back(this->graph(ports, depth + 1));
+    if (region.real != graph.real || region.info) refuse("a region does not fit its graph");
   }
 
   for (const Value& x : graph.append(std::move(read), types)) known.push_back(x);
@@ -327,7 +343,7 @@ void Parser::step(Graph& graph, std::vector<Value>& known, int depth) {
   const bool is_valid =
       (!has_halves || &operation == &primitives::convert) &&
       (operation.is_primitive()
-           ? types.size() == 1 && types[0].shape.size() > 0 && operation.is_valid(added)
+           ? (types.size() == 1 || has_many_results) && std::ranges::all_of(added.results, &Value::size) && operation.is_valid(added)
            : is_valid_call(added));
   if (!is_valid) refuse(message("the operands and results of ", operation.name, " do not fit"));
 }

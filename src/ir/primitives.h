@@ -9,7 +9,9 @@
   /* map.cc */ X(map) X(convert)                                                                  \
   /* movement.cc */ X(zeros) X(literal) X(broadcast) X(window) X(update) X(concatenate) X(take)   \
   X(scatter_add)                                                                                  \
-  /* control.cc */ X(where) X(any_nonzero) X(first_failure) X(stop_gradient) X(custom_rule)
+  /* control.cc */ X(where) X(any_nonzero) X(first_failure) X(stop_gradient) X(custom_rule)     \
+  /* loops.cc */ X(loop)                                                                          \
+  /* derivatives.cc */ X(jvp) X(jacobian)
 // clang-format on
 
 namespace lanewise {

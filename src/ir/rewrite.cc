@@ -10,6 +10,14 @@ Values repeat(Graph& graph, const Step& step, const Values& inputs) {
   return graph.record({step.operation, inputs, step.attributes, step.regions}, types);
 }
 
+Values repeat(Graph& graph, const Graph& region, const Values& arguments) {
+  ValueMap copies(region);
+  copies.set(region.arguments, arguments);
+  for (const Step& step : region.steps)
+    copies.set(step.results, repeat(graph, step, copies.get(step.inputs)));
+  return copies.get(region.outputs);
+}
+
 std::shared_ptr<Graph> body_of(const Operation& operation, std::span<const ValueType* const> inputs,
                                const Flags& flags, Axes batch, unsigned wanted) {
   auto body = std::make_shared<Graph>(real_type(inputs[0]->dtype), batch);

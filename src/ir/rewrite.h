@@ -34,6 +34,9 @@ class ValueMap {
 /// A step's results again, on other inputs of the same types.
 Values repeat(Graph& graph, const Step& step, const Values& inputs);
 
+/// A region's outputs again, from its steps on other arguments.
+Values repeat(Graph& graph, const Graph& region, const Values& arguments);
+
 /// An operation's body on inputs of these types, recorded apart so that it merges with nothing.
 /// `wanted` is a mask of the outputs to keep. An input is null if it is left out.
 std::shared_ptr<Graph> body_of(const Operation& operation, std::span<const ValueType* const> inputs,

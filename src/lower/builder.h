@@ -34,6 +34,9 @@ class Builder {
   [[nodiscard]] Id truth(bool value) const { return value ? true_ : false_; }
   /// None unless it is a constant.
   [[nodiscard]] std::optional<double> number_of(Id x) const;
+  [[nodiscard]] std::optional<std::uint64_t> bits_of(Id x) const {
+    return is_constant(x) ? std::optional<std::uint64_t>(at(x).immediate) : std::nullopt;
+  }
 
   /// Any arithmetic instruction.
   Id compute(Opcode opcode, Id a, Id b = kNone, Id c = kNone, std::int64_t immediate = 0);

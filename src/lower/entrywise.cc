@@ -5,6 +5,7 @@
 #include "backends/any_element.h"
 #include "ir/entries.h"
 #include "lower/elementary.h"
+#include "lower/integers.h"
 #include "lower/lower.h"
 
 namespace lanewise {
@@ -45,8 +46,13 @@ Entrywise::Cost Entrywise::cost_of(const Step& step, const Graph& graph) {
   if (is(primitives::literal))
     return is_half(step.results[0].dtype()) ? Cost::none : Cost::by_entry;
   if (is(primitives::take)) return constant_indices(step) != nullptr ? Cost::by_entry : Cost::none;
-  if (is(primitives::where)) return is_native(step.inputs[0]) ? Cost::little : Cost::none;
+  const DType from = step.inputs[0] ? step.inputs[0].dtype() : graph.real;
+  const DType to = step.results[0].dtype();
+  if (is(primitives::where)) return is_native(step.inputs[0]) || !is_floating(from) ? Cost::little : Cost::none;
   if (is(primitives::first_failure)) return Cost::by_entry;
+  if (is(primitives::map) && from == DType::int64 && is_counting(step.get<EntryFunction>())) return Cost::little;
+  if (is(primitives::convert) && !is_floating(from) && to == DType::int64) return Cost::little;
+  if (is(primitives::convert) && from == DType::int64 && to == graph.real) return Cost::much;
 
   if (!std::ranges::all_of(step.inputs, is_native) || !is_native(step.results[0]))
     return Cost::none;
@@ -119,6 +125,10 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   const auto input = [&](int i) { return values_.entry(step.inputs[i], at); };
 
   if (operation == &primitives::combine) return combination(step, at);
+  if (operation == &primitives::map && x.dtype() == DType::int64) {
+    const Entry first = input(0);
+    return integer_function(builder_, step.get<EntryFunction>(), first, input(1));
+  }
   if (operation == &primitives::map) return {function_value(step, at)};
   if (operation == &primitives::window) return values_.entry(x, step.get<Window>(), at);
   if (operation == &primitives::sum) return sums_.sum(x, result.shape(), at);
@@ -142,8 +152,11 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   if (operation == &primitives::real) return {first.re};
   if (operation == &primitives::imag) return {first.im};
   if (operation == &primitives::as_complex) return {first.re, input(1).re};
+  if (operation == &primitives::convert && result.dtype() == DType::int64) return as_int64(builder_, x.dtype(), first.re);
+  if (operation == &primitives::convert && x.dtype() == DType::int64) return {int64_as_real(builder_, first)};
   if (operation == &primitives::where) {
-    const Id mask = is_nonzero(first.re);
+    const bool is_integer = x.dtype() == DType::int32 || x.dtype() == DType::int64;
+    const Id mask = is_integer ? is_nonzero_integer(builder_, first) : is_nonzero(first.re);
     const Entry yes = input(1);
     const Entry no = input(2);
     return {builder_.compute(Opcode::select, mask, yes.re, no.re),

@@ -3,6 +3,7 @@
 
 #include "ir/entries.h"
 #include "lower/entrywise.h"
+#include "lower/loops.h"
 #include "lower/small_steps.h"
 #include "lower/streaming.h"
 
@@ -41,9 +42,7 @@ class Lowering {
       builder_[array].is_shared = options_.layouts[operands.size()] == OperandLayout::shared;
       values_.set_array(x, operands.emplace_back(array));
     }
-    for (const Step& step : graph_.steps) {
-      if (!lower_primitive(step) && !lower_small(step)) call(step, lowered);
-    }
+    lower_steps(lowered);
     for (const Value& x : graph_.outputs) {
       std::int32_t array = streamed_array(x, operands.size());
       array < 0 ? void(array = values_.array_of(x))
@@ -64,6 +63,28 @@ class Lowering {
     if (!x) return;
     Readers& readers = readers_[x.id];
     if (step == nullptr || readers.last != step) readers = {readers.count + 1, step};
+  }
+
+  void lower_steps(Lowered& lowered) {
+    for (const Step& step : graph_.steps) {
+      if (step.operation == &primitives::loop) {
+        call_loop(step, lowered);
+      } else if (!lower_primitive(step) && !lower_small(step)) {
+        call(step, lowered);
+      }
+    }
+  }
+
+  void call_loop(const Step& step, Lowered& lowered) {
+    const auto loop = std::make_shared<LoweredLoop>(LoweredLoop{step.get<Loop>()});
+    loop->body.graph = step.regions[0];
+    Lowering inner(*loop->body.graph, options_);
+    LoopLowering links({builder_, values_}, {inner.builder_, inner.values_}, step, *loop);
+    inner.lower_steps(loop->body);
+    links.finish();
+    loop->body.program = std::move(inner.builder_).finish();
+    lowered.loops[static_cast<int>(lowered.calls.size())] = loop;
+    lowered.calls.push_back(&step);
   }
 
   /// -1 unless the operand is dense and small.

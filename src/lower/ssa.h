@@ -66,7 +66,7 @@ enum class Opcode : std::uint8_t {
   loop,
   /// Ends the loop a. If there is a mask b, the loop stops once that is false for every item.
   end,
-  /// Runs the kernels of call number k, on arrays. It is never inside a loop.
+  /// Runs the kernels, or the graph's loop, of call number k, on arrays. It is never in a `loop`.
   call,
 };
 #undef LANEWISE_ENUMERATE
@@ -116,7 +116,8 @@ struct Array {
   Index size = 0;
   Role role = Role::temporary;
   bool is_shared = true;   ///< it is the same for every item, unless what is stored in it is not
-  bool is_result = false;  ///< the caller reads it afterwards
+  /// The caller reads it afterwards. Such a variable is the caller's to fill first, too.
+  bool is_result = false;
   std::vector<std::int64_t> bits = {};
 
   /// Its first entry among those of the program, or -1 if it is dead. Arrays share entries where

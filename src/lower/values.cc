@@ -148,7 +148,7 @@ std::int32_t ValueTable::variable_from(const Value& x, const ValueType& type, bo
   const bool is_spare =
       x && x == x.plain() && is_last_reader && !held_[x.id].is_pinned && held_[x.id].table.empty();
   std::int32_t array = is_spare ? array_of(x) : -1;
-  if (array < 0 || builder_[array].role == Role::argument) {
+  if (array < 0 || builder_[array].role == Role::argument || builder_[array].is_result) {
     array = new_array(type);
     fill(array, type.dtype, whole(type.shape), false,
          [&](const Position& at) { return entry(x, at); });

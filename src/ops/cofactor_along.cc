@@ -11,6 +11,27 @@ Value with_row(const Value& x, Index i, const Value& y) {
   return update(x, window(y, row), row, x.type());
 }
 
+/// Entry (i, j) is that of x at (i + down, j + across), round the edges.
+Value rolled(const Value& x, Index down, Index across) {
+  const Index n = x.rows();
+  std::vector<double> entries(n * n);
+  for (Index e = 0; e < n * n; ++e) {
+    const Index source = (e / n + down) % n * n + (e + across) % n;
+    entries[e] = static_cast<double>(source);
+  }
+  return take(x, literal(*x.graph, {DType::int64, x.shape()}, std::move(entries)));
+}
+
+/// Of order 2, a cofactor is the opposite entry, with a sign. Of order 3, it is a determinant of
+/// order 2, whose sign the rolling takes care of.
+Value of_small(const Value& a, const Value& d) {
+  if (a.rows() == 2) return masked(rolled(d, 1, 1), {-1, 1, -1});
+  const auto mixed = [](const Value& x, const Value& y) {
+    return multiply(rolled(x, 1, 1), rolled(y, 2, 2)) - multiply(rolled(x, 1, 2), rolled(y, 2, 1));
+  };
+  return mixed(d, a) + mixed(a, d);
+}
+
 }  // namespace
 
 constinit const Operation ops::cofactor_along{
@@ -21,6 +42,7 @@ constinit const Operation ops::cofactor_along{
     // a⁻¹, but is right at every rank, whereas that one cancels to noise near a singular matrix.
     .is_internal = true,
     .body = [](const Values& x, const Flags&) -> Values {
+      if (x[0].rows() == 2 || x[0].rows() == 3) return {of_small(x[0], x[1])};
       Value total;
       for (Index i = 0; i < x[0].rows(); ++i) {
         total = total + with_row(cofactor({with_row(x[0], i, x[1])})[0], i, {});

@@ -40,7 +40,9 @@ class Executable {
 };
 
 /// A graph with its composite steps inlined, with only the arguments that it reads and the outputs
-/// that it has. For a replay, `axes` has those of the batch, then of each such argument and output.
+/// that it has. A loop's body gains a last argument, the trip's number, and a last output, whether
+/// the item makes that trip, which is absent if all do. An item that does not keeps its carries.
+/// For a replay, `axes` has those of the batch, then of each such argument and output.
 std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {});
 
 }  // namespace lanewise

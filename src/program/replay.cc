@@ -256,6 +256,11 @@ class Replay {
     }
     job.all_inputs = many.empty() ? std::span(job.inputs).first(step.inputs.size()) : many;
 
+    if (&operation == &primitives::loop) {
+      std::vector<View> results;
+      for (const Value& x : step.results) results.push_back(prepare(x, slab));
+      return replay_loop(call_, step, job.all_inputs, results);
+    }
     const Value info = step.info();
     for (int i = 0; i < step.results.size(); ++i) {
       if (step.results[i] != info) job.results[i] = prepare(step.results[i], slab);

@@ -11,6 +11,10 @@ void replay(const Call& call, const Graph& graph, const Shape& batch,
             std::span<const ConstView> arguments, std::span<const View> outputs,
             const Status& status, Index fewest_in_slab = 1);
 
+/// On a stack for each input and result of a loop that has been specialised.
+void replay_loop(const Call& call, const Step& loop, std::span<const ConstView> inputs,
+                 std::span<const View> results);
+
 void replay_body(const Call& call, const Operation& operation, const Job& job);
 
 /// Runs an operation's own tasks, or replays its body.

@@ -1,4 +1,8 @@
+#include "autodiff/differentiate.h"
+#include "ir/dependence.h"
+#include "ir/derivatives.h"
 #include "ir/entries.h"
+#include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "program/executable.h"
 
@@ -7,6 +11,7 @@ namespace {
 
 /// The graph that stands for a step, or null if the step runs as it is.
 Region expansion_of(const Step& step) {
+  if (is_derivative(step)) return expanded(step, true);
   if (!step.regions.empty()) return step.regions.front();
   const Operation& operation = *step.operation;
   // With an optional operand, as a pencil's second matrix, `run` only replays the body.
@@ -17,21 +22,82 @@ Region expansion_of(const Step& step) {
   return body;
 }
 
-Values inlined(Graph& graph, const Step& step, const Values& inputs) {
-  const Region body = expansion_of(step);
-  if (!body) return repeat(graph, step, inputs);
-  ValueMap copies(*body);
-  copies.set(body->arguments, inputs);
-  for (const Step& inner : body->steps) {
-    copies.set(inner.results, inlined(graph, inner, copies.get(inner.inputs)));
+/// Records steps in a graph with their composites inlined, and loops in the form in which they run.
+class Inliner {
+ public:
+  /// In a loop's body, `gate` says whether the item makes the trip.
+  explicit Inliner(Graph& graph, const Value& gate = {}) : graph_(graph), gate_(gate) {}
+
+  /// Adds a step's results to `copies`, if any is needed.
+  void add(const Step& step, const Marks& is_needed, ValueMap& copies) {
+    const Marks wanted = marks_of(step.results, is_needed);
+    if (std::ranges::count(wanted, true) == 0) return;
+    const Values inputs = copies.get(step.inputs);
+    if (step.operation == &primitives::loop) return copies.set(step.results, loop(step, inputs, wanted));
+    const Region body = expansion_of(step);
+    if (!body) return copies.set(step.results, repeat(graph_, step, inputs));
+    const ValueMap inner = region(*body, inputs, is_derivative(step) ? wanted : Marks(body->outputs.size(), true));
+    for (int i = 0; i < step.results.size(); ++i) {
+      const Value x = step.results[i];
+      copies.set({x}, {or_zeros(graph_, inner.get(x == step.info() ? body->info : body->outputs[i]), x.type())});
+    }
   }
-  Values results;
-  for (const Value& x : step.results) {
-    const Value found = x == step.info() ? body->info : body->outputs[results.size()];
-    results.push_back(or_zeros(graph, copies.get(found), x.type()));
+
+ private:
+  ValueMap region(const Graph& body, const Values& arguments, const Marks& wanted) {
+    ValueMap copies(body);
+    copies.set(body.arguments, arguments);
+    const Marks is_needed = needed_nodes(body, wanted, Dependence::any);
+    for (const Step& step : body.steps) add(step, is_needed, copies);
+    return copies;
   }
-  return results;
-}
+
+  /// With only the operands and results that are needed.
+  Values loop(const Step& step, Values inputs, Marks wanted) {
+    const auto& form = step.get<Loop>();
+    const Graph& body = body_of_loop(step);
+    const Marks operands = needed_operands(step, wanted, Dependence::any);
+    std::copy_n(operands.begin(), form.carries, wanted.begin());
+
+    // An item that has left the outer loop must not keep an inner one going.
+    Value count = inputs[form.operands()];
+    if (gate_ && form.stops) {
+      inputs.set(0, where(gate_, inputs[0]));
+    } else if (gate_ && (count || has_uneven_loop(body))) {
+      count = where(gate_, count ? count : filled(graph_, {DType::int64}, static_cast<double>(form.length)));
+    }
+    Axes batch = count ? count.node().varies : 0;
+    for (int i = 0; i < form.operands(); ++i) batch |= operands[i] ? inputs[i].node().varies : 0;
+
+    NewLoop made(graph_, form, count, batch);
+    Values arguments;
+    for (int i = 0; i < form.operands(); ++i) {
+      if (operands[i]) arguments.set(i, made.add_like(step, i, inputs[i]));
+    }
+    const Value trip = made.body().add_node({{DType::int64, {}, 0}});
+    Value is_made = form.stops ? arguments[0] : Value();
+    if (count) {
+      const Value is_below = map(EntryFunction::less, trip, made.constant(count));
+      is_made = is_made ? where(is_made, is_below) : is_below;
+    }
+    const Values outputs = Inliner(made.body(), is_made).region(body, arguments, wanted).get(body.outputs);
+    std::vector<int> stacks(outputs.size());
+    for (int i = 0; i < outputs.size(); ++i) {
+      if (!wanted[i]) continue;
+      i < form.carries ? made.set_next(arguments[i], is_made ? where(is_made, outputs[i], arguments[i]) : outputs[i])
+                       : void(stacks[i] = made.stack(outputs[i], step.results[i].shape()));
+    }
+    made.record({trip}, {is_made});
+    Values results;
+    for (int i = 0; i < outputs.size(); ++i) {
+      if (wanted[i]) results.set(i, i < form.carries ? made.last(arguments[i]) : made.stacked(stacks[i]));
+    }
+    return results;
+  }
+
+  Graph& graph_;
+  Value gate_;
+};
 
 std::vector<int> count_readers(const Graph& graph) {
   std::vector<int> readers(graph.nodes.size());
@@ -83,10 +149,9 @@ std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes
       !axes.empty() &&
       std::ranges::all_of(axes.subspan(first_output), [&](Axes kept) { return kept == axes[0]; });
   const std::vector<int> readers = count_readers(graph);
-  for (const Step& given : graph.steps) {
-    const Step step = folds ? with_product_folded(given, readers) : given;
-    copies.set(step.results, inlined(*flat, step, copies.get(step.inputs)));
-  }
+  const Marks is_needed = needed_nodes(graph, Marks(graph.outputs.size(), true), Dependence::any);
+  for (const Step& step : graph.steps)
+    Inliner(*flat).add(folds ? with_product_folded(step, readers) : step, is_needed, copies);
   for (const Value& output : graph.outputs) {
     if (!output) continue;
     const Value x = copies.get(output);

@@ -14,15 +14,27 @@ constexpr Index kLine = 64;
 constexpr Index kWidest = 1024, kRoom = 12 << 10;
 constexpr Index kWidestWithCalls = 256, kRoomWithCalls = 128 << 10;
 
-Index cost_of(const ssa::Program& program) {
-  constexpr Index kForEachEntryOfACall = 30;
+/// A loop that compacts needs so many passes for the last, which holds its slowest items, to count
+/// for little. With the tiles around it, it should stay in L2.
+constexpr Index kPassesToCompact = 16, kRoomAroundLoops = 512 << 10;
+/// A long sequence leaves the caches at any width, so only this bounds the copies of its loop.
+constexpr Index kMostBytesAroundLoops = 64 << 20;
+
+Index cost_of(const TileCode& code) {
+  constexpr double kForEachEntryOfACall = 30, kTripsToStop = 10, kMost = 1e12;
+  const ssa::Program& program = code.lowered.program;
   const std::vector<double> trips = typical_trips(program);
-  auto cost = static_cast<Index>(std::accumulate(trips.begin() + program.shared, trips.end(), 1.0));
-  for (const ssa::Call& call : program.calls) {
-    for (const std::int32_t array : call.inputs)
-      cost += kForEachEntryOfACall * program.arrays[array].size;
+  double cost = std::accumulate(trips.begin() + program.shared, trips.end(), 1.0);
+  for (int call = 0; call < std::ssize(program.calls); ++call) {
+    if (const auto body = code.bodies.find(call); body != code.bodies.end()) {
+      const Loop& form = code.lowered.loops.at(call)->form;
+      cost += (form.stops ? kTripsToStop : static_cast<double>(form.length)) * static_cast<double>(body->second->cost);
+      continue;
+    }
+    for (const std::int32_t array : program.calls[call].inputs)
+      cost += kForEachEntryOfACall * static_cast<double>(program.arrays[array].size);
   }
-  return cost;
+  return static_cast<Index>(std::min(cost, kMost));
 }
 
 }  // namespace
@@ -32,39 +44,62 @@ TileCode::TileCode(const std::shared_ptr<const Graph>& graph, LoweringOptions op
     : kernels(*host.tile_kernels(graph->real)), backend(host) {
   options.is_careful = options.is_careful || !kernels.has_fma;
   options.estimates_roots = kernels.estimates_roots;
-  if (const auto emitter = cpu::make_emitter(host.name(), graph->real)) {
-    take(lower(graph, options));
-    generate(*emitter);
+  if (const auto own = cpu::make_emitter(host.name(), graph->real)) {
+    take(lower(graph, options), 0);
+    generate(*own, 0, false);
     if (machine) return;
   }
   std::ranges::replace(options.layouts, OperandLayout::dense, OperandLayout::strided);
-  take(lower(graph, options));
+  take(lower(graph, options), 0);
+  interpret();
+}
+
+TileCode::TileCode(const LoweredLoop& loop, const TileCode& outer, Index entries_around)
+    : kernels(outer.kernels), backend(outer.backend) {
+  if (const auto own = cpu::make_emitter(backend.name(), loop.body.program.real)) {
+    take(loop.body, entries_around);
+    generate(*own, entries_around, loop.compacts());
+    if (machine) return;
+  }
+  take(loop.body, entries_around);
+  interpret();
+}
+
+void TileCode::take(Lowered program, Index entries_around) {
+  lowered = std::move(program);
+  segments = segments_of(lowered.program);
+  has_calls = std::ranges::any_of(segments, [](const ssa::Segment& x) { return x.call >= 0; });
+  for (const ssa::Segment& segment : segments) {
+    if (const auto loop = lowered.loops.find(segment.call); loop != lowered.loops.end())
+      bodies[segment.call] = std::make_shared<const TileCode>(*loop->second, *this, entries_around + lowered.program.entries);
+  }
+  cost = cost_of(*this);
+}
+
+void TileCode::interpret() {
   values = place_values(lowered.program);
   const bool is_small =
       kWidestWithCalls * (lowered.program.entries + values.count) <= kRoomWithCalls;
   pass_bytes = stride = bytes = is_small ? kWidestWithCalls : kLine;
 }
 
-void TileCode::take(Lowered program) {
-  lowered = std::move(program);
-  segments = segments_of(lowered.program);
-  cost = cost_of(lowered.program);
-  has_calls = std::ranges::any_of(segments, [](const ssa::Segment& x) { return x.call >= 0; });
-}
-
-void TileCode::generate(cpu::Emitter& emitter) {
+void TileCode::generate(cpu::Emitter& emitter, Index entries_around, bool compacts) {
   ssa::Program& program = lowered.program;
-  const int copies = cpu::best_copies(program, emitter.machine);
+  const Index most_copies = bodies.empty() ? kMostBytesAroundLoops / (entries_around * kernels.vector_bytes + 1) : 1;
+  const auto copies = static_cast<int>(std::clamp<Index>(most_copies, 1, cpu::best_copies(program, emitter.machine)));
   program = cpu::scheduled(std::move(program), copies, emitter.machine);
   segments = segments_of(program);
   pass_bytes = copies * kernels.vector_bytes;
   cpu::Layout layout;
-  const Index widest = has_calls ? kWidestWithCalls : kWidest;
-  const Index room = has_calls ? kRoomWithCalls : kRoom;
-  for (bytes = pass_bytes; bytes < widest && 2 * bytes * program.entries <= room;) bytes *= 2;
+  const bool calls_kernels = std::ranges::any_of(segments, [&](const ssa::Segment& x) { return x.call >= 0 && !bodies.contains(x.call); });
+  const Index widest = calls_kernels ? kWidestWithCalls : compacts ? kPassesToCompact * pass_bytes : kWidest;
+  const Index room = calls_kernels ? kRoomWithCalls : compacts ? kRoomAroundLoops : kRoom;
+  bytes = pass_bytes;
+  while (bytes < widest && 2 * bytes * program.entries <= room && 2 * bytes * entries_around <= kRoomAroundLoops) bytes *= 2;
+  for (const auto& [call, body] : bodies) bytes = std::max(bytes, body->bytes);
   // With a stride of a power of two, a pass would use only some of the cache's sets.
   const Index padding = std::max(pass_bytes, kLine);
-  layout.stride = stride = has_calls && bytes > padding ? bytes + padding : bytes;
+  layout.stride = stride = (calls_kernels ? bytes > padding : bytes > kWidestWithCalls && (has_calls || compacts)) ? bytes + padding : bytes;
   // Addresses have 32 bits.
   if (program.entries * stride + std::ssize(program.instructions) * kernels.vector_bytes >=
       Index{1} << 31)

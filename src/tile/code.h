@@ -11,6 +11,8 @@ class TileCode {
  public:
   TileCode(const std::shared_ptr<const Graph>& graph, LoweringOptions options,
            const TiledBackend& host);
+  /// For a loop's body. The tiles around its own have so many entries, and as many items.
+  TileCode(const LoweredLoop& loop, const TileCode& outer, Index entries_around);
 
   [[nodiscard]] Index items() const { return bytes / size_of(lowered.program.real); }
   [[nodiscard]] Index frame_bytes() const;
@@ -25,13 +27,15 @@ class TileCode {
   /// Machine code covers a tile in passes, of so many bytes of each entry.
   std::optional<cpu::MachineCode> machine;
   Index pass_bytes = 0;
-  /// Each pass has a frame of its own only if calls of kernels come between its segments.
+  /// Each pass has a frame of its own only if calls come between its segments.
   bool has_calls = false;
   ssa::ValuePlaces values;  ///< for the interpreter
+  std::map<int, std::shared_ptr<const TileCode>> bodies;  ///< of the loops, by call
 
  private:
-  void take(Lowered program);
-  void generate(cpu::Emitter& emitter);
+  void take(Lowered program, Index entries_around);
+  void generate(cpu::Emitter& emitter, Index entries_around, bool compacts);
+  void interpret();
 };
 
 }  // namespace lanewise

@@ -12,6 +12,8 @@ constexpr Index kFewEntries = 63;
 constexpr Index kLargestSide = 24;
 /// Of all long values together. A tile of them takes up to 64 MiB for each thread.
 constexpr Index kMostLongEntries = Index{1} << 20;
+/// The same with loops, whose replay would cost a call for each step of each trip.
+constexpr Index kMostLongEntriesWithLoops = Index{1} << 24;
 /// More would take over a gigabyte to compile.
 constexpr Index kMostInstructions = Index{1} << 24;
 
@@ -21,18 +23,23 @@ Index entries_of(const Values& values) {
   return total;
 }
 
-bool has_second_precision(const Graph& graph, const std::vector<bool>& alike) {
-  for (int i = 0; i < graph.outputs.size(); ++i) {
-    if (alike[graph.arguments.size() + i] && !is_native_to(graph, graph.outputs[i].dtype()))
-      return true;
-  }
+bool has_foreign_complex(const Graph& graph) {
   const auto has_foreign = [&](const Values& values) {
     return std::ranges::any_of(values, [&](const Value& x) {
       return is_complex(x.dtype()) && !is_native_to(graph, x.dtype());
     });
   };
-  return has_foreign(graph.arguments) ||
-         std::ranges::any_of(graph.steps, has_foreign, &Step::results);
+  return has_foreign(graph.arguments) || std::ranges::any_of(graph.steps, [&](const Step& step) {
+    return has_foreign(step.results) || (!step.regions.empty() && has_foreign_complex(*step.regions[0]));
+  });
+}
+
+bool has_second_precision(const Graph& graph, const std::vector<bool>& alike) {
+  for (int i = 0; i < graph.outputs.size(); ++i) {
+    if (alike[graph.arguments.size() + i] && !is_native_to(graph, graph.outputs[i].dtype()))
+      return true;
+  }
+  return has_foreign_complex(graph);
 }
 
 /// Rough measures of a graph, for one item.
@@ -43,6 +50,7 @@ struct Load {
   Index saved =
       0;  ///< what calls would spend on memory and lanes, in moves of an entry into a lane
   double work = 0, large_work = 0;  ///< multiply-adds
+  bool has_loops = false;
 
   void add_values(const Values& values, bool are_new = true) {
     for (const Value& x : values) {
@@ -52,11 +60,16 @@ struct Load {
     }
   }
 
-  void add_step(const Step& step) {
+  void add_step(const Step& step, double trips) {
     const Operation* const operation = step.operation;
     const Value x = step.inputs[0];
     const bool is_in_place = operation == &primitives::update && x;
     add_values(step.results, !is_in_place && operation != &primitives::broadcast);
+    if (operation == &primitives::loop) {
+      has_loops = true;
+      for (const Step& inner : step.regions[0]->steps) add_step(inner, trips * static_cast<double>(step.get<Loop>().length));
+      return;
+    }
     if (operation->view != nullptr || step.inputs.empty()) return;
 
     const Index results = entries_of(step.results);
@@ -72,9 +85,9 @@ struct Load {
                                     : std::min(x.rows(), x.cols());
     const Index own = (is_cubic ? x.size() : results) * side;
     instructions += std::min(own, kMostUnrolled);
-    work += static_cast<double>(own);
+    work += trips * static_cast<double>(own);
     if (is_cubic && std::min({x.rows(), x.cols(), side}) > kLargestSide)
-      large_work += static_cast<double>(own);
+      large_work += trips * static_cast<double>(own);
   }
 };
 
@@ -86,12 +99,12 @@ std::string against_tiles(const Graph& graph, const std::vector<bool>& alike) {
   Load load;
   load.add_values(graph.arguments);
   load.add_values(graph.outputs);
-  for (const Step& step : graph.steps) load.add_step(step);
+  for (const Step& step : graph.steps) load.add_step(step, 1);
   if (2 * load.large_work > load.work) return "most of its work is on large matrices";
-  if (load.largest > kFewEntries &&
+  if (!load.has_loops && load.largest > kFewEntries &&
       load.saved < 3 * (entries_of(graph.arguments) + entries_of(graph.outputs)))
     return "so few steps would not repay moving these items into lanes";
-  if (load.long_entries > kMostLongEntries) return "its items are too long for a tile";
+  if (load.long_entries > (load.has_loops ? kMostLongEntriesWithLoops : kMostLongEntries)) return "its items are too long for a tile";
   return load.instructions > kMostInstructions ? "its code would be too long" : "";
 }
 

@@ -86,6 +86,8 @@ class TileRunner::Variant : public TileCode {
   }
 
   void give_back(std::unique_ptr<Tile> tile) {
+    constexpr Index kMostKeptBytes = 64 << 20;
+    if (lowered.program.entries * stride > kMostKeptBytes) return;
     for (std::atomic<Tile*>& place : idle_) {
       Tile* none = nullptr;
       if (place.compare_exchange_strong(none, tile.get())) return void(tile.release());  // NOLINT

@@ -5,124 +5,24 @@
 
 #include "backends/any_element.h"
 #include "ir/primitives.h"
-#include "program/replay.h"
 
 namespace lanewise {
-namespace {
-
-template <class Visit>
-void with_real_of(Index bytes, Visit visit) {
-  bytes == sizeof(double) ? visit(double{}) : visit(float{});
-}
-
-/// Takes tasks to run them later, and many times.
-class Binder final : public Backend {
- public:
-  Binder(const TiledBackend& host, std::vector<std::function<void()>>& bound)
-      : host_(host), bound_(bound) {}
-
-  [[nodiscard]] std::string_view name() const override { return host_.name(); }
-  [[nodiscard]] bool run_any(const AnyTask& task, const Context& /*context*/) const override {
-    return static_cast<bool>(bound_.emplace_back(host_.bound(task)));
-  }
-
- private:
-  const TiledBackend& host_;
-  std::vector<std::function<void()>>& bound_;
-};
-
-/// Kernels want the two words of a number side by side, where a tile has them in two entries.
-template <class R>
-void move_pairs(const Entries& entries, Index count, std::byte* memory, bool joins) {
-  const Index items = entries.bytes / Index{sizeof(R)};
-  R* __restrict pairs = reinterpret_cast<R*>(memory);
-  for (Index e = 0; e < count; e += 2, pairs += 2 * items) {
-    R* __restrict const first = reinterpret_cast<R*>(entries[e]);
-    R* __restrict const second = reinterpret_cast<R*>(entries[e + 1]);
-    for (Index k = 0; k < items && joins; ++k)
-      pairs[2 * k] = first[k], pairs[2 * k + 1] = second[k];
-    for (Index k = 0; k < items && !joins; ++k)
-      first[k] = pairs[2 * k], second[k] = pairs[2 * k + 1];
-  }
-}
-
-}  // namespace
 
 Tile::Tile(const TileCode& code)
     : code_(code),
       arguments_(code.lowered.graph->arguments.size()),
       word_(size_of(code.lowered.program.real)),
-      tile_{allocate(code.lowered.program.entries * code.stride), code.bytes, code.stride},
+      space_(code),
       sums_{nullptr, code.bytes, code.bytes},
-      frame_(allocate(code.frame_bytes())),
-      addresses_(code.lowered.operands.size() * (code.bytes / code.pass_bytes)),
-      calls_(code.lowered.calls.size()) {
+      addresses_(code.lowered.operands.size() * (code.bytes / code.pass_bytes)) {
   Index sums = 0;
   for (const std::int32_t k : code.lowered.operands) {
     if (staged_.size() >= arguments_ && is_shared(staged_.size())) sums += array(k).size;
     const bool is_streamed = array(k).role == ssa::Array::Role::streamed;
-    staged_.push_back(is_streamed ? allocate(array(k).size * code.pass_bytes + ssa::kBlockBytes)
+    staged_.push_back(is_streamed ? space_.allocate(array(k).size * code.pass_bytes + ssa::kBlockBytes)
                                   : nullptr);
   }
-  sums_.first = allocate(sums * code.bytes);
-  for (const ssa::Array& x : code.lowered.program.arrays) {
-    for (Index e = 0; e < std::ssize(x.bits) && x.place >= 0; ++e) {
-      for (Index at = 0; at < code.bytes; at += word_)
-        std::memcpy(tile_[x.place + e] + at, &x.bits[e], word_);
-    }
-  }
-  for (const ssa::Segment& segment : code.segments) {
-    if (segment.call >= 0) bind(segment.call);
-  }
-}
-
-std::byte* Tile::allocate(Index bytes) {
-  return static_cast<std::byte*>(
-      std::memset(memory_.emplace_back(allocate_aligned(bytes + 1)).get(), 0, bytes));
-}
-
-/// To a kernel, the tile is a batch with a stride of one word.
-void Tile::bind(int call) {
-  const Step& step = *code_.lowered.calls[call];
-  const ssa::Call& arrays = code_.lowered.program.calls[call];
-  std::vector<std::function<void()>>& tasks = calls_[call];
-  std::vector<std::function<void()>> afterwards;
-  const auto view_of = [&](const Value& x, std::int32_t k, bool is_input) {
-    const DType dtype = x.dtype() == DType::boolean ? code_.lowered.program.real : x.dtype();
-    const Extents shape = x.node().shape;
-    const Entries entries = entries_of(k);
-    std::byte* data = entries.first;
-    Index apart = word_ / size_of(dtype);
-    Index next = entries.stride / size_of(dtype);
-    if (size_of(dtype) > word_) {
-      data = allocate(array(k).size * entries.bytes), apart = 1, next = code_.items();
-      with_real_of(word_, [&]<class R>(R) {
-        (is_input ? tasks : afterwards)
-            .emplace_back(std::bind_front(move_pairs<R>, entries, array(k).size, data, is_input));
-      });
-    }
-    const View view(data, dtype, {code_.items(), shape.rows(), shape.cols()},
-                    {apart, shape.cols() * next, next});
-    return x.is_transposed ? view.transposed() : view;
-  };
-
-  Job job(step.flags());
-  job.step = &step;
-  std::vector<ConstView> inputs;
-  auto input = arrays.inputs.begin();
-  for (const Value& x : step.inputs) inputs.emplace_back(x ? view_of(x, *input++, true) : View());
-  std::copy_n(inputs.begin(), std::min<std::size_t>(inputs.size(), kEach), job.inputs.begin());
-  job.all_inputs = inputs;
-  for (int i = 0; i < step.results.size(); ++i) {
-    const Value x = step.results[i];
-    (x == step.info() ? job.status.info : job.results[i]) = view_of(x, arrays.results[i], false);
-  }
-  const Binder binder(code_.backend, tasks);
-  const Context context{.backend = &binder, .allocate = [this](std::size_t bytes, Device) {
-                          return memory_.emplace_back(allocate_aligned(bytes));
-                        }};
-  run_job(Call(step.operation->name, context, "its result", job.results[0]), *step.operation, job);
-  tasks.insert(tasks.end(), afterwards.begin(), afterwards.end());
+  sums_.first = space_.allocate(sums * code.bytes);
 }
 
 void Tile::move(const ItemRun& run, const Entries& entries, bool loads) const {
@@ -151,7 +51,7 @@ void Tile::load(bool shared, const TileItems& items, Index passes) {
   for (std::size_t i = 0; i < arguments_; ++i) {
     const ssa::Array& x = array(code_.lowered.operands[i]);
     if (staged_[i] != nullptr || is_shared(i) != shared || x.place < 0 || x.size == 0) continue;
-    move(items.operands[i], {tile_[x.place], passes * code_.pass_bytes, tile_.stride}, true);
+    move(items.operands[i], in_passes(code_.lowered.operands[i], passes), true);
   }
 }
 
@@ -174,31 +74,10 @@ void Tile::aim(const TileItems& items, Index passes) {
   }
 }
 
-void Tile::compute(bool shared, Index passes) {
-  const TileCode& code = code_;
-  for (std::size_t k = 0; k < code.segments.size(); ++k) {
-    const ssa::Segment& segment = code.segments[k];
-    if (segment.is_shared != shared) continue;
-    if (code.machine) {
-      cpu::Segment* const function = code.machine->segments[k];
-      const auto* const constants = static_cast<const std::byte*>(code.machine->constants.get());
-      const Index frame_step = code.has_calls ? code.machine->frame_bytes : 0;
-      for (Index pass = 0; pass < passes; ++pass)
-        function(tile_.first + pass * code.pass_bytes, frame_ + pass * frame_step, constants,
-                 &addresses_[pass * staged_.size()]);
-    } else {
-      code.kernels.interpret(code.lowered.program, segment, code.values.places.data(), tile_,
-                             {frame_, code.bytes, code.bytes});
-    }
-    if (segment.call < 0) continue;
-    for (const auto& task : calls_[segment.call]) task();
-  }
-}
-
 void Tile::prepare(std::uint64_t call, const TileItems& items) {
   if (std::exchange(prepared_for_, call) == call) return;
   load(true, items, code_.bytes / code_.pass_bytes);
-  compute(true, code_.bytes / code_.pass_bytes);
+  space_.compute(true, code_.items(), addresses_);
 }
 
 std::int32_t Tile::status_word(Index entry, Index item) const {
@@ -212,7 +91,7 @@ std::int32_t Tile::run(const TileItems& items, std::vector<Index>& doubted) {
   const Index passes = (items.count + lanes - 1) / lanes;
   load(false, items, passes);
   aim(items, passes);
-  compute(false, passes);
+  space_.compute(false, items.count, addresses_);
 
   std::int32_t alarms = 0;
   if (code_.lowered.status >= 0) {
@@ -224,10 +103,10 @@ std::int32_t Tile::run(const TileItems& items, std::vector<Index>& doubted) {
   for (std::size_t i = arguments_; i < staged_.size(); ++i) {
     const ssa::Array& x = array(code_.lowered.operands[i]);
     if (is_shared(i)) {
-      add_to_sums(totals, tile_.from(x.place), x.size, items.count, alarms);
+      add_to_sums(totals, entries_of(code_.lowered.operands[i]), x.size, items.count, alarms);
       totals = totals.from(x.size);
     } else if (staged_[i] == nullptr && x.size > 0) {
-      move(items.operands[i], {tile_[x.place], passes * code_.pass_bytes, tile_.stride}, false);
+      move(items.operands[i], in_passes(code_.lowered.operands[i], passes), false);
     } else if (staged_[i] != nullptr && !items.continues) {
       const Index done = (passes - 1) * lanes;
       std::memcpy(static_cast<std::byte*>(items.operands[i].data) + done * x.size * word_,

@@ -1,7 +1,7 @@
-// One thread's tile: its memory, and the way of items into it, through the code, and out again.
+// One thread's tile, and the way of the caller's items into it and out again.
 #pragma once
 
-#include "tile/code.h"
+#include "tile/workspace.h"
 
 namespace lanewise {
 
@@ -26,18 +26,16 @@ class Tile {
   void drain(std::span<double> totals);
 
  private:
-  [[nodiscard]] const ssa::Array& array(std::int32_t k) const {
-    return code_.lowered.program.arrays[k];
+  [[nodiscard]] const ssa::Array& array(std::int32_t k) const { return space_.array(k); }
+  [[nodiscard]] Entries entries_of(std::int32_t k) const { return space_.entries_of(k); }
+  [[nodiscard]] Entries in_passes(std::int32_t k, Index passes) const {
+    return {entries_of(k).first, passes * code_.pass_bytes, code_.stride};
   }
-  [[nodiscard]] Entries entries_of(std::int32_t k) const { return tile_.from(array(k).place); }
   [[nodiscard]] bool is_shared(std::size_t operand) const {
     return code_.lowered.layouts[operand] == OperandLayout::shared;
   }
-  std::byte* allocate(Index bytes);
 
-  void bind(int call);
   void aim(const TileItems& items, Index passes);
-  void compute(bool shared, Index passes);
   void load(bool shared, const TileItems& items, Index passes);
   void move(const ItemRun& run, const Entries& entries, bool loads) const;
   [[nodiscard]] std::int32_t status_word(Index entry, Index item) const;
@@ -49,12 +47,10 @@ class Tile {
   const TileCode& code_;
   std::size_t arguments_;
   Index word_;  // its bytes
-  std::vector<std::shared_ptr<void>> memory_;
-  Entries tile_, sums_;
-  std::byte* frame_;
+  Workspace space_;
+  Entries sums_;
   std::vector<std::byte*> addresses_;  // of the dense operands, for each pass
   std::vector<std::byte*> staged_;     // room for one pass of each streamed operand
-  std::vector<std::vector<std::function<void()>>> calls_;  // the tasks of each
   std::uint64_t prepared_for_ = 0;
 };
 

@@ -88,6 +88,9 @@ class Traced(ArrayMethods, Conversions):
         array = self.array
         if not self.is_constant:
             array = _zeros_like(array, self.dtype)
+        elif self.buffer.is_frozen:
+            array = array.view()
+            array.flags.writeable = False
         if not self.is_scalar:
             return array
         return array.item() if self.is_number else array[()]
@@ -166,6 +169,11 @@ class Traced(ArrayMethods, Conversions):
         owner = self.buffer.owner
         if not (owner or is_constant_write or self.buffer.session is session.current()):
             owner = "an array that an earlier call made"
+        if not owner and self.buffer.is_frozen:
+            refuse(
+                "write, from inside a loop, a choice or a derivative, into an array from outside",
+                "return the new value, or write into a copy",
+            )
         if owner:
             refuse(
                 f"write into {owner}",

@@ -45,18 +45,23 @@ class Shift(NamedTuple):
 class Buffer:
     """While `item` is None the buffer is a constant, and its memory holds the true values."""
 
-    __slots__ = ("_positions", "item", "memory", "owner", "session", "type")
+    __slots__ = ("_positions", "item", "memory", "owner", "serial", "session", "type")
 
     def __init__(
         self, memory: npt.NDArray[Any], type: Type, item: _core.Item | None = None, owner: str = ""
     ) -> None:
         """`item` has the memory's shape. A buffer with an `owner` is read-only."""
         self.memory, self.type, self.owner = memory, type, owner
-        self.session = session.current()
+        self.session, self.serial = session.current(), next(session.SERIALS)
         self._positions: Positions | None = None
         if item is not None and not memory.flags.c_contiguous:
             item = gather(item, positions_in(memory.shape).transpose(self._axes_by_stride()))
         self.item = item
+
+    @property
+    def is_frozen(self) -> bool:
+        current = session.current()
+        return current is not None and self.serial < current.first_writable
 
     def _axes_by_stride(self) -> list[int]:
         return sorted(range(self.memory.ndim), key=lambda axis: -self.memory.strides[axis])

@@ -1,6 +1,7 @@
 """The state of the trace that this thread is recording."""
 
 import contextlib
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from lanewise import _core
 _LIBRARIES = frozenset(
     ("lanewise", "numpy", "scipy", "torch", "jax", "paddle", "cupy", "functools", "contextlib")
 )
+SERIALS = itertools.count()
 
 
 class Constant(NamedTuple):
@@ -37,6 +39,8 @@ class Session:
         self.hidden: dict[Constant, tuple[_core.Item, npt.NDArray[Any]]] = {}
         self._varying = varying
         self.refusals: list[TypeError] = []
+        #: Buffers with lower serial numbers were made outside the loop that is being traced.
+        self.first_writable = 0
 
     def constant(self, value: npt.NDArray[Any]) -> _core.Item:
         """From an array of bool, int64, float64 or complex128."""
@@ -55,6 +59,15 @@ class Session:
         # Reshaping raises if the item belongs to another trace.
         found: _core.Item = _core.items.reshape(self.hidden[key][0], value.shape)
         return found
+
+    @contextlib.contextmanager
+    def freezing(self) -> Iterator[None]:
+        """Meanwhile, the arrays that exist now are read-only."""
+        outer, self.first_writable = self.first_writable, next(SERIALS)
+        try:
+            yield
+        finally:
+            self.first_writable = outer
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:

@@ -21,6 +21,10 @@ def is_named_tuple(value: Any) -> bool:
     return isinstance(value, tuple) and hasattr(type(value), "_fields")
 
 
+def _is_container(value: Any) -> bool:
+    return type(value) in (tuple, list, dict, collections.OrderedDict) or is_named_tuple(value)
+
+
 def checked(ndim: Any) -> Ndim:
     """With Python's own integers, tuples and dicts."""
     if isinstance(ndim, Mapping):
@@ -98,9 +102,7 @@ class Arguments:
 
 def flatten(value: Any, leaves: list[Any]) -> Structure:
     """Appends to `leaves` whatever is not a container."""
-    if type(value) not in (tuple, list, dict, collections.OrderedDict) and not is_named_tuple(
-        value
-    ):
+    if not _is_container(value):
         leaves.append(value)
         return None
     kind, keys, values = _parts(value)
@@ -117,6 +119,49 @@ def unflatten(structure: Structure, leaves: Iterator[Any], untraced: Sequence[An
     if kind is tuple or kind is list:
         return kind(values)
     return kind._make(values) if issubclass(kind, tuple) else kind(zip(keys, values, strict=True))
+
+
+def taken_apart(value: Any) -> tuple[Structure, list[Any]]:
+    """As `flatten`, but None is no leaf."""
+    leaves: list[Any] = []
+    structure = flatten(value, leaves)
+    return (structure, [x is None for x in leaves]), [x for x in leaves if x is not None]
+
+
+def put_together(structure: Structure, leaves: Sequence[Any]) -> Any:
+    nesting, absent = structure
+    given = iter(leaves)
+    return unflatten(nesting, (None if is_absent else next(given) for is_absent in absent))
+
+
+def matching(name: str, like: Any, value: Any) -> list[tuple[str, Any]]:
+    """The leaves of a value, each with its name, if it has the nesting and shapes of another."""
+    if _is_container(like) and _is_container(value):
+        (_, keys, parts), (_, given_keys, given) = _parts(like), _parts(value)
+        if isinstance(like, dict) and isinstance(value, dict) and set(keys) == set(given_keys):
+            given = [value[key] for key in keys]
+        elif isinstance(like, dict) or isinstance(value, dict):
+            given = [*parts, None]  # which cannot match
+        if len(given) == len(parts):
+            names = [f"{name}.{key}" if is_named_tuple(like) else f"{name}[{key!r}]" for key in keys]
+            return [x for each in zip(names, parts, given, strict=True) for x in matching(*each)]
+    elif _described(like) == _described(value):
+        return [] if like is None else [(name, value)]
+    raise ValueError(f"{name} must be {_described(like)}, got {_described(value)}")
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"a dict of {[*value]}"
+    if _is_container(value):
+        return f"a {type(value).__name__} of {len(value)}"
+    return "None" if value is None else f"an array of shape {tuple(getattr(value, 'shape', ()))}"
+
+
+def carry_and_y(found: Any) -> tuple[Any, Any]:
+    if not (isinstance(found, (tuple, list)) and len(found) == 2):
+        raise TypeError(f"scan: the step must return (carry, y), got {_described(found)}")
+    return found[0], found[1]
 
 
 def returned(structure: Structure, results: Sequence[Array], return_info: bool) -> Any:

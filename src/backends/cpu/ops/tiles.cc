@@ -92,6 +92,23 @@ void add_entries(const Entries& totals, const Entries& terms, Index count) {
 }
 
 template <class R>
+void copy_entries(const Entries& to, const Entries& from, Index count) {
+  const hn::ScalableTag<R> d;
+  for (Index at = 0; at < to.bytes; at += kVectorBytes<R>) {
+    for (Index e = 0; e < count; ++e)
+      hn::Store(hn::Load(d, reinterpret_cast<const R*>(from[e] + at)), d, reinterpret_cast<R*>(to[e] + at));
+  }
+}
+
+template <class R>
+Index count_true(const Entries& entry) {
+  const R* const words = reinterpret_cast<const R*>(entry.first);
+  int count = 0;
+  for (Index k = 0; k < entry.bytes / Index{sizeof(R)}; ++k) count += words[k] != 0 ? 1 : 0;
+  return count;
+}
+
+template <class R>
 TileKernels kernels_of() {
   return {.vector_bytes = kVectorBytes<R>,
           .has_fma = HWY_NATIVE_FMA != 0,
@@ -99,7 +116,9 @@ TileKernels kernels_of() {
           .interpret = interpret<R>,
           .load = load_items<R>,
           .store = store_items<R>,
-          .add = add_entries<R>};
+          .add = add_entries<R>,
+ .copy = copy_entries<R>,
+ .count_true = count_true<R>};
 }
 
 }  // namespace

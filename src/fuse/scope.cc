@@ -1,0 +1,95 @@
+#include "fuse/scope.h"
+
+#include "core/message.h"
+#include "ir/rewrite.h"
+#include "lanewise/error.h"
+
+namespace lanewise {
+
+Scope::Scope()
+    : recording_(Recording::current()),
+      graph_(recording_.graph()),
+      first_step_(static_cast<int>(graph_.steps.size())),
+      first_hazard_(recording_.hazards_.size()) {
+  if (recording_.depth_ == Graph::kMaxDepth) {
+    throw ValueError(message(recording_.name_, ": loops and derivatives may nest at most ",
+                             Graph::kMaxDepth, " deep"));
+  }
+  ++recording_.depth_;
+}
+
+Scope::~Scope() {
+  --recording_.depth_;
+  recording_.hazards_.resize(std::min(first_hazard_, recording_.hazards_.size()));
+  recording_.out_of_scope_.merge(inner().second);
+}
+
+Value Scope::placeholder(const Value& argument) {
+  const Value x = graph_.add_node({argument.type()});
+  copies_[placeholders_.emplace_back(x.id)] = argument;
+  return x;
+}
+
+std::vector<Hazard> Scope::take_hazards(const Values& outputs) {
+  std::vector<Hazard> live =
+      live_hazards(graph_, outputs, std::span(recording_.hazards_).subspan(first_hazard_));
+  recording_.hazards_.resize(first_hazard_);
+  return live;
+}
+
+std::pair<std::vector<int>, std::unordered_set<int>> Scope::inner() const {
+  std::vector<int> steps;
+  std::unordered_set<int> nodes(placeholders_.begin(), placeholders_.end());
+  for (int i = first_step_; i < std::ssize(graph_.steps); ++i) {
+    const Step& step = graph_.steps[i];
+    if (std::ranges::none_of(step.inputs, [&](const Value& x) { return nodes.contains(x.id); }))
+      continue;
+    steps.push_back(i);
+    for (const Value& x : step.results) nodes.insert(x.id);
+  }
+  return {std::move(steps), std::move(nodes)};
+}
+
+Values Scope::move_to(Graph& region, const Values& outputs,
+                      FunctionRef<Value(const Value&)> capture) {
+  std::unordered_set<int> needed;
+  for (const Value& x : outputs) needed.insert(x.id);
+  const auto is_needed = [&](const Value& x) { return needed.contains(x.id); };
+  const std::vector<int> steps = inner().first;
+  for (auto i = steps.rbegin(); i != steps.rend(); ++i) {
+    if (std::ranges::none_of(graph_.steps[*i].results, is_needed)) continue;
+    for (const Value& x : graph_.steps[*i].inputs) needed.insert(x.id);
+  }
+
+  const auto copies_of = [&](Values values) {
+    for (Value& x : values) {
+      if (!x) continue;
+      Value& copy = copies_[x.id];
+      const int step = x.node().step;
+      if (!copy) {  // a literal is repeated, so that the region can see its numbers
+        const bool is_literal = step >= 0 && graph_.steps[step].inputs.empty() &&
+                                graph_.steps[step].regions.empty();
+        copy = is_literal ? repeat(region, graph_.steps[step], {})[0] : capture(x.plain());
+      }
+      x = copy.viewed_like(x);
+    }
+    return values;
+  };
+  for (const int i : steps) {
+    const Step& step = graph_.steps[i];
+    if (std::ranges::none_of(step.results, is_needed)) continue;
+    const Values results = repeat(region, step, copies_of(step.inputs));
+    for (int k = 0; k < results.size(); ++k) copies_[step.results[k].id] = results[k];
+  }
+  return copies_of(outputs);
+}
+
+Gate::Gate(const Value& is_open)
+    : recording_(Recording::current()), outer_(std::exchange(recording_.gate_, applied(is_open))) {}
+
+Value Gate::applied(const Value& x) {
+  const Value gate = Recording::current().gate_;
+  return gate ? map(EntryFunction::minimum, gate, x) : x;
+}
+
+}  // namespace lanewise

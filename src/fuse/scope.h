@@ -1,0 +1,60 @@
+// Traces a part of a function that is to become a region: a loop's body, or what is differentiated.
+//
+// The part is recorded in the function's own graph, on placeholders, so it may use any value from
+// outside. The steps that depend on a placeholder then move to the region. The others stay, which
+// hoists them out of a loop.
+#pragma once
+
+#include "fuse/recording.h"
+
+namespace lanewise {
+
+class Scope {
+ public:
+  Scope();
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  /// From then on it is an error to use what depends on a placeholder.
+  ~Scope();
+
+  /// The region's `argument` is to stand for it.
+  Value placeholder(const Value& argument);
+
+  /// Takes over the hazards that have been traced in it and can reach these values. Each has an
+  /// `info`, which is 0 where its failure is dropped.
+  std::vector<Hazard> take_hazards(const Values& outputs);
+
+  /// Records what these values need in the region, and returns them there. `capture` gives the
+  /// region's argument for a value from outside.
+  Values move_to(Graph& region, const Values& outputs, FunctionRef<Value(const Value&)> capture);
+
+ private:
+  /// The steps that depend on a placeholder, and the nodes.
+  [[nodiscard]] std::pair<std::vector<int>, std::unordered_set<int>> inner() const;
+
+  Recording& recording_;
+  Graph& graph_;
+  int first_step_;
+  std::size_t first_hazard_;
+  std::unordered_map<int, Value> copies_;  // by node
+  std::vector<int> placeholders_;
+};
+
+/// While it lasts, loops make no trip for an item unless a boolean is true. So what is traced for
+/// both sides of a choice cannot run for ever on the side that is dropped.
+class Gate {
+ public:
+  explicit Gate(const Value& is_open);
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate() { recording_.gate_ = outer_; }
+
+  /// x, but false where a gate is shut.
+  static Value applied(const Value& x);
+
+ private:
+  Recording& recording_;
+  Value outer_;
+};
+
+}  // namespace lanewise

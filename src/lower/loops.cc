@@ -1,0 +1,129 @@
+#include "lower/loops.h"
+
+#include "ir/entries.h"
+#include "ir/loops.h"
+
+namespace lanewise {
+namespace {
+
+using ssa::Id;
+using ssa::kZero;
+using ssa::Opcode;
+using Role = ssa::Array::Role;
+
+}  // namespace
+
+LoopLowering::LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop)
+    : outer_(outer), inner_(inner), step_(step), body_(body_of_loop(step)), loop_(loop) {
+  for (int i = 0; i < loop.form.operands(); ++i) {
+    const LoopRole role = role_of(step, i);
+    const Value argument = body_.arguments[i];
+    const std::int32_t array =
+        inner_array(argument.type(), role == LoopRole::carry ? Role::variable : Role::argument);
+    inner_.values.set_array(argument, array);
+    (role == LoopRole::sequence ? loop.sliced : loop.given).push_back({outer_array(step.inputs[i]), array});
+    if (role == LoopRole::constant) pass_constants(step.inputs[i], argument);
+  }
+  if (const Value count = count_of_loop(step)) {
+    loop.count = outer_array(count);
+    loop.trip = inner_array(count.type(), Role::argument);
+    inner_.values.set_array(body_.arguments[loop.form.operands()], loop.trip);
+  }
+}
+
+/// A reshape needs no copy.
+std::int32_t LoopLowering::outer_array(Value x) {
+  for (const Step* step = nullptr; x == x.plain() && (step = outer_.values.deferred(x)) != nullptr;
+       x = step->inputs[0]) {
+    if (step->operation != &primitives::window || step->get<Window>() != whole(x.shape()) ||
+        step->inputs[0].size() != x.size())
+      break;
+  }
+  return outer_.values.array_of(x);
+}
+
+/// It lasts from trip to trip.
+std::int32_t LoopLowering::inner_array(const ValueType& type, Role role) {
+  const std::int32_t array = inner_.values.new_array(type);
+  inner_.builder[array].role = role;
+  inner_.builder[array].is_shared = false;
+  inner_.builder[array].is_result = true;
+  return array;
+}
+
+/// The entries that the outer program knows stay known, so that zeros and ones still fold.
+void LoopLowering::pass_constants(const Value& x, const Value& argument) {
+  if (!outer_.values.is_unrolled(x)) return;
+  std::vector<Entry> table = inner_.values.entries(argument);
+  const std::vector<Entry> given = outer_.values.entries(x);
+  const auto pass = [&](Id from, Id& to) {
+    if (const auto bits = outer_.builder.bits_of(from)) to = from == kZero ? kZero : inner_.builder.bits(*bits);
+  };
+  for (std::size_t e = 0; e < table.size(); ++e) pass(given[e].re, table[e].re), pass(given[e].im, table[e].im);
+  inner_.values.set_table(argument, std::move(table));
+}
+
+/// An array with an output's entries, which is none of the carries.
+std::int32_t LoopLowering::copy_of(const Value& y) {
+  const std::int32_t own = inner_.values.array_of(y);
+  const auto carries = std::span(loop_.given).first(loop_.form.carries);
+  if (std::ranges::count(carries, own, &LoweredLoop::Link::inner) == 0) return own;
+  const std::int32_t copy = inner_.values.new_array(y.type());
+  inner_.values.fill(copy, y.dtype(), whole(y.shape()), inner_.values.is_unrolled(y),
+                     [&](const Position& at) { return inner_.values.entry(y, at); });
+  return copy;
+}
+
+void LoopLowering::finish() {
+  const int carries = loop_.form.carries;
+  ssa::Builder& inner = inner_.builder;
+  ssa::Builder& outer = outer_.builder;
+  for (int i = 0; i < step_.results.size(); ++i) {
+    const std::int32_t array = outer_.values.new_array(step_.results[i].type());
+    outer_.values.set_array(step_.results[i], array);
+    if (i < carries) loop_.kept.push_back({array, loop_.given[i].inner});
+    if (i >= carries) inner[loop_.stacked.emplace_back(LoweredLoop::Link{array, copy_of(body_.outputs[i])}).inner].is_result = true;
+  }
+
+  // Every output is read before any carry is overwritten.
+  std::vector<std::vector<Id>> words(carries);
+  std::vector<std::int32_t> arrays(carries, -1);
+  for (int i = 0; i < carries; ++i) {
+    const Value y = body_.outputs[i];
+    inner_.values.is_unrolled(y) ? void(words[i] = inner_.values.words_of(y)) : void(arrays[i] = copy_of(y));
+  }
+  // Doubts are one more carry. Only the trips that an item makes count, and then it stops.
+  const Value is_made = body_.outputs[step_.results.size()];
+  const Id mask = is_made ? inner.compute(Opcode::less, kZero, inner_.values.entry(is_made, {}).re) : inner.truth(true);
+  const Id doubts = inner.compute(Opcode::mask_and, inner.doubts(), mask);
+  const bool has_doubts = doubts != inner.truth(false);
+  if (has_doubts || (loop_.form.stops && outer.doubts() != outer.truth(false))) {
+    const std::int32_t array = inner_array({body_.real}, Role::variable);
+    const Id is_doubted = inner.compute(Opcode::select, doubts, inner.number(1), inner.load(array, {}));
+    inner.store(array, {}, is_doubted);
+    if (loop_.form.stops)
+      words[0][0] = inner.compute(Opcode::select, inner.compute(Opcode::less, kZero, is_doubted), kZero, words[0][0]);
+    const std::array before{outer.compute(Opcode::select, outer.doubts(), outer.number(1), kZero)};
+    loop_.given.push_back({outer.array_of(before), array});
+    if (has_doubts) loop_.kept.push_back({outer.array(1), array});
+  }
+  for (int i = 0; i < carries; ++i) {
+    const std::int32_t to = loop_.given[i].inner;
+    for (Index e = 0; e < std::ssize(words[i]); ++e) inner.store(to, {e}, words[i][e]);
+    if (arrays[i] >= 0)
+      inner.for_each(inner[to].size, {}, [&](ssa::Offset e) { inner.store(to, e, inner.load(arrays[i], e)); });
+  }
+
+  ssa::Call call;
+  for (const auto* links : {&loop_.given, &loop_.sliced}) {
+    for (const auto& link : *links) call.inputs.push_back(link.outer);
+  }
+  for (const auto* links : {&loop_.kept, &loop_.stacked}) {
+    for (const auto& link : *links) call.results.push_back(link.outer);
+  }
+  if (loop_.count >= 0) call.inputs.push_back(loop_.count);
+  outer.call(std::move(call));
+  if (has_doubts) outer.doubt(outer.compute(Opcode::less, kZero, outer.load(loop_.kept.back().outer, {})));
+}
+
+}  // namespace lanewise
