@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Literal, NamedTuple, TypeAlias
 
 from bench.fused import FUSED
+from bench.loops import LOOPS
 from bench.operands import NDArray, Operand
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -26,7 +27,7 @@ class Case:
 
     @property
     def program(self) -> ModuleType | None:
-        return PROGRAMS.get(self.operation) or FUSED.get(self.operation)
+        return PROGRAMS.get(self.operation) or (FUSED | LOOPS).get(self.operation)
 
     @property
     def largest(self) -> Operand:
@@ -179,8 +180,10 @@ SWITCHED_PROGRAMS = {
     program.TITLE: Case(key, program.OPERANDS) for key, program in SWITCHED.items()
 }
 FUSED_PROGRAMS = {program.TITLE: Case(key, program.OPERANDS) for key, program in FUSED.items()}
+LOOP_PROGRAMS = {program.TITLE: Case(key, program.OPERANDS) for key, program in LOOPS.items()}
 _FIXED = (
     FUSED_PROGRAMS
+    | LOOP_PROGRAMS
     | SHAPES
     | THIN_SHAPES
     | COMPLEX_SHAPES

@@ -10,7 +10,8 @@ import scipy.linalg
 from bench.cases import Case, Cell, Trans
 from bench.fused import FUSED
 from bench.libraries import as_tuple
-from bench.libraries.numpy import ALGEBRA
+from bench.fused.algebra import NUMPY
+from bench.loops import LOOPS
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -86,7 +87,9 @@ def _run_program(case: Case, *inputs: NDArray) -> list[NDArray]:
     """The NumPy form, on a batch of one."""
     batch = [x if kind.shared else x[None] for kind, x in zip(case.operands, inputs, strict=True)]
     if case.operation in FUSED:
-        results = FUSED[case.operation].run(np, ALGEBRA, *batch)
+        results = FUSED[case.operation].run(np, NUMPY, *batch)
+    elif case.operation in LOOPS:
+        results = LOOPS[case.operation].of_batch(*batch)
     elif case.operation in SWITCHED:
         results = SWITCHED[case.operation].run(np, np.linalg, *batch)
     else:
@@ -95,6 +98,8 @@ def _run_program(case: Case, *inputs: NDArray) -> list[NDArray]:
 
 
 def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> float:
+    if own := getattr(case.program, "error", None):
+        return float(own(inputs, outputs))
     if case.program:
         pairs = zip(_run_program(case, *inputs), outputs, strict=False)
         return max(_distance(x, right) for right, x in pairs)

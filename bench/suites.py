@@ -16,6 +16,7 @@ from bench.cases import (
     Cell,
     Mode,
 )
+from bench.loops import arm, element, track, track_gradient
 
 
 class Range(NamedTuple):
@@ -213,6 +214,13 @@ SUITES = {
                 "lanewise in PyTorch",
                 ["lanewise in PyTorch, call by call"],
             )
+        ],
+    ),
+    "loops": Suite(
+        "Loops and derivatives inside, on one thread",
+        [
+            Grid([program.TITLE], subject="lanewise, 1 thread", peers=[peer])
+            for program, peer in [(track, "Dr.Jit"), (track_gradient, "JAX"), (arm, "NumPy"), (element, "JAX")]
         ],
     ),
     "switched": Suite(

@@ -16,7 +16,7 @@ test-all: test-rivals
 
 # The benchmark fails on a wrong result.
 test-rivals: ## check the benchmark's programs in Dr.Jit and Numba
-	$(MAKE) bench BENCH="--suite fused-rivals --no-plot --output build/bench/rivals.json"
+	$(MAKE) bench BENCH="--suite fused-rivals loops --no-plot --output build/bench/rivals.json"
 
 # MKL joins the peers if it is installed, on the system or by: .venv/bin/uv pip install mkl-devel
 bench-cpp: module ## time the C++ library on one thread beside Eigen, OpenBLAS, libxsmm and MKL

@@ -20,6 +20,8 @@ MODULES = [
     "_least_squares",
     "_expm",
     "_fuse",
+    "_loops",
+    "_derivatives",
     "_switching",
     "_config",
     "_errors",

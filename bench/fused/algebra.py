@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Call = Callable[..., Any]
 
 
@@ -21,3 +23,14 @@ class Algebra(NamedTuple):
     solve_definite: Call
     #: a b, plus the keyword `add`.
     product: Call = _product
+
+
+NUMPY = Algebra(
+    lambda value, like: value.astype(like.dtype),
+    np.linalg.inv,
+    np.linalg.det,
+    np.linalg.svd,
+    np.linalg.cholesky,
+    np.linalg.solve,
+    np.linalg.solve,
+)

@@ -159,7 +159,7 @@ class Unrolled(NamedTuple):
     results: list[NDArray]
 
 
-def unrolled(program: ModuleType, dtype: str) -> Unrolled:
+def unrolled(program: ModuleType | SimpleNamespace, dtype: str) -> Unrolled:
     """Numbers appear as `real(0.5)`."""
     svd = functools.partial(_svd, _SWEEPS[dtype])
     calls: list[Call] = [_inv, _det, svd, _cholesky, _solve_lower, _solve_definite]

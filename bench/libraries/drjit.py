@@ -9,20 +9,46 @@ from bench.cases import Cell
 from bench.fused import FUSED
 from bench.fused.unrolled import unrolled
 from bench.libraries import Form
+from bench.loops import track
 from bench.operands import NDArray
 
 VERSION = f"{dr.__version__} (LLVM {dr.detail.llvm_version()[0]})"
 
 set_num_threads = dr.set_thread_count
 
+_TYPES = {"float32": (llvm.Float, llvm.ArrayXf), "float64": (llvm.Float64, llvm.ArrayXf64)}
+
+
+def _track(cell: Cell) -> Form:
+    """One symbolic loop over the steps."""
+    statements, (result,) = unrolled(track.STEP, cell.dtype)
+    code = compile("\n".join(statements), "unrolled", "exec")
+    real, vector = _TYPES[cell.dtype]
+    count, length = cell.batch or 1, cell.case.operands[1].rows
+
+    def kernel(log_noise: Any, zs: Any) -> Any:
+        item = dr.arange(llvm.UInt32, count)
+        noise = dr.exp(dr.gather(vector, log_noise, item, shape=(2, count)))
+
+        def step(t: Any, *carry: Any) -> tuple[Any, ...]:
+            z = dr.gather(vector, zs, item * length + t, shape=(2, count))
+            entries = {f"x{i}": x for i, x in enumerate([*noise, *carry, *z])}
+            exec(code, names := vars(dr) | {"real": real} | entries)
+            return t + 1, *(eval(x, names) for x in result.flat)
+
+        first = dr.zeros(llvm.UInt32, count), *(dr.full(real, x, count) for x in track.FIRST_CARRY)
+        return dr.while_loop(first, lambda t, *_: t < length, step, mode="symbolic")[-1]
+
+    frozen = dr.freeze(kernel)
+    return lambda *operands: frozen(*(real(x.reshape(-1)) for x in operands)).numpy()[:, None, None]
+
 
 def forms(cell: Cell) -> list[Form]:
+    if cell.case.program is track:
+        return [_track(cell)]
     statements, results = unrolled(FUSED[cell.case.operation], cell.dtype)
     code = compile("\n".join(statements), "unrolled", "exec")
-    real, vector = {
-        "float32": (llvm.Float, llvm.ArrayXf),
-        "float64": (llvm.Float64, llvm.ArrayXf64),
-    }[cell.dtype]
+    real, vector = _TYPES[cell.dtype]
     sizes = [x.rows * x.cols for x in cell.case.operands]
     count = cell.batch or 1
 

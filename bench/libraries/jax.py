@@ -1,6 +1,7 @@
 """JAX, always jitted. Compiling is not timed, nor is moving the operands into its arrays."""
 
 import functools
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -13,6 +14,7 @@ from bench.cases import Cell, Mode
 from bench.fused import FUSED
 from bench.fused.algebra import Algebra
 from bench.libraries import Form, Trial, as_tuple, op, polar_by_svd
+from bench.loops import LOOPS
 from bench.operands import NDArray
 
 VERSION = jax.__version__
@@ -62,24 +64,35 @@ def _lu_then_solves(a: jax.Array, *sides: jax.Array) -> tuple[jax.Array, ...]:
     return tuple(jax.lax.map(functools.partial(lu_solve, factors), jnp.stack(sides)))
 
 
+_BY_LU = Algebra(
+    lambda value, like: jnp.asarray(value, like.dtype),
+    jnp.linalg.inv,
+    jnp.linalg.det,
+    _svd,
+    jnp.linalg.cholesky,
+    _triangular,
+    jnp.linalg.solve,
+)
+_BY_CHOLESKY = _BY_LU._replace(
+    solve_definite=lambda a, b: cho_solve((jnp.linalg.cholesky(a), True), b)
+)
+_FLOW = SimpleNamespace(
+    scan=jax.lax.scan,
+    while_loop=jax.lax.while_loop,
+    value_and_grad=jax.value_and_grad,
+    jacobian=jax.jacobian,
+    hessian=jax.hessian,
+)
+
+
 def forms(cell: Cell) -> list[Form]:
     case = cell.case
     if program := FUSED.get(case.operation):
-        la = Algebra(
-            lambda value, like: jnp.asarray(value, like.dtype),
-            jnp.linalg.inv,
-            jnp.linalg.det,
-            _svd,
-            jnp.linalg.cholesky,
-            _triangular,
-            jnp.linalg.solve,
-        )
-        by_cholesky = la._replace(
-            solve_definite=lambda a, b: cho_solve((jnp.linalg.cholesky(a), True), b)
-        )
         # Through Cholesky's factor, the backward pass makes LAPACK calls side by side.
-        ways = (la, by_cholesky) if cell.mode == "forward" else (la,)
+        ways = (_BY_LU, _BY_CHOLESKY) if cell.mode == "forward" else (_BY_LU,)
         return [jax.vmap(functools.partial(program.run, jnp, each)) for each in ways]
+    if program := LOOPS.get(case.operation):
+        return [jax.vmap(functools.partial(program.of_item, jnp, _BY_LU, _FLOW))]
     table: dict[str, Form] = {
         "matmul": lambda a, b: op(a, case.trans_a) @ op(b, case.trans_b),
         "inv": jnp.linalg.inv,

@@ -11,6 +11,7 @@ from bench.cases import Cell
 from bench.fused import FUSED
 from bench.fused.algebra import Algebra
 from bench.libraries import Form
+from bench.loops import LOOPS
 from bench.programs import PROGRAMS, SWITCHED
 
 VERSION = f"{lw.__version__} ({lw.get_backend()})"
@@ -57,6 +58,8 @@ def forms(cell: Cell) -> list[Form]:
     case = cell.case
     if program := FUSED.get(case.operation):
         return [lw.fuse(functools.partial(program.run, np, _algebra(np)), ndim=2)]
+    if program := LOOPS.get(case.operation):
+        return [lw.fuse(functools.partial(program.of_item, np, _algebra(np), lw), ndim=2)]
     if program := SWITCHED.get(case.operation):
         return [functools.partial(_switched, program.run)]
     if program := PROGRAMS.get(case.operation):

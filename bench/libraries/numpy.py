@@ -7,8 +7,9 @@ from threadpoolctl import threadpool_info
 
 from bench.cases import SQUARE, Cell, Mode
 from bench.fused import FUSED
-from bench.fused.algebra import Algebra
+from bench.fused.algebra import NUMPY
 from bench.libraries import Form, Trial, op, polar_by_svd
+from bench.loops import LOOPS
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED
 
@@ -46,23 +47,14 @@ def _folded_product(a: NDArray, b: NDArray, add: NDArray | None = None) -> NDArr
     return np.asarray(c if add is None else c + add)
 
 
-ALGEBRA = Algebra(
-    lambda value, like: value.astype(like.dtype),
-    np.linalg.inv,
-    np.linalg.det,
-    np.linalg.svd,
-    np.linalg.cholesky,
-    np.linalg.solve,
-    np.linalg.solve,
-)
-
-
 def forms(cell: Cell) -> list[Form]:
     if program := FUSED.get(cell.case.operation):
         return [
             functools.partial(program.run, np, la)
-            for la in (ALGEBRA, ALGEBRA._replace(product=_folded_product))
+            for la in (NUMPY, NUMPY._replace(product=_folded_product))
         ]
+    if program := LOOPS.get(cell.case.operation):
+        return [program.of_batch]
     if program := SWITCHED.get(cell.case.operation):
         return [functools.partial(program.run, np, np.linalg)]
     if program := PROGRAMS.get(cell.case.operation):

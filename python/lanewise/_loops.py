@@ -1,4 +1,4 @@
-"""Loops and choices, which are traced inside a fused function and plain Python outside one."""
+"""Loops and choices."""
 
 import operator
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def scan(
 ) -> tuple[Any, Any]:
     """Run ``carry, y = step(carry, x)`` along the first axis of `xs`, in a fused function.
 
-    Returns the last carry, and each `y` stacked in the place of its `x`. The step is traced once,
+    Outside one, it is plain Python. Returns the last carry, and each `y` stacked in the place of its `x`. The step is traced once,
     whatever the length. With `reverse` it starts from the end.
 
     Shapes:
@@ -79,7 +79,7 @@ def while_loop(
 ) -> Any:
     """Run ``carry = body(carry)`` while ``condition(carry)`` holds, in a fused function.
 
-    Each item stops by itself.
+    Each item stops by itself. Outside a fused function, it is plain Python.
 
     Shapes:
         The carry is an array, or nested tuples and dicts of them, and keeps its nesting, shapes

@@ -45,6 +45,28 @@ def run_long_batches():
             assert_needs_only_scratch(sample.run, sample)
 
 
+def run_long_loops():
+    """To keep each trip's carry would take 200 MB or more."""
+
+    def scanned(x):
+        return lw.scan(lambda c, _: (np.sin(c) + x, None), x, None, 2_000_000)[0].sum()
+
+    def repeated(x):
+        def body(carry):
+            return np.sin(carry[0]) + x, carry[1] + 1
+
+        return lw.while_loop(lambda c: c[1] < 300, body, (x, 0), 2**31 - 1)[0].sum()
+
+    for function, count in (scanned, 1), (repeated, 100_000):
+        x, slope = np.ones((count, 2)), lw.grad(lw.fuse(function, ndim=1))
+        (found,) = assert_needs_only_scratch(lambda x=x, slope=slope: [slope(x)], function.__name__)
+        np.testing.assert_allclose(found, 1 / (1 - np.cos(1.9345632107520243)))  # the fixed point's
+
+
+def test_the_gradient_of_a_loop_needs_memory_for_neither_the_batch_nor_the_trips():
+    run_alone(run_long_loops, **EXACT_PEAKS)
+
+
 def test_scratch_does_not_grow_with_the_batch():
     run_alone(run_long_batches, **EXACT_PEAKS)
 

@@ -62,3 +62,11 @@ def test_the_structure_tensor_finds_the_direction_of_stripes(angle):
 def test_the_gaussian_mixture_has_scikit_learns_log_likelihood():
     output = run_python("examples/gaussian_mixture.py")
     assert figure("lanewise", output) == pytest.approx(figure("scikit-learn", output), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("example", "tolerance"),
+    [("kalman_smoother", 1e-9), ("elastic_element", 1e-12), ("stiff_kinetics", 2e-6)],
+)
+def test_those_with_loops_and_derivatives_agree_with_statsmodels_jax_and_scipy(example, tolerance):
+    assert figure("largest difference", run_python(f"examples/{example}.py")) < tolerance

@@ -9,6 +9,7 @@ import numpy as np
 from lanewise import _core
 from lanewise._trace import promotion, session, trees
 from lanewise._trace.array import Traced, common_type, from_item, traced
+from lanewise._trace.captures import Captures
 from lanewise._trace.promotion import Strength, Type
 
 Items = list[_core.Item]
@@ -84,22 +85,15 @@ def _settled(record: Callable[[], Any]) -> Any:
 
 @contextlib.contextmanager
 def _traced_once(function: Callable[..., Any]) -> Iterator[None]:
-    """One run stands for every trip, or for one that is not made, so it may change nothing outside."""
-    cells = getattr(function, "__closure__", None) or ()
-    before = [_contents(x) for x in cells]
+    """One run stands for any number, so it may change nothing outside."""
+    captures = Captures((function,))
     with promotion.active_session().freezing():
         yield
-    for i, cell in enumerate(cells):
-        if _contents(cell) is not before[i]:
-            name = function.__code__.co_freevars[i]
-            session.refuse(f"assign to {name} from inside a loop or a choice", "return its new value")
-
-
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # it is not assigned yet
-        return None
+    if captures.has_drawn() or not captures.guards.hold((function,)):
+        session.refuse(
+            "change a variable or draw a random number inside a loop or a choice, which is traced once",
+            "carry the variable, and pass random numbers in xs",
+        )
 
 
 def scan(step: Callable[..., Any], first: Any, xs: Any, length: int, reverse: bool) -> Any:

@@ -129,6 +129,33 @@ TEST_P(FusedFunction, HasTheReferencesGradientsSummedWhereShared) {
   });
 }
 
+TEST_P(FusedFunction, HasLoopsAndDerivativesInside) {
+  using items::Items;
+  const Fused looping = fuse({2, 1, 1}, [](const Item& a, const Item& x, const Item& k) {
+    const auto step = [&](const Items& carry, const Items& row) -> items::Scanned {
+      const Items next = items::while_loop(
+          [](const Items& c) { return c[1] > 0.0; },
+          [&](const Items& c) -> Items { return {solve(a, c[0] + row[0]), c[1] - 3.0}; },
+          {carry[0], row[1].astype(real(x).dtype())}, 2);
+      return {{next[0]}, {carry[0] * row[0]}};
+    };
+    const auto [last, ys] = items::scan(step, {x}, {a, k}, {.reverse = true});
+    const auto length = [&](const Items& z) { return norm(sin(z[0]) + ys[0][0]); };
+    return std::tuple(ys[0], items::grad(length)({last[0]}));
+  });
+  expect_as_reference([&](const Backend& on) {
+    const std::vector<Array> given{sample(on, {5, 3, 3}), sample(on, {3}), integers(on, {5, 3})};
+    const std::vector<ConstView> arguments(given.begin(), given.end());
+    const Array info = blank(on, DType::int32, {5});
+    std::vector<Array> results = looping(arguments, {info}, context_of(on));
+    EXPECT_EQ(values_of(on, info), (Values{2001, 2001, 0, 0, 0}));  // 7 and 9 need a third trip
+    results.push_back(blank(on, dtype(), {5, 3, 3}));
+    looping.vjp(arguments, {sample(on, {5, 3, 3}), sample(on, {5, 3})}, {results.back(), {}, {}},
+                context_of(on));
+    return results;
+  });
+}
+
 TEST_P(FusedFunction, HasEveryFunctionOfEntries) {
   const Fused all({1}, [](const std::vector<Item>& given) {
     const Item x = real(given[0]) + 0.4;

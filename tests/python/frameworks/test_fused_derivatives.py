@@ -23,8 +23,18 @@ def solve_if_regular(a):
     return np.where(abs(np.linalg.det(a)) > 1e-12, np.linalg.solve(a, np.ones(2)), a[0]).sum()
 
 
+def power_past_50(x):
+    return lw.while_loop(lambda y: y < 50, lambda y: y * x, 1.0)
+
+
+def product(x):
+    return lw.scan(lambda p, e: (lw.cond(e > 0, lambda: p * np.sqrt(e), lambda: p), None), 1, x)[0]
+
+
 #: A function of one item, the item, and the gradient there.
 SLOPES = {
+    "while_loop": (power_past_50, 3, 108),
+    "scan": (product, [4, -1, 16], [1, 0, 0.25]),
     "rodrigues": (rodrigues, [0, 0, 0], [1, 0, 0]),
     "clip": (lambda x: np.arccos(np.clip(x, -1, 1)), 1.0000001, 0),
     "maximum": (lambda x: np.sqrt(np.maximum(x, 0)), -1, 0),
@@ -58,6 +68,8 @@ def test_forward_mode(name):
 
 
 CURVATURES = {
+    "while_loop": (lambda x: power_past_50(x[0]), [3], [[108]]),
+    "scan": (product, [4, -1, 16], [[-1 / 8, 0, 1 / 32], [0, 0, 0], [1 / 32, 0, -1 / 128]]),
     "logaddexp": (lambda x: np.logaddexp(0, x[0]), [0], [[0.25]]),
     "power": (lambda x: x[0] ** x[1], [2, 0], [[0, 0.5], [0.5, np.log(2) ** 2]]),
     "dropped": (lambda x: np.where(x[0] > 0, np.log(x[0]), x[0] ** 2), [0], [[2]]),
@@ -74,6 +86,15 @@ def test_second_derivatives(inner, outer):
         np.testing.assert_allclose(hessian(function, x), expected, 1e-15, err_msg=name)
     found = hessian(lambda v: np.linalg.norm(v) ** 2, [0, 0])
     assert ((found == 2 * np.eye(2)) | np.isnan(found)).all()
+
+
+@each_framework
+@pytest.mark.parametrize("name", ["while_loop", "scan"])
+def test_each_framework_takes_two_orders_through_a_loop(framework, name):
+    function, x, expected = CURVATURES[name]
+    x, fused = np.array(x, float), lw.fuse(function, ndim=1)
+    found = framework.hvp(fused, [x], [np.array(1.0)], [np.ones_like(x)])
+    np.testing.assert_allclose(found[0], np.sum(expected, 1), 1e-15)
 
 
 def test_the_slope_of_tanh_does_not_cancel():

@@ -20,7 +20,15 @@ GRADIENT = -(WEIGHTS @ np.linalg.inv(A))[:, :, None] * (np.linalg.inv(A) @ WEIGH
 
 
 def energy(a):
-    return WEIGHTS @ np.linalg.solve(a, WEIGHTS)
+    """wᵀ a⁻¹ w, by way of each kind of region."""
+
+    def step(total, unit):
+        return total + lw.jvp(lambda w: w @ np.linalg.solve(a, WEIGHTS), (WEIGHTS,), (unit,))[1], None
+
+    def once(s):
+        return lw.while_loop(lambda c: c[1] < 1, lambda c: (c[0] * s, c[1] + 1), (1.0, 0))[0]
+
+    return lw.grad(lambda s: once(s) * lw.scan(step, 0, np.diag(WEIGHTS))[0])(2.0)
 
 
 def run_in_torch(path):

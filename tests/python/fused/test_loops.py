@@ -262,6 +262,17 @@ def counts_outside(x):
     return lw.scan(step, x, None, 3)[0]
 
 
+def remembers(x):
+    state = {"seen": False}
+    lw.cond(x[0] > 0, lambda: state.update(seen=True), lambda: None)
+    return x * state["seen"]
+
+
+def draws(x):
+    rng = np.random.default_rng(0)
+    return lw.scan(lambda c, _: (c + rng.normal(), None), x, None, 3)[0]
+
+
 def leaks(x):
     seen = []
     lw.scan(lambda c, _: (seen.append(c * 2) or c, None), x, None, 3)
@@ -296,7 +307,9 @@ def carrying(first, step):
         (lambda x: lw.cond(x[0], abs, sum, x), ValueError, "second side's result must be"),
         (writes_outside, TypeError, "an array from outside"),
         (fills_outside, (TypeError, ValueError), "an array from outside|read-only"),
-        (counts_outside, TypeError, "assign to count"),
+        (counts_outside, TypeError, "change a variable"),
+        (remembers, TypeError, "change a variable"),
+        (draws, TypeError, "draw a random number"),
         (leaks, ValueError, "outside the loop"),
         (lambda x: deep(x, 9), ValueError, "at most 8 deep"),
     ],
