@@ -214,7 +214,7 @@ TEST(Text, RefusesWhatIsInvalidOrPassesALimit) {
       {taking("float64[1,1,1,1,1]"), "at most 4 axes"},
       {taking("float64[65536,32768]"), "at most 2147483647 entries"},
       {taking("float64[-1]"), "expected an integer"},
-      {repeated(region, 10), "nest too deeply"},
+      {repeated(region, 11), "nest too deeply"},
       {"graph float64(%0: int32[0]) { return " + repeated("_:int32[0],", Graph::kMaxSteps),
        "too many results"},
       {computing("map.sin(%1)"), "not a value that has been defined"},

@@ -48,7 +48,8 @@ class Conversions:
     def __bool__(self) -> bool:
         values = self._values(
             "branch on a traced value, which differs from item to item",
-            "write np.where(condition, a, b), np.any, np.all or np.sort, and & or | for and or or",
+            "write np.where(condition, a, b), lw.cond, lw.while_loop, np.any, np.all or np.sort, "
+            "and & or | for and or or",
         )
         return bool(values)
 

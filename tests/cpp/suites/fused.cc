@@ -148,7 +148,7 @@ TEST_P(FusedFunction, HasLoopsAndDerivativesInside) {
     const std::vector<ConstView> arguments(given.begin(), given.end());
     const Array info = blank(on, DType::int32, {5});
     std::vector<Array> results = looping(arguments, {info}, context_of(on));
-    EXPECT_EQ(values_of(on, info), (Values{2001, 2001, 0, 0, 0}));  // 7 and 9 need a third trip
+    EXPECT_EQ(values_of(on, info), (Values{2001, 2001, 0, 2001, 0}));  // 7 to 9 need a third trip
     results.push_back(blank(on, dtype(), {5, 3, 3}));
     looping.vjp(arguments, {sample(on, {5, 3, 3}), sample(on, {5, 3})}, {results.back(), {}, {}},
                 context_of(on));
