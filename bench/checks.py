@@ -9,8 +9,8 @@ import scipy.linalg
 
 from bench.cases import Case, Cell, Trans
 from bench.fused import FUSED
-from bench.libraries import as_tuple
 from bench.fused.algebra import NUMPY
+from bench.libraries import as_tuple
 from bench.loops import LOOPS
 from bench.operands import NDArray
 from bench.programs import PROGRAMS, SWITCHED

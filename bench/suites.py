@@ -220,7 +220,12 @@ SUITES = {
         "Loops and derivatives inside, on one thread",
         [
             Grid([program.TITLE], subject="lanewise, 1 thread", peers=[peer])
-            for program, peer in [(track, "Dr.Jit"), (track_gradient, "JAX"), (arm, "NumPy"), (element, "JAX")]
+            for program, peer in [
+                (track, "Dr.Jit"),
+                (track_gradient, "JAX"),
+                (arm, "NumPy"),
+                (element, "JAX"),
+            ]
         ],
     ),
     "switched": Suite(

@@ -57,16 +57,19 @@ items::ItemsFunction several_from_python(nb::handle function) {
 }
 
 void bind_control(nb::module_& functions) {
-  functions.def("scan", [](nb::handle step, const Items& carry, const Items& xs, Index length, bool reverse) {
-    const auto traced = [step](const Items& own, const Items& x) {
-      auto [next, ys] = nb::cast<std::pair<Items, Items>>(step(Items(own), Items(x)));
-      return items::Scanned{std::move(next), std::move(ys)};
-    };
-    const auto [last, ys] = items::scan(traced, carry, xs, {length, reverse});
-    return std::pair(last, ys);
-  });
-  functions.def("while_loop", [](nb::handle condition, nb::handle body, const Items& carry, Index max_steps, const std::string& place) {
-    return while_loop_at(place, from_python(condition), several_from_python(body), carry, max_steps);
+  functions.def(
+      "scan", [](nb::handle step, const Items& carry, const Items& xs, Index length, bool reverse) {
+        const auto traced = [step](const Items& own, const Items& x) {
+          auto [next, ys] = nb::cast<std::pair<Items, Items>>(step(Items(own), Items(x)));
+          return items::Scanned{std::move(next), std::move(ys)};
+        };
+        const auto [last, ys] = items::scan(traced, carry, xs, {length, reverse});
+        return std::pair(last, ys);
+      });
+  functions.def("while_loop", [](nb::handle condition, nb::handle body, const Items& carry,
+                                 Index max_steps, const std::string& place) {
+    return while_loop_at(place, from_python(condition), several_from_python(body), carry,
+                         max_steps);
   });
   functions.def("gated", [](const Item& is_open, nb::handle function) {
     const Gate gate(value_of(is_open, DType::boolean));

@@ -65,7 +65,9 @@ def main() -> None:
     best = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
     likelihood, state = by_statsmodels(samples, drifts[best], noises[best])
 
-    print(f"best of {likelihoods.size} settings: drift {drifts[best]:.3f}, noise {noises[best]:.3f}")
+    print(
+        f"best of {likelihoods.size} settings: drift {drifts[best]:.3f}, noise {noises[best]:.3f}"
+    )
     print(f"rise in ppm a year: {states[best][:, 1].mean() * 365.25 / 7:.2f}")
     difference = max(abs(likelihoods[best] - likelihood), np.abs(states[best] - state).max())
     print(f"largest difference: {difference:.1e}")

@@ -60,7 +60,9 @@ def main() -> None:
 
     print(f"{tries.size:,} cells, each in {tries.min()} to {tries.max()} steps")
     print(f"largest change of mass: {np.abs(y.sum(-1) - 1).max():.1e}")
-    print(f"largest difference: {max(np.abs(y[i, i] / by_scipy(k[i, i]) - 1).max() for i in range(8)):.1e}")
+    print(
+        f"largest difference: {max(np.abs(y[i, i] / by_scipy(k[i, i]) - 1).max() for i in range(8)):.1e}"
+    )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,11 @@ def _tip(xp: Any, angles: Any) -> Any:
     point = xp.zeros(3, angles.dtype)
     for joint in reversed(range(6)):
         c, s = cos[joint], sin[joint]
-        turn = [[c, -s, 0], [s, c, 0], [0, 0, 1]] if joint % 2 == 0 else [[c, 0, s], [0, 1, 0], [-s, 0, c]]
+        turn = (
+            [[c, -s, 0], [s, c, 0], [0, 0, 1]]
+            if joint % 2 == 0
+            else [[c, 0, s], [0, 1, 0], [-s, 0, c]]
+        )
         point = xp.array(turn) @ (point + xp.array([1, 0, 0]))
     return point
 
@@ -35,7 +39,9 @@ def of_item(xp: Any, la: Algebra, flow: Any, offset: Any) -> Any:
 
     def step(angles: Any) -> Any:
         j = flow.jacobian(lambda at: _tip(xp, at))(angles)
-        return angles + j.T @ la.solve_definite(j @ j.T + la.constant(_DAMPING, j), target - _tip(xp, angles))
+        return angles + j.T @ la.solve_definite(
+            j @ j.T + la.constant(_DAMPING, j), target - _tip(xp, angles)
+        )
 
     def is_far(angles: Any) -> Any:
         miss = target - _tip(xp, angles)

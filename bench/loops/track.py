@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bench.fused.algebra import NUMPY, Algebra
-
 from bench.operands import NDArray, Operand
 
 TITLE = "Kalman likelihood of 200 steps"
@@ -61,7 +60,9 @@ def _by_hand(xp: Any, la: Algebra, noise: Any, carry: Any, z: Any) -> Any:
     def solve(s: Any, b: Any) -> Any:
         return np.array([[[s[0, 1, 1], -s[0, 0, 1]], [-s[0, 0, 1], s[0, 0, 0]]]]) / det(s) @ b
 
-    x, p, surprise = _step(xp, la._replace(det=det, solve_definite=solve), noise, carry[:, :4], p, z)
+    x, p, surprise = _step(
+        xp, la._replace(det=det, solve_definite=solve), noise, carry[:, :4], p, z
+    )
     return np.concatenate([x, p[0][_UPPER][None, :, None], carry[:, 14:] + surprise], 1)
 
 

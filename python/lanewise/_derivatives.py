@@ -51,10 +51,14 @@ class _Derivative(Wrapper):
             return found
 
         moving = tuple(arguments[i] for i in self._argnums)
-        value, found = control.value_and_jacobian(of_moving, moving if self._has_many else moving[0])
+        value, found = control.value_and_jacobian(
+            of_moving, moving if self._has_many else moving[0]
+        )
         return (value, found) if self._kind == "value_and_grad" else found
 
-    def _on_one_item(self, arguments: Sequence[Any], named: dict[str, Any], moving: list[int]) -> Any:
+    def _on_one_item(
+        self, arguments: Sequence[Any], named: dict[str, Any], moving: list[int]
+    ) -> Any:
         ndim = tuple(_own_ndim(x, i in moving) for i, x in enumerate(arguments))
         if named:
             return Fused(functools.partial(self, **named), ndim)(*arguments)

@@ -39,7 +39,9 @@ std::shared_ptr<Graph> differentiate(const Graph& primal, const Request& request
                        : moves                   ? graph.add_node({type, true})
                                                  : Value());
   }
-  const Values moved = Linearisation{graph, request.mode}.of(primal, primals, tangents, request.seeded, residuals, request.kept).tangents;
+  const Values moved = Linearisation{graph, request.mode}
+                           .of(primal, primals, tangents, request.seeded, residuals, request.kept)
+                           .tangents;
 
   if (request.mode == Mode::jvp) {
     for (int i = 0; i < moved.size(); ++i)

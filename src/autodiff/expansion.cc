@@ -23,7 +23,8 @@ Values jacobian_passes(Graph& graph, const Step& step) {
   const std::span moving = std::span(primals).first(step.get<Moving>().count);
   const Marks all(function.outputs.size(), true);
   const JacobianPasses passes = passes_of(step);
-  const Linearisation linearisation{graph, passes.reverse ? Mode::vjp : Mode::jvp, passes.count > 1};
+  const Linearisation linearisation{graph, passes.reverse ? Mode::vjp : Mode::jvp,
+                                    passes.count > 1};
 
   Values found, moves;
   if (!passes.reverse) {

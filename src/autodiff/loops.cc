@@ -86,9 +86,9 @@ Step in_blocks(Graph& graph, const Step& loop) {
   for (int i = 0; i < form.operands(); ++i) {
     const Value x = body.arguments[i];
     const LoopRole role = role_of(loop, i);
-    inner.inputs.push_back(outer.add(
-        role, loop.inputs[i],
-        role == LoopRole::sequence ? Extents(within.length, x.size()) : x.shape()));
+    inner.inputs.push_back(
+        outer.add(role, loop.inputs[i],
+                  role == LoopRole::sequence ? Extents(within.length, x.size()) : x.shape()));
   }
   if (count || form.length % within.length != 0) {
     std::vector<double> starts(across.length);
@@ -113,8 +113,8 @@ Value tangent_in(const Step& step, int operand) {
   return step.inputs[step.get<Loop>().operands() + 1 + operand];
 }
 
-/// A loop in the other direction. Each trip runs the body again from the carries that were kept, and
-/// then its transpose. It sums the constants' cotangents, and stacks those of the slices.
+/// A loop in the other direction. Each trip runs the body again from the carries that were kept,
+/// and then its transpose. It sums the constants' cotangents, and stacks those of the slices.
 Values transpose_loop(const Step& step, const Values& g) {
   Graph& graph = *step.results[0].graph;
   const Graph& forward = body_of_loop(step);
@@ -153,7 +153,9 @@ Values transpose_loop(const Step& step, const Values& g) {
   made.record();
   Values found;
   for (int i = 0; i < form.operands(); ++i) {
-    Value total = totals[i] ? made.last(totals[i]) : stacks[i] >= 0 ? made.stacked(stacks[i]) : Value();
+    Value total = totals[i]        ? made.last(totals[i])
+                  : stacks[i] >= 0 ? made.stacked(stacks[i])
+                                   : Value();
     // With no trip, a constant is dropped.
     if (count && role_of(step, i) == LoopRole::constant)
       total = where(map(F::less, integer(graph, 0), count), total);

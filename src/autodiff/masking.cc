@@ -109,15 +109,17 @@ class Masking {
   void follow_loop(const Step& loop) {
     const Graph& body = body_of_loop(loop);
     // A carry that starts from zero needs a mask only if something is dropped.
-    const bool masks_zeros = drops_any(body) || std::ranges::any_of(loop.inputs, [&](const Value& x) {
-      return x.is_linear() && support_of(x).mask && !support_of(x).is_constant;
-    });
+    const bool masks_zeros =
+        drops_any(body) || std::ranges::any_of(loop.inputs, [&](const Value& x) {
+          return x.is_linear() && support_of(x).mask && !support_of(x).is_constant;
+        });
     std::vector<CarriedMask> carried(loop.get<Loop>().carries);
     for (int i = 0; i < std::ssize(carried); ++i) {
       if (body.arguments[i].is_linear() && (masks_zeros || loop.inputs[i].is_linear()))
         carried[i].widen(support_or_none(loop.inputs[i]));
     }
-    while (!try_loop(loop, carried)) {}
+    while (!try_loop(loop, carried)) {
+    }
   }
 
   /// False if a carry's mask turns out to need more room, which it is then given.
@@ -142,28 +144,33 @@ class Masking {
     const Masking inner(body, made.body(), arguments, given);
     bool has_widened = false;
     for (int i = 0; i < carries; ++i)
-      has_widened |= body.outputs[i].is_linear() && carried[i].widen(inner.support_of(body.outputs[i]));
+      has_widened |=
+          body.outputs[i].is_linear() && carried[i].widen(inner.support_of(body.outputs[i]));
     if (has_widened) return false;
 
     std::vector<std::array<int, 2>> stacks(body.outputs.size(), {-1, -1});  // a value and its mask
     for (int i = 0; i < body.outputs.size(); ++i) {
       const Value y = body.outputs[i];
       const Support own = inner.support_or_none(y);
-      const auto mask = [&](const Extents& shape) { return masks::counts(made.body(), own.mask, shape); };
+      const auto mask = [&](const Extents& shape) {
+        return masks::counts(made.body(), own.mask, shape);
+      };
       if (i < carries) {
         made.set_next(arguments[i], inner.cleared(y));
         if (given[i].mask) made.set_next(given[i].mask, mask(given[i].mask.shape()));
         continue;
       }
       stacks[i][0] = made.stack(inner.cleared(y), loop.results[i].shape());
-      if (own.mask && !own.is_constant) stacks[i][1] = made.stack(mask(y.shape()), loop.results[i].shape());
+      if (own.mask && !own.is_constant)
+        stacks[i][1] = made.stack(mask(y.shape()), loop.results[i].shape());
     }
     made.record();
     for (int i = 0; i < body.outputs.size(); ++i) {
       const Value x = loop.results[i];
       copies_.set({x}, {i < carries ? made.last(arguments[i]) : made.stacked(stacks[i][0])});
       if (stacks[i][1] >= 0) supports_[x.id] = {made.stacked(stacks[i][1])};
-      if (i < carries && given[i].mask) supports_[x.id] = {made.last(given[i].mask), given[i].is_constant};
+      if (i < carries && given[i].mask)
+        supports_[x.id] = {made.last(given[i].mask), given[i].is_constant};
     }
     return true;
   }

@@ -84,7 +84,8 @@ class Layers {
 
 }  // namespace
 
-Values pulled_back(Graph& graph, Index count, const Values& to, const Values& seeds, const Values& from) {
+Values pulled_back(Graph& graph, Index count, const Values& to, const Values& seeds,
+                   const Values& from) {
   ValueMap cotangents(graph);
   for (int i = 0; i < to.size(); ++i) cotangents.add(to[i], seeds[i]);
   Layers layers(std::span(graph.steps).first(count));

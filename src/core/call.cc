@@ -153,7 +153,8 @@ Index Call::slab_limit(Index bytes_each) const {
 Array Call::downloaded(const Array& dense) const {
   Array host(dense.dtype(), dense.shape());
   backend_.download(dense.data(), host.data(),
-                    static_cast<std::size_t>(host.size() * size_of(host.dtype())), device_, context_);
+                    static_cast<std::size_t>(host.size() * size_of(host.dtype())), device_,
+                    context_);
   return host;
 }
 

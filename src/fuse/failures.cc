@@ -80,7 +80,8 @@ Value live_info(Graph& graph, const Hazard& hazard, const Value& mask) {
 
 }  // namespace
 
-std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs, std::span<const Hazard> hazards) {
+std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs,
+                                 std::span<const Hazard> hazards) {
   if (hazards.empty()) return {};
   const auto step_of = [](const Hazard& hazard) { return hazard.guarded[0].node().step; };
   const Liveness liveness(graph, outputs, step_of(std::ranges::min(hazards, {}, step_of)));
@@ -89,7 +90,11 @@ std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs, std::span<
   for (const Hazard& hazard : hazards) {
     const auto mask = liveness.of(hazard.guarded);
     if (!mask || !seen.emplace(step_of(hazard), hazard.info.id).second) continue;
-    live.push_back({hazard.guarded, live_info(graph, hazard, *mask), {}, hazard.largest_info, hazard.description});
+    live.push_back({hazard.guarded,
+                    live_info(graph, hazard, *mask),
+                    {},
+                    hazard.largest_info,
+                    hazard.description});
   }
   return live;
 }

@@ -23,7 +23,8 @@ struct Failures {
 };
 
 /// Those whose results reach the outputs, each with an `info` that is 0 where they are dropped.
-std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs, std::span<const Hazard> hazards);
+std::vector<Hazard> live_hazards(Graph& graph, const Values& outputs,
+                                 std::span<const Hazard> hazards);
 
 Failures live_failures(Graph& graph, const Values& outputs, std::span<const Hazard> hazards,
                        const std::string& function);

@@ -57,8 +57,9 @@ Differentiated record(const Operation& operation, const ItemsFunction& function,
     region->outputs = scope->move_to(*region, outputs, capture);
     region->eliminate_dead_steps();
     if (&operation == &primitives::jacobian && !passes_of(step).exists) {
-      throw TypeError("jacobian: a complex result has none with respect to a complex argument; "
-                      "take those of its real and imaginary parts, or use jvp");
+      throw TypeError(
+          "jacobian: a complex result has none with respect to a complex argument; "
+          "take those of its real and imaginary parts, or use jvp");
     }
     if (expanded_size(step) > Graph::kMaxSteps) {
       throw ValueError(message(operation.name, ": it would have more than ", Graph::kMaxSteps,
@@ -72,7 +73,8 @@ Differentiated record(const Operation& operation, const ItemsFunction& function,
     outputs = results;
   }
   int place = 0;
-  for (Item& y : found.results) y = like(y, element_count(y.shape()) > 0 ? outputs[place++] : Value());
+  for (Item& y : found.results)
+    y = like(y, element_count(y.shape()) > 0 ? outputs[place++] : Value());
   scope.reset();
   recording.add_hazards(hazards);
   return found;
@@ -143,7 +145,8 @@ ItemsFunction items::value_and_grad(ItemFunction function, int argnum) {
 }
 
 ItemFunction items::grad(ItemFunction function, int argnum) {
-  return [both = value_and_grad(std::move(function), argnum)](const Items& x) { return both(x)[1]; };
+  return
+      [both = value_and_grad(std::move(function), argnum)](const Items& x) { return both(x)[1]; };
 }
 
 ItemFunction items::jacobian(ItemFunction function, int argnum) {

@@ -61,7 +61,8 @@ class TracedLoop {
     check_alike(function_, "the carry and the next", first_, next);
     for (int i = 0, place = first_carry_; i < std::ssize(next); ++i) {
       const DType dtype = first_[i].dtype();
-      if (next[i].dtype() != dtype && !(Recording::is_weak(next[i]) && common_type(std::array{first_[i], next[i]}) == dtype)) {
+      if (next[i].dtype() != dtype &&
+          !(Recording::is_weak(next[i]) && common_type(std::array{first_[i], next[i]}) == dtype)) {
         throw TypeError(message(function_, ": part ", i, " of the carry is ", dtype,
                                 ", but the next is ", next[i].dtype()));
       }
@@ -70,7 +71,8 @@ class TracedLoop {
   }
 
   /// Records the loop. For one that stops, `goes_on` is the next value of its first carry.
-  void finish(const Value& goes_on, const Values& slices = {}, std::span<const Extents> shapes = {}) {
+  void finish(const Value& goes_on, const Values& slices = {},
+              std::span<const Extents> shapes = {}) {
     if (goes_on) next_.set(0, goes_on);
     std::vector<Hazard> hazards = scope_.take_hazards(next_ | slices);
     const int first_info = next_.size();
@@ -130,7 +132,8 @@ Index scan_length(const Items& xs, std::optional<Index> length) {
   for (const Item& x : xs) {
     if (x.rank() == 0) throw ValueError("scan: each of xs must have an axis to run along");
     if (length.value_or(x.shape()[0]) != x.shape()[0]) {
-      throw ValueError(message("scan: xs must have one length, got ", *length, " and ", x.shape()[0]));
+      throw ValueError(
+          message("scan: xs must have one length, got ", *length, " and ", x.shape()[0]));
     }
     length = x.shape()[0];
   }
@@ -182,12 +185,15 @@ Items while_loop_at(const std::string& place, const items::ItemFunction& conditi
                     const items::ItemsFunction& body, const Items& carry, Index max_steps) {
   check_trips("while_loop: max_steps", max_steps);
   Recording& recording = Recording::current();
-  const auto holds = [&](const Items& x) { return truth_of("while_loop: the condition", condition(x)); };
+  const auto holds = [&](const Items& x) {
+    return truth_of("while_loop: the condition", condition(x));
+  };
   Value goes_on = Gate::applied(holds(carry));
   Items found = carry;
   if (max_steps > 0) {
     const Gate gate(goes_on);
-    std::optional<TracedLoop> loop(std::in_place, "while_loop", Loop{.length = max_steps, .stops = true});
+    std::optional<TracedLoop> loop(std::in_place, "while_loop",
+                                   Loop{.length = max_steps, .stops = true});
     loop->carry(goes_on);
     const Items next = body(loop->carries(carry));
     loop->carry_on(next);
@@ -201,34 +207,37 @@ Items while_loop_at(const std::string& place, const items::ItemFunction& conditi
 
   Graph& graph = recording.graph();
   Hazard bound{{}, where(goes_on, filled(graph, {DType::int32}, 1)), {}, 1, {}};
-  bound.description = {[max_steps](std::int32_t) { return message("has not stopped after ", max_steps, " steps"); },
-                       "while_loop", place};
+  bound.description = {
+      [max_steps](std::int32_t) { return message("has not stopped after ", max_steps, " steps"); },
+      "while_loop", place};
   for (Item& x : found) {
     const Value last = value_of(x, x.dtype());
     if (!last) continue;
     // The derivatives of an item that has failed are NaN too. Appended, as in `Recording::require`.
     const Value spoilt = is_floating(x.dtype()) ? multiply(last, failed_like(last)) : last;
-    bound.guarded.push_back(graph.append({&primitives::where, {goes_on, spoilt, last}}, std::array{last.type()})[0]);
+    bound.guarded.push_back(
+        graph.append({&primitives::where, {goes_on, spoilt, last}}, std::array{last.type()})[0]);
     x = like(x, bound.guarded[bound.guarded.size() - 1]);
   }
   if (!bound.guarded.empty()) recording.add_hazards({&bound, 1});
   return found;
 }
 
-Items items::while_loop(const ItemFunction& condition, const ItemsFunction& body, const Items& carry,
-                        Index max_steps) {
+Items items::while_loop(const ItemFunction& condition, const ItemsFunction& body,
+                        const Items& carry, Index max_steps) {
   return while_loop_at({}, condition, body, carry, max_steps);
 }
 
-Items items::cond(const Item& predicate, const ItemsFunction& if_true, const ItemsFunction& if_false,
-                  const Items& operands) {
+Items items::cond(const Item& predicate, const ItemsFunction& if_true,
+                  const ItemsFunction& if_false, const Items& operands) {
   const Value is_true = truth_of("cond: the predicate", predicate);
   const auto side = [&](const ItemsFunction& function, const Value& is_taken) {
     const Gate gate(is_taken);
     return function(operands);
   };
   Items found = side(if_true, is_true);
-  const Items others = side(if_false, lanewise::where(is_true, {}, filled(*is_true.graph, is_true.type(), 1)));
+  const Items others =
+      side(if_false, lanewise::where(is_true, {}, filled(*is_true.graph, is_true.type(), 1)));
   check_alike("cond", "the two sides", found, others);
   for (std::size_t i = 0; i < found.size(); ++i)
     found[i] = where(item_of(is_true, {}), found[i], others[i]);

@@ -126,7 +126,9 @@ Value Recording::value_of(const Item& x, std::optional<DType> dtype) const {
   if (x.recording_ != number_) refuse_escaped();
   if (x.node_ < 0) return {};
   if (out_of_scope_.contains(x.node_)) {
-    throw ValueError(message(name_, ": a value was used outside the loop or the derivative that made it; return it from there"));
+    throw ValueError(message(name_,
+                             ": a value was used outside the loop or the derivative that made it; "
+                             "return it from there"));
   }
   return as_type({graph_.get(), x.node_, x.is_transposed_, x.is_conjugated_},
                  dtype.value_or(x.dtype_));

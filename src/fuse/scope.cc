@@ -67,8 +67,8 @@ Values Scope::move_to(Graph& region, const Values& outputs,
       Value& copy = copies_[x.id];
       const int step = x.node().step;
       if (!copy) {  // a literal is repeated, so that the region can see its numbers
-        const bool is_literal = step >= 0 && graph_.steps[step].inputs.empty() &&
-                                graph_.steps[step].regions.empty();
+        const bool is_literal =
+            step >= 0 && graph_.steps[step].inputs.empty() && graph_.steps[step].regions.empty();
         copy = is_literal ? repeat(region, graph_.steps[step], {})[0] : capture(x.plain());
       }
       x = copy.viewed_like(x);

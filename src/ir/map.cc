@@ -130,7 +130,8 @@ bool can_map(EntryFunction function, DType dtype) {
 
 bool follows_input(const Step& step, int input) {
   const Operation* const operation = step.operation;
-  if (!is_floating(step.inputs[input].dtype()) || std::ranges::none_of(step.results, is_floating, &Value::dtype) ||
+  if (!is_floating(step.inputs[input].dtype()) ||
+      std::ranges::none_of(step.results, is_floating, &Value::dtype) ||
       operation == &primitives::stop_gradient || operation == &primitives::any_nonzero) {
     return false;
   }

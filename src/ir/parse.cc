@@ -343,7 +343,8 @@ void Parser::step(Graph& graph, std::vector<Value>& known, int depth) {
   const bool is_valid =
       (!has_halves || &operation == &primitives::convert) &&
       (operation.is_primitive()
-           ? (types.size() == 1 || has_many_results) && std::ranges::all_of(added.results, &Value::size) && operation.is_valid(added)
+           ? (types.size() == 1 || has_many_results) &&
+                 std::ranges::all_of(added.results, &Value::size) && operation.is_valid(added)
            : is_valid_call(added));
   if (!is_valid) refuse(message("the operands and results of ", operation.name, " do not fit"));
 }

@@ -123,7 +123,8 @@ class Printer {
       return message(" axis=", spelled(Index{x->axis - kMaxItemRank}));
     if (const auto* x = std::get_if<InfoOffset>(&all))
       return message(" offset=", spelled(Index{x->offset}));
-    if (const auto* x = std::get_if<Moving>(&all)) return message(" moving=", spelled(Index{x->count}));
+    if (const auto* x = std::get_if<Moving>(&all))
+      return message(" moving=", spelled(Index{x->count}));
     if (const auto* x = std::get_if<Loop>(&all)) {
       return message(" length=", spelled(x->length), " carries=", spelled(Index{x->carries}),
                      " sequences=", spelled(Index{x->sequences}), x->reverse ? " reverse" : "",

@@ -48,9 +48,11 @@ Entrywise::Cost Entrywise::cost_of(const Step& step, const Graph& graph) {
   if (is(primitives::take)) return constant_indices(step) != nullptr ? Cost::by_entry : Cost::none;
   const DType from = step.inputs[0] ? step.inputs[0].dtype() : graph.real;
   const DType to = step.results[0].dtype();
-  if (is(primitives::where)) return is_native(step.inputs[0]) || !is_floating(from) ? Cost::little : Cost::none;
+  if (is(primitives::where))
+    return is_native(step.inputs[0]) || !is_floating(from) ? Cost::little : Cost::none;
   if (is(primitives::first_failure)) return Cost::by_entry;
-  if (is(primitives::map) && from == DType::int64 && is_counting(step.get<EntryFunction>())) return Cost::little;
+  if (is(primitives::map) && from == DType::int64 && is_counting(step.get<EntryFunction>()))
+    return Cost::little;
   if (is(primitives::convert) && !is_floating(from) && to == DType::int64) return Cost::little;
   if (is(primitives::convert) && from == DType::int64 && to == graph.real) return Cost::much;
 
@@ -152,8 +154,10 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   if (operation == &primitives::real) return {first.re};
   if (operation == &primitives::imag) return {first.im};
   if (operation == &primitives::as_complex) return {first.re, input(1).re};
-  if (operation == &primitives::convert && result.dtype() == DType::int64) return as_int64(builder_, x.dtype(), first.re);
-  if (operation == &primitives::convert && x.dtype() == DType::int64) return {int64_as_real(builder_, first)};
+  if (operation == &primitives::convert && result.dtype() == DType::int64)
+    return as_int64(builder_, x.dtype(), first.re);
+  if (operation == &primitives::convert && x.dtype() == DType::int64)
+    return {int64_as_real(builder_, first)};
   if (operation == &primitives::where) {
     const bool is_integer = x.dtype() == DType::int32 || x.dtype() == DType::int64;
     const Id mask = is_integer ? is_nonzero_integer(builder_, first) : is_nonzero(first.re);

@@ -27,7 +27,8 @@ Id is_below(Builder& builder, Id x, Id y) {
 Id is_less(Builder& builder, Entry x, Entry y) {
   if (has_one_word(builder)) return builder.compute(Opcode::int_greater, y.re, x.re);
   const Id low = is_below(builder, x.re, y.re);
-  const Id tied = builder.compute(Opcode::mask_and, builder.compute(Opcode::int_equal, x.im, y.im), low);
+  const Id tied =
+      builder.compute(Opcode::mask_and, builder.compute(Opcode::int_equal, x.im, y.im), low);
   return builder.compute(Opcode::mask_or, builder.compute(Opcode::int_greater, y.im, x.im), tied);
 }
 
@@ -35,7 +36,8 @@ Id is_less(Builder& builder, Entry x, Entry y) {
 Entry sum(Builder& builder, Opcode opcode, Entry x, Entry y) {
   const Id low = builder.compute(opcode, x.re, y.re);
   if (has_one_word(builder)) return {low};
-  const Id carries = opcode == Opcode::int_add ? is_below(builder, low, x.re) : is_below(builder, x.re, y.re);
+  const Id carries =
+      opcode == Opcode::int_add ? is_below(builder, low, x.re) : is_below(builder, x.re, y.re);
   const Id high = builder.compute(opcode, x.im, y.im);
   return {low, builder.compute(opcode, high, chosen(builder, carries, builder.bits(1)))};
 }
@@ -57,10 +59,12 @@ Entry integer_function(Builder& builder, EntryFunction function, Entry x, Entry 
   if (function == add || function == subtract)
     return sum(builder, function == add ? Opcode::int_add : Opcode::int_subtract, x, y);
   if (function == maximum || function == less_equal) std::swap(x, y);
-  const Id mask = function == equal ? is_nonzero_integer(builder, sum(builder, Opcode::int_subtract, x, y))
-                                    : is_less(builder, x, y);
+  const Id mask = function == equal
+                      ? is_nonzero_integer(builder, sum(builder, Opcode::int_subtract, x, y))
+                      : is_less(builder, x, y);
   if (function == maximum) std::swap(x, y);
-  if (function <= maximum) return {chosen(builder, mask, x.re, y.re), chosen(builder, mask, x.im, y.im)};
+  if (function <= maximum)
+    return {chosen(builder, mask, x.re, y.re), chosen(builder, mask, x.im, y.im)};
   const Id yes = builder.number(1);
   const Id no = builder.number(0);
   return {function == less ? chosen(builder, mask, yes, no) : chosen(builder, mask, no, yes)};
@@ -72,7 +76,8 @@ Id is_nonzero_integer(Builder& builder, Entry x) {
 }
 
 Entry as_int64(Builder& builder, DType from, Id x) {
-  if (from == DType::boolean) return {chosen(builder, is_nonzero_integer(builder, {x}), builder.bits(1))};
+  if (from == DType::boolean)
+    return {chosen(builder, is_nonzero_integer(builder, {x}), builder.bits(1))};
   if (!has_one_word(builder)) return {x, sign_extension(builder, x)};
   const Id biased = builder.compute(Opcode::bit_xor, x, builder.bits(kSign32));
   return {builder.compute(Opcode::int_subtract, biased, builder.bits(kSign32))};
@@ -92,7 +97,8 @@ Id int64_as_real(Builder& builder, Entry x) {
     builder.doubt(builder.compute(
         Opcode::mask_not, builder.compute(Opcode::int_equal, x.im, sign_extension(builder, x.re))));
   }
-  const Id low = exact(builder.compute(Opcode::bit_and, x.re, builder.bits((std::uint64_t{1} << half) - 1)), 0);
+  const Id low = exact(
+      builder.compute(Opcode::bit_and, x.re, builder.bits((std::uint64_t{1} << half) - 1)), 0);
   const Id biased = builder.compute(Opcode::bit_xor, x.re, builder.number(-0.0));
   const Id high = exact(builder.compute(Opcode::shift_right, biased, kNone, kNone, half), unit / 2);
   return builder.compute(Opcode::fma, high, builder.number(unit), low);

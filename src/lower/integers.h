@@ -1,5 +1,5 @@
-// The arithmetic on int64 that counters need, as instructions. In a program of float32 such a number
-// is two words.
+// The arithmetic on int64 that counters need, as instructions. In a program of float32 such a
+// number is two words.
 #pragma once
 
 #include "lower/values.h"

@@ -21,7 +21,8 @@ LoopLowering::LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop
     const std::int32_t array =
         inner_array(argument.type(), role == LoopRole::carry ? Role::variable : Role::argument);
     inner_.values.set_array(argument, array);
-    (role == LoopRole::sequence ? loop.sliced : loop.given).push_back({outer_array(step.inputs[i]), array});
+    (role == LoopRole::sequence ? loop.sliced : loop.given)
+        .push_back({outer_array(step.inputs[i]), array});
     if (role == LoopRole::constant) pass_constants(step.inputs[i], argument);
   }
   if (const Value count = count_of_loop(step)) {
@@ -57,9 +58,11 @@ void LoopLowering::pass_constants(const Value& x, const Value& argument) {
   std::vector<Entry> table = inner_.values.entries(argument);
   const std::vector<Entry> given = outer_.values.entries(x);
   const auto pass = [&](Id from, Id& to) {
-    if (const auto bits = outer_.builder.bits_of(from)) to = from == kZero ? kZero : inner_.builder.bits(*bits);
+    if (const auto bits = outer_.builder.bits_of(from))
+      to = from == kZero ? kZero : inner_.builder.bits(*bits);
   };
-  for (std::size_t e = 0; e < table.size(); ++e) pass(given[e].re, table[e].re), pass(given[e].im, table[e].im);
+  for (std::size_t e = 0; e < table.size(); ++e)
+    pass(given[e].re, table[e].re), pass(given[e].im, table[e].im);
   inner_.values.set_table(argument, std::move(table));
 }
 
@@ -82,7 +85,9 @@ void LoopLowering::finish() {
     const std::int32_t array = outer_.values.new_array(step_.results[i].type());
     outer_.values.set_array(step_.results[i], array);
     if (i < carries) loop_.kept.push_back({array, loop_.given[i].inner});
-    if (i >= carries) inner[loop_.stacked.emplace_back(LoweredLoop::Link{array, copy_of(body_.outputs[i])}).inner].is_result = true;
+    if (i >= carries)
+      inner[loop_.stacked.emplace_back(LoweredLoop::Link{array, copy_of(body_.outputs[i])}).inner]
+          .is_result = true;
   }
 
   // Every output is read before any carry is overwritten.
@@ -90,19 +95,23 @@ void LoopLowering::finish() {
   std::vector<std::int32_t> arrays(carries, -1);
   for (int i = 0; i < carries; ++i) {
     const Value y = body_.outputs[i];
-    inner_.values.is_unrolled(y) ? void(words[i] = inner_.values.words_of(y)) : void(arrays[i] = copy_of(y));
+    inner_.values.is_unrolled(y) ? void(words[i] = inner_.values.words_of(y))
+                                 : void(arrays[i] = copy_of(y));
   }
   // Doubts are one more carry. Only the trips that an item makes count, and then it stops.
   const Value is_made = body_.outputs[step_.results.size()];
-  const Id mask = is_made ? inner.compute(Opcode::less, kZero, inner_.values.entry(is_made, {}).re) : inner.truth(true);
+  const Id mask = is_made ? inner.compute(Opcode::less, kZero, inner_.values.entry(is_made, {}).re)
+                          : inner.truth(true);
   const Id doubts = inner.compute(Opcode::mask_and, inner.doubts(), mask);
   const bool has_doubts = doubts != inner.truth(false);
   if (has_doubts || (loop_.form.stops && outer.doubts() != outer.truth(false))) {
     const std::int32_t array = inner_array({body_.real}, Role::variable);
-    const Id is_doubted = inner.compute(Opcode::select, doubts, inner.number(1), inner.load(array, {}));
+    const Id is_doubted =
+        inner.compute(Opcode::select, doubts, inner.number(1), inner.load(array, {}));
     inner.store(array, {}, is_doubted);
     if (loop_.form.stops)
-      words[0][0] = inner.compute(Opcode::select, inner.compute(Opcode::less, kZero, is_doubted), kZero, words[0][0]);
+      words[0][0] = inner.compute(Opcode::select, inner.compute(Opcode::less, kZero, is_doubted),
+                                  kZero, words[0][0]);
     const std::array before{outer.compute(Opcode::select, outer.doubts(), outer.number(1), kZero)};
     loop_.given.push_back({outer.array_of(before), array});
     if (has_doubts) loop_.kept.push_back({outer.array(1), array});
@@ -111,7 +120,8 @@ void LoopLowering::finish() {
     const std::int32_t to = loop_.given[i].inner;
     for (Index e = 0; e < std::ssize(words[i]); ++e) inner.store(to, {e}, words[i][e]);
     if (arrays[i] >= 0)
-      inner.for_each(inner[to].size, {}, [&](ssa::Offset e) { inner.store(to, e, inner.load(arrays[i], e)); });
+      inner.for_each(inner[to].size, {},
+                     [&](ssa::Offset e) { inner.store(to, e, inner.load(arrays[i], e)); });
   }
 
   ssa::Call call;
@@ -123,7 +133,8 @@ void LoopLowering::finish() {
   }
   if (loop_.count >= 0) call.inputs.push_back(loop_.count);
   outer.call(std::move(call));
-  if (has_doubts) outer.doubt(outer.compute(Opcode::less, kZero, outer.load(loop_.kept.back().outer, {})));
+  if (has_doubts)
+    outer.doubt(outer.compute(Opcode::less, kZero, outer.load(loop_.kept.back().outer, {})));
 }
 
 }  // namespace lanewise

@@ -32,15 +32,15 @@ struct Lowered {
   std::shared_ptr<const Graph> graph;
   ssa::Program program;
   std::vector<OperandLayout> layouts;
-  std::vector<std::int32_t> operands;  ///< their arrays
-  std::vector<const Step*> calls;      ///< by number. Absent inputs have no array.
+  std::vector<std::int32_t> operands;                 ///< their arrays
+  std::vector<const Step*> calls;                     ///< by number. Absent inputs have no array.
   std::map<int, std::shared_ptr<LoweredLoop>> loops;  ///< the calls that run a loop, and no kernel
   /// An array of two words, or -1 if both are always 0: the item's alarm, and its `info`.
   std::int32_t status = -1;
 };
 
-/// A loop's body is a program of its own, which makes one trip and overwrites its carries. So it has
-/// its own registers and its own width, and may call kernels.
+/// A loop's body is a program of its own, which makes one trip and overwrites its carries. So it
+/// has its own registers and its own width, and may call kernels.
 struct LoweredLoop {
   /// An array of the outer program, and one of the body.
   struct Link {

@@ -182,7 +182,8 @@ void place_arrays(Program& program) {
     const Array& array = program.arrays[k];
     auto [first, end] = lives[k];
     if (array.role == Role::streamed || (end == kNone && !array.is_result)) continue;
-    const bool is_given = array.role == Role::argument || array.role == Role::constants || (array.role == Role::variable && array.is_result);
+    const bool is_given = array.role == Role::argument || array.role == Role::constants ||
+                          (array.role == Role::variable && array.is_result);
     if (is_given || end == kNone) first = array.is_shared ? kNone : program.shared;
     const bool serves_every_tile = first < program.shared && end >= program.shared;
     events.push_back({first, false, k});

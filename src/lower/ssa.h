@@ -115,7 +115,7 @@ struct Array {
 
   Index size = 0;
   Role role = Role::temporary;
-  bool is_shared = true;   ///< it is the same for every item, unless what is stored in it is not
+  bool is_shared = true;  ///< it is the same for every item, unless what is stored in it is not
   /// The caller reads it afterwards. Such a variable is the caller's to fill first, too.
   bool is_result = false;
   std::vector<std::int64_t> bits = {};

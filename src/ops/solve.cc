@@ -15,7 +15,8 @@ Value solved(const Point& at, const Value& b, bool solves_twice) {
     const bool hermitian_transpose = !is_general(flags) && solves_transpose(flags);
     factors.set(0,
                 factors[0].viewed(false, (flags.trans == Trans::adjoint) != hermitian_transpose));
-  } else if (at.first_order && (solves_twice || at.has_many_directions || a.node().varies != a.graph->batch)) {
+  } else if (at.first_order &&
+             (solves_twice || at.has_many_directions || a.node().varies != a.graph->batch)) {
     factors =
         (is_general(flags) ? ops::lu_factor : ops::cholesky)({a}, {.zeroes_lost_pivot = true});
   } else {

@@ -48,8 +48,10 @@ void replay_loop(const Call& call, const Step& loop, std::span<const ConstView> 
   std::vector<Sliced> operands, outputs;  // a carry has two slices, which take turns
   for (int i = 0; i < form.carries + form.sequences; ++i) {
     const bool is_carry = i < form.carries;
-    const View to = operands.emplace_back(call, is_carry ? batch : inputs[i].batch_shape(),
-                                          body.arguments[i], is_carry ? 2 : form.length).like(inputs[i]);
+    const View to = operands
+                        .emplace_back(call, is_carry ? batch : inputs[i].batch_shape(),
+                                      body.arguments[i], is_carry ? 2 : form.length)
+                        .like(inputs[i]);
     assign(call, inputs[i], to);
   }
   for (int i = form.carries; i < std::ssize(results); ++i)

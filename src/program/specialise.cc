@@ -33,13 +33,16 @@ class Inliner {
     const Marks wanted = marks_of(step.results, is_needed);
     if (std::ranges::count(wanted, true) == 0) return;
     const Values inputs = copies.get(step.inputs);
-    if (step.operation == &primitives::loop) return copies.set(step.results, loop(step, inputs, wanted));
+    if (step.operation == &primitives::loop)
+      return copies.set(step.results, loop(step, inputs, wanted));
     const Region body = expansion_of(step);
     if (!body) return copies.set(step.results, repeat(graph_, step, inputs));
-    const ValueMap inner = region(*body, inputs, is_derivative(step) ? wanted : Marks(body->outputs.size(), true));
+    const ValueMap inner =
+        region(*body, inputs, is_derivative(step) ? wanted : Marks(body->outputs.size(), true));
     for (int i = 0; i < step.results.size(); ++i) {
       const Value x = step.results[i];
-      copies.set({x}, {or_zeros(graph_, inner.get(x == step.info() ? body->info : body->outputs[i]), x.type())});
+      copies.set({x}, {or_zeros(graph_, inner.get(x == step.info() ? body->info : body->outputs[i]),
+                                x.type())});
     }
   }
 
@@ -64,7 +67,8 @@ class Inliner {
     if (gate_ && form.stops) {
       inputs.set(0, where(gate_, inputs[0]));
     } else if (gate_ && (count || has_uneven_loop(body))) {
-      count = where(gate_, count ? count : filled(graph_, {DType::int64}, static_cast<double>(form.length)));
+      count = where(
+          gate_, count ? count : filled(graph_, {DType::int64}, static_cast<double>(form.length)));
     }
     Axes batch = count ? count.node().varies : 0;
     for (int i = 0; i < form.operands(); ++i) batch |= operands[i] ? inputs[i].node().varies : 0;
@@ -80,17 +84,21 @@ class Inliner {
       const Value is_below = map(EntryFunction::less, trip, made.constant(count));
       is_made = is_made ? where(is_made, is_below) : is_below;
     }
-    const Values outputs = Inliner(made.body(), is_made).region(body, arguments, wanted).get(body.outputs);
+    const Values outputs =
+        Inliner(made.body(), is_made).region(body, arguments, wanted).get(body.outputs);
     std::vector<int> stacks(outputs.size());
     for (int i = 0; i < outputs.size(); ++i) {
       if (!wanted[i]) continue;
-      i < form.carries ? made.set_next(arguments[i], is_made ? where(is_made, outputs[i], arguments[i]) : outputs[i])
-                       : void(stacks[i] = made.stack(outputs[i], step.results[i].shape()));
+      i < form.carries
+          ? made.set_next(arguments[i],
+                          is_made ? where(is_made, outputs[i], arguments[i]) : outputs[i])
+          : void(stacks[i] = made.stack(outputs[i], step.results[i].shape()));
     }
     made.record({trip}, {is_made});
     Values results;
     for (int i = 0; i < outputs.size(); ++i) {
-      if (wanted[i]) results.set(i, i < form.carries ? made.last(arguments[i]) : made.stacked(stacks[i]));
+      if (wanted[i])
+        results.set(i, i < form.carries ? made.last(arguments[i]) : made.stacked(stacks[i]));
     }
     return results;
   }

@@ -28,7 +28,8 @@ Index cost_of(const TileCode& code) {
   for (int call = 0; call < std::ssize(program.calls); ++call) {
     if (const auto body = code.bodies.find(call); body != code.bodies.end()) {
       const Loop& form = code.lowered.loops.at(call)->form;
-      cost += (form.stops ? kTripsToStop : static_cast<double>(form.length)) * static_cast<double>(body->second->cost);
+      cost += (form.stops ? kTripsToStop : static_cast<double>(form.length)) *
+              static_cast<double>(body->second->cost);
       continue;
     }
     for (const std::int32_t array : program.calls[call].inputs)
@@ -71,7 +72,8 @@ void TileCode::take(Lowered program, Index entries_around) {
   has_calls = std::ranges::any_of(segments, [](const ssa::Segment& x) { return x.call >= 0; });
   for (const ssa::Segment& segment : segments) {
     if (const auto loop = lowered.loops.find(segment.call); loop != lowered.loops.end())
-      bodies[segment.call] = std::make_shared<const TileCode>(*loop->second, *this, entries_around + lowered.program.entries);
+      bodies[segment.call] = std::make_shared<const TileCode>(
+          *loop->second, *this, entries_around + lowered.program.entries);
   }
   cost = cost_of(*this);
 }
@@ -85,21 +87,31 @@ void TileCode::interpret() {
 
 void TileCode::generate(cpu::Emitter& emitter, Index entries_around, bool compacts) {
   ssa::Program& program = lowered.program;
-  const Index most_copies = bodies.empty() ? kMostBytesAroundLoops / (entries_around * kernels.vector_bytes + 1) : 1;
-  const auto copies = static_cast<int>(std::clamp<Index>(most_copies, 1, cpu::best_copies(program, emitter.machine)));
+  const Index most_copies =
+      bodies.empty() ? kMostBytesAroundLoops / (entries_around * kernels.vector_bytes + 1) : 1;
+  const auto copies = static_cast<int>(
+      std::clamp<Index>(most_copies, 1, cpu::best_copies(program, emitter.machine)));
   program = cpu::scheduled(std::move(program), copies, emitter.machine);
   segments = segments_of(program);
   pass_bytes = copies * kernels.vector_bytes;
   cpu::Layout layout;
-  const bool calls_kernels = std::ranges::any_of(segments, [&](const ssa::Segment& x) { return x.call >= 0 && !bodies.contains(x.call); });
-  const Index widest = calls_kernels ? kWidestWithCalls : compacts ? kPassesToCompact * pass_bytes : kWidest;
+  const bool calls_kernels = std::ranges::any_of(
+      segments, [&](const ssa::Segment& x) { return x.call >= 0 && !bodies.contains(x.call); });
+  const Index widest = calls_kernels ? kWidestWithCalls
+                       : compacts    ? kPassesToCompact * pass_bytes
+                                     : kWidest;
   const Index room = calls_kernels ? kRoomWithCalls : compacts ? kRoomAroundLoops : kRoom;
   bytes = pass_bytes;
-  while (bytes < widest && 2 * bytes * program.entries <= room && 2 * bytes * entries_around <= kRoomAroundLoops) bytes *= 2;
+  while (bytes < widest && 2 * bytes * program.entries <= room &&
+         2 * bytes * entries_around <= kRoomAroundLoops)
+    bytes *= 2;
   for (const auto& [call, body] : bodies) bytes = std::max(bytes, body->bytes);
   // With a stride of a power of two, a pass would use only some of the cache's sets.
   const Index padding = std::max(pass_bytes, kLine);
-  layout.stride = stride = (calls_kernels ? bytes > padding : bytes > kWidestWithCalls && (has_calls || compacts)) ? bytes + padding : bytes;
+  layout.stride = stride =
+      (calls_kernels ? bytes > padding : bytes > kWidestWithCalls && (has_calls || compacts))
+          ? bytes + padding
+          : bytes;
   // Addresses have 32 bits.
   if (program.entries * stride + std::ssize(program.instructions) * kernels.vector_bytes >=
       Index{1} << 31)

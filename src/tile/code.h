@@ -29,7 +29,7 @@ class TileCode {
   Index pass_bytes = 0;
   /// Each pass has a frame of its own only if calls come between its segments.
   bool has_calls = false;
-  ssa::ValuePlaces values;  ///< for the interpreter
+  ssa::ValuePlaces values;                                ///< for the interpreter
   std::map<int, std::shared_ptr<const TileCode>> bodies;  ///< of the loops, by call
 
  private:

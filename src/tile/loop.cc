@@ -48,7 +48,8 @@ void TileLoop::copy(const Link& link, bool enters, Index trip, Index first, Inde
   const Index bytes = items * word_;
   const Entries outer{link.outer[start] + first * word_, bytes, link.outer.stride};
   const Entries inner{link.inner.first, bytes, link.inner.stride};
-  code_.kernels.copy(enters ? inner : outer, enters ? outer : inner, std::min(link.size, link.outer_size - start));
+  code_.kernels.copy(enters ? inner : outer, enters ? outer : inner,
+                     std::min(link.size, link.outer_size - start));
 }
 
 template <class Word>
@@ -110,7 +111,8 @@ void TileLoop::run(Index first, Index items) {
       // Compacting pays once about as much has been wasted as it costs.
       const Index spare_passes = (running + pass - 1) / pass - (active + pass - 1) / pass;
       wasted += spare_passes * pass / lanes * code_.cost;
-      if (loop_.compacts() && spare_passes > 0 && wasted > 2 * running + (running - active) * state_) {
+      if (loop_.compacts() && spare_passes > 0 &&
+          wasted > 2 * running + (running - active) * state_) {
         if (running == items) std::iota(origins_.begin(), origins_.begin() + items, 0);
         compact<Word>(std::exchange(running, active), active);
         wasted = 0;
@@ -137,7 +139,8 @@ void TileLoop::run(Index first, Index items) {
 void TileLoop::run(Index items) {
   for (Index first = 0; first < items; first += code_.items()) {
     const Index own = std::min(code_.items(), items - first);
-    word_ == sizeof(std::uint64_t) ? run<std::uint64_t>(first, own) : run<std::uint32_t>(first, own);
+    word_ == sizeof(std::uint64_t) ? run<std::uint64_t>(first, own)
+                                   : run<std::uint32_t>(first, own);
   }
 }
 

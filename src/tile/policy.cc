@@ -30,8 +30,9 @@ bool has_foreign_complex(const Graph& graph) {
     });
   };
   return has_foreign(graph.arguments) || std::ranges::any_of(graph.steps, [&](const Step& step) {
-    return has_foreign(step.results) || (!step.regions.empty() && has_foreign_complex(*step.regions[0]));
-  });
+           return has_foreign(step.results) ||
+                  (!step.regions.empty() && has_foreign_complex(*step.regions[0]));
+         });
 }
 
 bool has_second_precision(const Graph& graph, const std::vector<bool>& alike) {
@@ -67,7 +68,8 @@ struct Load {
     add_values(step.results, !is_in_place && operation != &primitives::broadcast);
     if (operation == &primitives::loop) {
       has_loops = true;
-      for (const Step& inner : step.regions[0]->steps) add_step(inner, trips * static_cast<double>(step.get<Loop>().length));
+      for (const Step& inner : step.regions[0]->steps)
+        add_step(inner, trips * static_cast<double>(step.get<Loop>().length));
       return;
     }
     if (operation->view != nullptr || step.inputs.empty()) return;
@@ -104,7 +106,8 @@ std::string against_tiles(const Graph& graph, const std::vector<bool>& alike) {
   if (!load.has_loops && load.largest > kFewEntries &&
       load.saved < 3 * (entries_of(graph.arguments) + entries_of(graph.outputs)))
     return "so few steps would not repay moving these items into lanes";
-  if (load.long_entries > (load.has_loops ? kMostLongEntriesWithLoops : kMostLongEntries)) return "its items are too long for a tile";
+  if (load.long_entries > (load.has_loops ? kMostLongEntriesWithLoops : kMostLongEntries))
+    return "its items are too long for a tile";
   return load.instructions > kMostInstructions ? "its code would be too long" : "";
 }
 

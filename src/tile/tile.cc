@@ -19,8 +19,9 @@ Tile::Tile(const TileCode& code)
   for (const std::int32_t k : code.lowered.operands) {
     if (staged_.size() >= arguments_ && is_shared(staged_.size())) sums += array(k).size;
     const bool is_streamed = array(k).role == ssa::Array::Role::streamed;
-    staged_.push_back(is_streamed ? space_.allocate(array(k).size * code.pass_bytes + ssa::kBlockBytes)
-                                  : nullptr);
+    staged_.push_back(is_streamed
+                          ? space_.allocate(array(k).size * code.pass_bytes + ssa::kBlockBytes)
+                          : nullptr);
   }
   sums_.first = space_.allocate(sums * code.bytes);
 }

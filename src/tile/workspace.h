@@ -17,7 +17,9 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() = default;
 
-  [[nodiscard]] const ssa::Array& array(std::int32_t k) const { return code_.lowered.program.arrays[k]; }
+  [[nodiscard]] const ssa::Array& array(std::int32_t k) const {
+    return code_.lowered.program.arrays[k];
+  }
   [[nodiscard]] Entries entries_of(std::int32_t k) const { return tile_.from(array(k).place); }
   /// Zeros, which last as long as it does.
   std::byte* allocate(Index bytes);

@@ -28,27 +28,38 @@ Item power_past_50(const Items& x) {
 
 TEST(Control, ScansInEitherDirection) {
   const auto found = results_of([](const Items& x) -> Items {
-    const auto step = [](const Items& c, const Items& e) -> Scanned { return {{2.0 * c[0] + e[0]}, c}; };
-    const auto doubling = [](const Items& c, const Items&) -> Scanned { return {{c[0] + c[0]}, {}}; };
-    return {items::scan(step, {0.0}, x).carry[0], items::scan(step, {0.0}, x, {.reverse = true}).ys[0],
+    const auto step = [](const Items& c, const Items& e) -> Scanned {
+      return {{2.0 * c[0] + e[0]}, c};
+    };
+    const auto doubling = [](const Items& c, const Items&) -> Scanned {
+      return {{c[0] + c[0]}, {}};
+    };
+    return {items::scan(step, {0.0}, x).carry[0],
+            items::scan(step, {0.0}, x, {.reverse = true}).ys[0],
             items::scan(doubling, x, {}, {.length = 10}).carry[0]};
   });
-  EXPECT_THAT(found, ElementsAre(ElementsAre(7, 18), ElementsAre(1, 0, 2, 0), ElementsAre(3072, 1024, 8192, 2048)));
+  EXPECT_THAT(found, ElementsAre(ElementsAre(7, 18), ElementsAre(1, 0, 2, 0),
+                                 ElementsAre(3072, 1024, 8192, 2048)));
 }
 
 TEST(Control, EachItemStopsByItselfAndHasItsOwnDerivatives) {
   const auto found = results_of([](const Items& x) -> Items {
     const Items both = items::value_and_grad(power_past_50)(x);
     const auto listed = [](const Items& y) -> Items { return {power_past_50(y)}; };
-    return {both[0], both[1], items::hessian(power_past_50)(x)(0, 0), items::jvp(listed, x, x).second[0]};
+    return {both[0], both[1], items::hessian(power_past_50)(x)(0, 0),
+            items::jvp(listed, x, x).second[0]};
   });
-  EXPECT_THAT(found, ElementsAre(ElementsAre(81, 64), ElementsAre(108, 0, 16, 0), ElementsAre(108, 2), ElementsAre(324, 128)));
+  EXPECT_THAT(found, ElementsAre(ElementsAre(81, 64), ElementsAre(108, 0, 16, 0),
+                                 ElementsAre(108, 2), ElementsAre(324, 128)));
 }
 
 TEST(Control, AnItemRunsOnlyItsOwnLoops) {
   const auto found = results_of([](const Items& x) {
-    const auto endless_at_1 = [](const Items& y) -> Items { return {power_past_50({y[0].sliced(0, 1, 1)})}; };
-    return items::cond(x[0][1] > 1.0, endless_at_1, [](const Items& y) -> Items { return {-y[0][0]}; }, x);
+    const auto endless_at_1 = [](const Items& y) -> Items {
+      return {power_past_50({y[0].sliced(0, 1, 1)})};
+    };
+    return items::cond(
+        x[0][1] > 1.0, endless_at_1, [](const Items& y) -> Items { return {-y[0][0]}; }, x);
   });
   EXPECT_THAT(found, ElementsAre(ElementsAre(-3, 64)));
 }
@@ -65,14 +76,18 @@ TEST(Control, MistakesAreNamed) {
     EXPECT_THAT([&] { results_of(function); }, ThrowsMessage<std::exception>(HasSubstr(words)));
   };
   const auto repeating = [](const items::ItemsFunction& body) {
-    return [body](const Items& x) { return items::while_loop([](const Items& c) { return c[0][0]; }, body, x); };
+    return [body](const Items& x) {
+      return items::while_loop([](const Items& c) { return c[0][0]; }, body, x);
+    };
   };
   expect_refusal(repeating([](const Items& c) -> Items { return {c[0], c[0]}; }), "as many parts");
   expect_refusal(repeating([](const Items& c) -> Items { return {c[0][0]}; }), "part 0");
-  expect_refusal(repeating([](const Items& c) -> Items { return {c[0].astype(DType::int64)}; }), "the next is int64");
+  expect_refusal(repeating([](const Items& c) -> Items { return {c[0].astype(DType::int64)}; }),
+                 "the next is int64");
   expect_refusal(repeating([](const Items& c) { return c; }), "not stopped after 10000 steps");
   expect_refusal([](const Items& x) { return items::scan({}, x, {}).carry; }, "xs, or a length");
-  expect_refusal([](const Items& x) -> Items { return {items::grad(power_past_50, 1)(x)}; }, "no argument 1");
+  expect_refusal([](const Items& x) -> Items { return {items::grad(power_past_50, 1)(x)}; },
+                 "no argument 1");
   expect_refusal(
       [](const Items& x) -> Items {
         Item kept;

@@ -225,7 +225,8 @@ TEST(Text, RefusesWhatIsInvalidOrPassesALimit) {
       {computing("combine(%0) weights=1e39"), "must be finite"},
       {computing("loop(%0) length=2 carries=2"), "expected an integer from 0 to 1"},
       {computing("loop(%0) length=3 carries=0 sequences=1 " + taking("float64[]")), "do not fit"},
-      {computing("loop(%0) length=3 carries=1 sequences=0 stops " + taking("float64[2]")), "do not fit"},
+      {computing("loop(%0) length=3 carries=1 sequences=0 stops " + taking("float64[2]")),
+       "do not fit"},
       {computing("jvp(%0) moving=1 " + taking("float64[2]")), "do not fit"},
   };
   for (const auto& each : cases) {
@@ -255,10 +256,15 @@ std::vector<Program> single_steps() {
            "float32[4] = scatter_add(%0, %1)",
            "float32[2,3] = where(%1, %0, _)",
            "float32[] = any_nonzero(%0, %0)",
-           "float32[2,3], %3: int64[2,3] = loop(%0, %1) length=2 carries=0 sequences=2 reverse graph float32(%0: float32[3], %1: int64[3]) { return %0: float32[3], %1: int64[3] }",
-           "float32[2,3] = loop(%0, %0) length=3 carries=1 sequences=0 graph float32(%0: float32[2,3], %1: float32[2,3]) { %2: float32[2,3] = multiply(%0, %1) return %2: float32[2,3] }",
-           "float32[2,3], %3: float32[6,6] = jacobian(%0) moving=1 graph float32(%0: float32[2,3]) { return %0: float32[2,3] }",
-           "float32[2,3], %3: float32[2,3] = jvp(%0, %0) moving=1 graph float32(%0: float32[2,3]) { return %0: float32[2,3] }",
+           "float32[2,3], %3: int64[2,3] = loop(%0, %1) length=2 carries=0 sequences=2 reverse "
+           "graph float32(%0: float32[3], %1: int64[3]) { return %0: float32[3], %1: int64[3] }",
+           "float32[2,3] = loop(%0, %0) length=3 carries=1 sequences=0 graph float32(%0: "
+           "float32[2,3], %1: float32[2,3]) { %2: float32[2,3] = multiply(%0, %1) return %2: "
+           "float32[2,3] }",
+           "float32[2,3], %3: float32[6,6] = jacobian(%0) moving=1 graph float32(%0: float32[2,3]) "
+           "{ return %0: float32[2,3] }",
+           "float32[2,3], %3: float32[2,3] = jvp(%0, %0) moving=1 graph float32(%0: float32[2,3]) "
+           "{ return %0: float32[2,3] }",
            "float32[3,2], %3: int32[] = pinv(%0) rtol=0.1",
        }) {
     const std::string body =

@@ -143,7 +143,9 @@ def matching(name: str, like: Any, value: Any) -> list[tuple[str, Any]]:
         elif isinstance(like, dict) or isinstance(value, dict):
             given = [*parts, None]  # which cannot match
         if len(given) == len(parts):
-            names = [f"{name}.{key}" if is_named_tuple(like) else f"{name}[{key!r}]" for key in keys]
+            names = [
+                f"{name}.{key}" if is_named_tuple(like) else f"{name}[{key!r}]" for key in keys
+            ]
             return [x for each in zip(names, parts, given, strict=True) for x in matching(*each)]
     elif _described(like) == _described(value):
         return [] if like is None else [(name, value)]

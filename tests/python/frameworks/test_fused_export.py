@@ -23,7 +23,9 @@ def energy(a):
     """wᵀ a⁻¹ w, by way of each kind of region."""
 
     def step(total, unit):
-        return total + lw.jvp(lambda w: w @ np.linalg.solve(a, WEIGHTS), (WEIGHTS,), (unit,))[1], None
+        return total + lw.jvp(lambda w: w @ np.linalg.solve(a, WEIGHTS), (WEIGHTS,), (unit,))[
+            1
+        ], None
 
     def once(s):
         return lw.while_loop(lambda c: c[1] < 1, lambda c: (c[0] * s, c[1] + 1), (1.0, 0))[0]

@@ -74,7 +74,9 @@ def nested(xp, m, a, x):
 
     def descend(y, row):
         def loss(z):
-            return m.while_loop(lambda w: w < 2, lambda w: w * (1.5 + (z @ row) ** 2), 1 + z @ z / 9)
+            return m.while_loop(
+                lambda w: w < 2, lambda w: w * (1.5 + (z @ row) ** 2), 1 + z @ z / 9
+            )
 
         return y - 0.05 * m.grad(loss)(y) * m.jvp(lambda s: xp.sin(s * x[0]), (y,), (x,))[1], None
 
@@ -138,7 +140,9 @@ def test_jacobians_nest_as_jaxs():
 
     p, x = {"a": RNG.normal(size=(2, 3)), "b": (0.5, RNG.normal(size=(4,)))}, RNG.normal(size=3)
     for argnums in 0, -1, (2, 0):
-        assert_trees_near(lw.jacobian(function, argnums)(p, 3, x), jax.jacobian(function, argnums)(p, 3, x))
+        assert_trees_near(
+            lw.jacobian(function, argnums)(p, 3, x), jax.jacobian(function, argnums)(p, 3, x)
+        )
 
 
 def test_complex_gradients_are_those_of_a_vjp():
@@ -160,7 +164,9 @@ def test_a_jacobians_other_entries_are_zero_beside_an_infinite_one():
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_the_hessian_of_a_determinant_is_right_at_every_rank(n):
     def by_permutations(a):
-        terms = ((-1) ** j * a[0, j] * by_permutations(jnp.delete(a[1:], j, 1)) for j in range(len(a)))
+        terms = (
+            (-1) ** j * a[0, j] * by_permutations(jnp.delete(a[1:], j, 1)) for j in range(len(a))
+        )
         return sum(terms) if len(a) else 1.0
 
     a = np.stack([RNG.normal(size=(n, rank)) @ RNG.normal(size=(rank, n)) for rank in range(n + 1)])
@@ -243,16 +249,28 @@ def test_stop_gradient_detaches_a_frameworks_arrays():
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda x: lw.grad(np.sin)(x), TypeError, r"one real number, got float64\[2\]; use jacobian"),
+        (
+            lambda x: lw.grad(np.sin)(x),
+            TypeError,
+            r"one real number, got float64\[2\]; use jacobian",
+        ),
         (lambda x: lw.grad(lambda x: 1j * x[0])(x), TypeError, "one real number, got complex128"),
         (lambda x: lw.grad(np.sum, 1)(x), ValueError, "argnums"),
         (lambda x: lw.grad(np.dot, (0, -2))(x, x), ValueError, "different ones"),
         (lambda x: lw.grad(x), TypeError, "it takes a function"),
         (lambda x: lw.jacobian(np.exp)(1j * x), TypeError, "real and imaginary parts"),
-        (lambda x: lw.jacobian(np.sin)(np.ones(10**6)), ValueError, "more than 250000 steps|entries"),
+        (
+            lambda x: lw.jacobian(np.sin)(np.ones(10**6)),
+            ValueError,
+            "more than 250000 steps|entries",
+        ),
         (lambda x: lw.jacobian(lambda x: x)(np.ones((2, 2, 2))), ValueError, "at most 4 axes"),
         (lambda x: lw.jvp(np.sin, x, x), TypeError, "must be tuples"),
-        (lambda x: lw.jvp(np.sin, (x,), (x[:1],)), ValueError, r"tangents\[0\] must be an array of shape"),
+        (
+            lambda x: lw.jvp(np.sin, (x,), (x[:1],)),
+            ValueError,
+            r"tangents\[0\] must be an array of shape",
+        ),
         (lambda x: lw.jvp(np.sin, (x,), (1j * x,)), TypeError, "must be real"),
     ],
 )

@@ -7,10 +7,10 @@ import threading
 
 import numpy as np
 import pytest
-from processes import run_alone
 from random_programs import item_by_item, reloaded_results
 
 import lanewise as lw
+from processes import run_alone
 
 State = collections.namedtuple("State", "mean spread")
 RNG = np.random.default_rng(0)
@@ -27,7 +27,9 @@ def filtered(a, xs):
 
 
 def backwards(a, xs):
-    last, ys = lw.scan(lambda c, x: (np.tanh(a @ c + x[0]) * x[1], c), a[0], (xs, xs[:, 0]), reverse=True)
+    last, ys = lw.scan(
+        lambda c, x: (np.tanh(a @ c + x[0]) * x[1], c), a[0], (xs, xs[:, 0]), reverse=True
+    )
     return last, ys
 
 
@@ -89,7 +91,17 @@ def empty(a, xs):
     return last, nothing, ys, *lw.scan(lambda c, x: (c + 1, x), 0, xs[:, :0])
 
 
-PROGRAMS = [filtered, backwards, swapped, in_place, collatz, nested, with_calls, complex_powers, empty]
+PROGRAMS = [
+    filtered,
+    backwards,
+    swapped,
+    in_place,
+    collatz,
+    nested,
+    with_calls,
+    complex_powers,
+    empty,
+]
 
 
 def sample(count, dtype=float):
@@ -103,7 +115,9 @@ def test_results_are_those_of_plain_python(program, dtype, tolerance):
     arguments = sample(21, dtype)
     fused = lw.fuse(program, ndim=2)
     expected = item_by_item(program, (2, 2), arguments)
-    for found, again, right in zip(fused(*arguments), reloaded_results(fused, arguments), expected, strict=True):
+    for found, again, right in zip(
+        fused(*arguments), reloaded_results(fused, arguments), expected, strict=True
+    ):
         assert (found.shape, found.dtype.kind) == (right.shape, right.dtype.kind)
         np.testing.assert_allclose(found, right, rtol=tolerance, atol=tolerance)
         np.testing.assert_array_equal(found, again)
@@ -211,7 +225,15 @@ def endless_sides(backend):
 
     def count_down(n):
         def again(n):
-            return lw.scan(lambda m, _: (lw.while_loop(lambda k: k != m - 1, lambda k: k - 1, m, 2**31 - 1), None), n, None, 1)[0]
+            return lw.scan(
+                lambda m, _: (
+                    lw.while_loop(lambda k: k != m - 1, lambda k: k - 1, m, 2**31 - 1),
+                    None,
+                ),
+                n,
+                None,
+                1,
+            )[0]
 
         return lw.while_loop(lambda n: n != 0, again, n, 2**31 - 1)
 
@@ -220,7 +242,12 @@ def endless_sides(backend):
         return lw.while_loop(lambda n: n > 0, lambda n: n - 2 + count_down(n), n)
 
     n = np.array([3.0, -0.5, 8, -7])
-    assert lw.fuse(lambda n: lw.cond(n > 0, count_down, abs, n), ndim=0)(n).tolist() == [0, 0.5, 0, 7]
+    assert lw.fuse(lambda n: lw.cond(n > 0, count_down, abs, n), ndim=0)(n).tolist() == [
+        0,
+        0.5,
+        0,
+        7,
+    ]
     assert lw.fuse(halve, ndim=0)(n).tolist() == [-1, -0.5, 0, -7]
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -290,12 +317,36 @@ def carrying(first, step):
 @pytest.mark.parametrize(
     ("function", "error", "words"),
     [
-        (carrying(lambda x: (x, x), lambda c: (c[0], c[1][0])), ValueError, r"carry\[1\] must be an array of shape \(2,\), got an array of shape \(\)"),
-        (carrying(lambda x: State(x, x), lambda c: (c[0], None)), ValueError, r"carry\.spread must be an array"),
-        (carrying(lambda x: {"a": x}, lambda c: {"b": c["a"]}), ValueError, r"a dict of \['a'\], got a dict of \['b'\]"),
-        (carrying(lambda x: (x, x), lambda c: c[0]), ValueError, "must be a tuple of 2, got an array"),
-        (carrying(lambda x: [x], lambda c: [c[0] * 1j]), TypeError, r"carry\[0\] is complex128, but began as float64"),
-        (carrying(lambda x: x.astype(int), lambda c: c / 2), TypeError, "is float64, but began as int64"),
+        (
+            carrying(lambda x: (x, x), lambda c: (c[0], c[1][0])),
+            ValueError,
+            r"carry\[1\] must be an array of shape \(2,\), got an array of shape \(\)",
+        ),
+        (
+            carrying(lambda x: State(x, x), lambda c: (c[0], None)),
+            ValueError,
+            r"carry\.spread must be an array",
+        ),
+        (
+            carrying(lambda x: {"a": x}, lambda c: {"b": c["a"]}),
+            ValueError,
+            r"a dict of \['a'\], got a dict of \['b'\]",
+        ),
+        (
+            carrying(lambda x: (x, x), lambda c: c[0]),
+            ValueError,
+            "must be a tuple of 2, got an array",
+        ),
+        (
+            carrying(lambda x: [x], lambda c: [c[0] * 1j]),
+            TypeError,
+            r"carry\[0\] is complex128, but began as float64",
+        ),
+        (
+            carrying(lambda x: x.astype(int), lambda c: c / 2),
+            TypeError,
+            "is float64, but began as int64",
+        ),
         (lambda x: lw.scan(lambda c, x: c, 0, x), TypeError, r"must return \(carry, y\)"),
         (lambda x: lw.scan(lambda c, x: (c, x), 0, x, 3), ValueError, r"one length, got \[2, 3\]"),
         (lambda x: lw.scan(lambda c, x: (c, x), 0, None), ValueError, "one length"),

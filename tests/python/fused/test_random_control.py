@@ -9,13 +9,20 @@ import lanewise as lw
 
 def random_map(rng, depth, may_differentiate=True):
     """A function from two 3 x 3 matrices to a third. `exact` is false for the oracle's differences."""
-    kind = rng.choice(["scan", "while", "cond", "derivative"][: 3 + may_differentiate]) if depth else ""
+    kind = (
+        rng.choice(["scan", "while", "cond", "derivative"][: 3 + may_differentiate])
+        if depth
+        else ""
+    )
     if not kind:
         program, shapes = random_program(int(rng.integers(10**6)), length=4)
         return lambda x, y, exact: tame(
-            x.T + 0.3 * sum(np.sum(z) for z in program(*(np.resize(y, s) for s in shapes[:3]), x)) * y
+            x.T
+            + 0.3 * sum(np.sum(z) for z in program(*(np.resize(y, s) for s in shapes[:3]), x)) * y
         )
-    first, second = (random_map(rng, depth - 1, may_differentiate and kind != "derivative") for _ in "12")
+    first, second = (
+        random_map(rng, depth - 1, may_differentiate and kind != "derivative") for _ in "12"
+    )
     choice = rng.integers(3)
 
     def scanned(x, y, exact):
@@ -33,7 +40,9 @@ def random_map(rng, depth, may_differentiate=True):
         return lw.while_loop(lambda carry: carry[1] < x[0, 1].real + 0.5, body, (x, 0), bound)[0]
 
     def chosen(x, y, exact):
-        return lw.cond(x[1, 0].real > y[0, 0].real, first, lambda p, q, e: second(q, p, e), x, y, exact)
+        return lw.cond(
+            x[1, 0].real > y[0, 0].real, first, lambda p, q, e: second(q, p, e), x, y, exact
+        )
 
     def differentiated(x, y, exact):
         def function(at):

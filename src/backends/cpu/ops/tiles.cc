@@ -96,7 +96,8 @@ void copy_entries(const Entries& to, const Entries& from, Index count) {
   const hn::ScalableTag<R> d;
   for (Index at = 0; at < to.bytes; at += kVectorBytes<R>) {
     for (Index e = 0; e < count; ++e)
-      hn::Store(hn::Load(d, reinterpret_cast<const R*>(from[e] + at)), d, reinterpret_cast<R*>(to[e] + at));
+      hn::Store(hn::Load(d, reinterpret_cast<const R*>(from[e] + at)), d,
+                reinterpret_cast<R*>(to[e] + at));
   }
 }
 
@@ -117,8 +118,8 @@ TileKernels kernels_of() {
           .load = load_items<R>,
           .store = store_items<R>,
           .add = add_entries<R>,
- .copy = copy_entries<R>,
- .count_true = count_true<R>};
+          .copy = copy_entries<R>,
+          .count_true = count_true<R>};
 }
 
 }  // namespace
