@@ -1,4 +1,4 @@
-"""The generated parts of docs/performance.md: a whole run in three tables and a paragraph."""
+"""The generated parts of docs/performance.md: a whole run in four tables and a paragraph."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,6 +27,7 @@ _FUSED_HEADER = [
     "over `jax.jit`, on all cores",
     "the same with backward",
 ]
+_LOOPS_HEADER = ["with loops or derivatives", "ns on one thread, by dtype", "peer", "speed-ups"]
 
 
 def markdown(results: Results) -> str:
@@ -37,11 +38,13 @@ def markdown(results: Results) -> str:
     suites = [
         [SUITES[name].title, speedups(counted(by_suite[name])), _losses(by_suite[name])]
         for name in names
+        if name != "loops"
     ]
     return "\n\n".join(
         [
             conditions(results),
             _table(_FUSED_HEADER, _fused(counted(results.rows))),
+            _table(_LOOPS_HEADER, _loops(by_suite.get("loops", []))),
             _table(
                 ["operation, by n", *(x[0] for x in _COLUMNS)], _operations(counted(results.rows))
             ),
@@ -105,6 +108,18 @@ def _fused(rows: Sequence[Row]) -> list[list[str]]:
         line(name, ", ".join(format_number(row.lanewise) for row in own), by_name[name])
         for name, own in rivalled.items()
     ] + [line("**all**", "", rows)]
+
+
+def _loops(rows: Sequence[Row]) -> list[list[str]]:
+    return [
+        [
+            name,
+            ", ".join(format_number(row.lanewise) for row in own),
+            ", ".join(own[0].peers),
+            ", ".join(format_ratio(row.speedup) for row in own),
+        ]
+        for name, own in grouped(rows, lambda row: row.cell.name).items()
+    ]
 
 
 def _operations(rows: Sequence[Row]) -> list[list[str]]:

@@ -7,7 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "fuse/control.h"
-#include "fuse/scope.h"
+#include "fuse/recording.h"
 #include "module.h"
 #include "python_call.h"
 
@@ -71,9 +71,8 @@ void bind_control(nb::module_& functions) {
     return while_loop_at(place, from_python(condition), several_from_python(body), carry,
                          max_steps);
   });
-  functions.def("gated", [](const Item& is_open, nb::handle function) {
-    const Gate gate(value_of(is_open, DType::boolean));
-    return function();
+  functions.def("side_of_cond", [](const Item& is_taken, nb::handle side) {
+    return side_of_cond(is_taken, [&] { return nb::cast<Items>(side()); });
   });
   functions.def("jacobians", [](nb::handle function, const Items& arguments) {
     return jacobians(several_from_python(function), arguments);

@@ -29,8 +29,8 @@ Scanned scan(const std::function<Scanned(const Items& carry, const Items& x)>& s
 Items while_loop(const ItemFunction& condition, const ItemsFunction& body, const Items& carry,
                  Index max_steps = 10'000);
 
-/// One side for each item. The other makes no trip of a `while_loop`, cannot fail the item, and
-/// adds nothing to a derivative.
+/// One side for each item. The other cannot fail the item, adds nothing to a derivative, and is
+/// computed only if it is too brief to be worth skipping.
 Items cond(const Item& predicate, const ItemsFunction& if_true, const ItemsFunction& if_false,
            const Items& operands = {});
 

@@ -196,7 +196,7 @@ def stop_gradient(x: Any) -> Any:
 
     >>> import lanewise as lw
     >>> lw.grad(lambda x: x * lw.stop_gradient(x))(3.0)
-    np.float64(3.0)
+    array(3.)
     """
     if session.current():
         return control.stop_gradient(x)

@@ -22,8 +22,9 @@ def scan(
 ) -> tuple[Any, Any]:
     """Run ``carry, y = step(carry, x)`` along the first axis of `xs`, in a fused function.
 
-    Outside one, it is plain Python. Returns the last carry, and each `y` stacked in the place of its `x`. The step is traced once,
-    whatever the length. With `reverse` it starts from the end.
+    Returns the last carry, and each `y` stacked in the place of its `x`. The step is traced once,
+    whatever the length. With `reverse` it starts from the end. Outside a fused function, it is
+    plain Python.
 
     Shapes:
         The carry, `xs` and `y` are arrays, or nested tuples and dicts of them. `y` may be None, and
@@ -115,8 +116,8 @@ def cond(
 ) -> Any:
     """Give ``if_true(*operands)`` or ``if_false(*operands)``, by item, in a fused function.
 
-    On the side that an item does not take, it makes no trip of a `while_loop`. Other arithmetic
-    there is computed and dropped, as by ``np.where``.
+    An item runs only its own side. Where the other is too brief to be worth skipping, it is
+    computed and dropped, which shows in no result.
 
     Shapes:
         The predicate is one truth value. The two results nest alike, and have the same shapes.

@@ -65,8 +65,8 @@ struct TileKernels {
   /// totals += terms, for `count` entries.
   void (*add)(const Entries& totals, const Entries& terms, Index count) = nullptr;
   void (*copy)(const Entries& to, const Entries& from, Index count) = nullptr;
-  /// How many of the booleans in an entry's first `bytes` are true.
-  Index (*count_true)(const Entries& entry) = nullptr;
+  /// Packs an entry's first booleans into words, from the lowest bit. Returns how many are true.
+  Index (*pack_bits)(const std::byte* entry, Index count, std::uint64_t* bits) = nullptr;
 };
 
 class TiledBackend : public Backend {

@@ -1,6 +1,7 @@
 // The functions of lanewise/control.h in the forms that the tracer in Python needs.
 #pragma once
 
+#include "core/function_ref.h"
 #include "lanewise/control.h"
 
 namespace lanewise {
@@ -9,6 +10,9 @@ namespace lanewise {
 items::Items while_loop_at(const std::string& place, const items::ItemFunction& condition,
                            const items::ItemsFunction& body, const items::Items& carry,
                            Index max_steps);
+
+/// What `side` returns, for the items that take it. For the others that is unspecified.
+items::Items side_of_cond(const Item& is_taken, FunctionRef<items::Items()> side);
 
 /// The function's results, which are of floating point, and then the Jacobian of each with respect
 /// to each argument.

@@ -36,8 +36,8 @@ Value truth_of(const char* what, const Item& x) {
 /// A loop while it is traced. An empty item has no value, and is no operand of the loop.
 class TracedLoop {
  public:
-  TracedLoop(const char* function, const Loop& form)
-      : function_(function), loop_(graph_, form, {}) {}
+  TracedLoop(const char* function, const Loop& form, const Scope::Mark& start = Scope::mark())
+      : function_(function), scope_(start), loop_(graph_, form, {}) {}
 
   /// Each returns a placeholder.
   Value carry(const Value& first) {
@@ -99,8 +99,12 @@ class TracedLoop {
     for (const Item& x : first_) found.push_back(like(x, value_of(x) ? last(place++) : Value()));
     return found;
   }
-  /// They are the caller's to add, once the scope has ended.
-  [[nodiscard]] const std::vector<Hazard>& hazards() const { return hazards_; }
+  /// Ends its scope, and then gives its hazards to the function.
+  static void close(std::optional<TracedLoop>& loop) {
+    const std::vector<Hazard> hazards = std::move(loop->hazards_);
+    loop.reset();
+    Recording::current().add_hazards(hazards);
+  }
 
  private:
   /// Carries each hazard's `info` from the first trip that fails. Returns whether one has so far.
@@ -142,6 +146,31 @@ Index scan_length(const Items& xs, std::optional<Index> length) {
   return *length;
 }
 
+/// Of some steps: roughly their multiply-adds, but for those in loops that stop, and how deep their
+/// regions nest.
+struct Weight {
+  double work = 0;
+  int depth = 0;
+};
+
+Weight weight_of(std::span<const Step> steps) {
+  Weight total;
+  for (const Step& step : steps) {
+    const Operation* const operation = step.operation;
+    if (!step.regions.empty()) {
+      const Weight inner = weight_of(step.regions[0]->steps);
+      const Loop form = operation == &primitives::loop ? step.get<Loop>() : Loop{.length = 1};
+      total.work += form.stops ? 0 : static_cast<double>(form.length) * inner.work;
+      total.depth = std::max(total.depth, inner.depth + 1);
+    } else if (!step.inputs.empty() && !only_moves_entries(operation)) {
+      const bool is_cubic = operation == &primitives::product || !operation->is_primitive();
+      total.work += static_cast<double>(is_cubic ? step.inputs[0].size() * step.results[0].cols()
+                                                 : step.results[0].size());
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
 items::Scanned items::scan(const std::function<Scanned(const Items&, const Items&)>& step,
@@ -175,9 +204,7 @@ items::Scanned items::scan(const std::function<Scanned(const Items&, const Items
     const Value all = element_count(shapes[i]) > 0 ? loop->stacked(stack++) : Value();
     found.ys.push_back(recording.item_of(all, ys[i].dtype(), shapes[i]));
   }
-  const std::vector<Hazard> hazards = loop->hazards();
-  loop.reset();
-  recording.add_hazards(hazards);
+  TracedLoop::close(loop);
   return found;
 }
 
@@ -200,9 +227,7 @@ Items while_loop_at(const std::string& place, const items::ItemFunction& conditi
     loop->finish(holds(next));
     found = loop->last_carries();
     goes_on = loop->last(0);
-    const std::vector<Hazard> hazards = loop->hazards();
-    loop.reset();
-    recording.add_hazards(hazards);
+    TracedLoop::close(loop);
   }
 
   Graph& graph = recording.graph();
@@ -228,16 +253,41 @@ Items items::while_loop(const ItemFunction& condition, const ItemsFunction& body
   return while_loop_at({}, condition, body, carry, max_steps);
 }
 
+Items side_of_cond(const Item& is_taken, FunctionRef<Items()> side) {
+  constexpr double kWorkToSkip = 500;  // less costs no more than to move the items that need it
+  const Scope::Mark start = Scope::mark();
+  const Value is_open = Gate::applied(truth_of("cond: the predicate", is_taken));
+  Items found;
+  {
+    const Gate gate(is_open);
+    found = side();
+  }
+  Recording& recording = Recording::current();
+  const auto [work, depth] = weight_of(std::span(recording.graph().steps).subspan(start.steps));
+  if (work < kWorkToSkip || depth >= Scope::spare_depth()) return found;
+
+  // It becomes a loop that stops after one trip, and whose carries are the results.
+  std::optional<TracedLoop> loop(std::in_place, "cond", Loop{.length = 1, .stops = true}, start);
+  Items first;
+  for (const Item& x : found) first.push_back(zeros(x.shape(), x.dtype()));
+  loop->carry(is_open);
+  loop->carries(first);
+  loop->carry_on(found);
+  loop->finish(zeros(recording.graph(), is_open.type()));
+  const Items last = loop->last_carries();
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (!Recording::is_weak(found[i])) found[i] = last[i];
+  }
+  TracedLoop::close(loop);
+  return found;
+}
+
 Items items::cond(const Item& predicate, const ItemsFunction& if_true,
                   const ItemsFunction& if_false, const Items& operands) {
   const Value is_true = truth_of("cond: the predicate", predicate);
-  const auto side = [&](const ItemsFunction& function, const Value& is_taken) {
-    const Gate gate(is_taken);
-    return function(operands);
-  };
-  Items found = side(if_true, is_true);
-  const Items others =
-      side(if_false, lanewise::where(is_true, {}, filled(*is_true.graph, is_true.type(), 1)));
+  const Value is_false = lanewise::where(is_true, {}, filled(*is_true.graph, is_true.type(), 1));
+  Items found = side_of_cond(predicate, [&] { return if_true(operands); });
+  const Items others = side_of_cond(item_of(is_false, {}), [&] { return if_false(operands); });
   check_alike("cond", "the two sides", found, others);
   for (std::size_t i = 0; i < found.size(); ++i)
     found[i] = where(item_of(is_true, {}), found[i], others[i]);

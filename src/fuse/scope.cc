@@ -6,12 +6,19 @@
 
 namespace lanewise {
 
-Scope::Scope()
+Scope::Mark Scope::mark() {
+  const Recording& recording = Recording::current();
+  return {static_cast<int>(recording.graph().steps.size()), recording.hazards_.size()};
+}
+
+int Scope::spare_depth() { return Graph::kMaxDepth - Recording::current().depth_; }
+
+Scope::Scope(const Mark& start)
     : recording_(Recording::current()),
       graph_(recording_.graph()),
-      first_step_(static_cast<int>(graph_.steps.size())),
-      first_hazard_(recording_.hazards_.size()) {
-  if (recording_.depth_ == Graph::kMaxDepth) {
+      start_(start),
+      first_step_(mark().steps) {
+  if (spare_depth() == 0) {
     throw ValueError(message(recording_.name_, ": loops and derivatives may nest at most ",
                              Graph::kMaxDepth, " deep"));
   }
@@ -20,8 +27,8 @@ Scope::Scope()
 
 Scope::~Scope() {
   --recording_.depth_;
-  recording_.hazards_.resize(std::min(first_hazard_, recording_.hazards_.size()));
-  recording_.out_of_scope_.merge(inner().second);
+  recording_.hazards_.resize(std::min(start_.hazards, recording_.hazards_.size()));
+  recording_.out_of_scope_.merge(inner(first_step_).second);
 }
 
 Value Scope::placeholder(const Value& argument) {
@@ -32,17 +39,17 @@ Value Scope::placeholder(const Value& argument) {
 
 std::vector<Hazard> Scope::take_hazards(const Values& outputs) {
   std::vector<Hazard> live =
-      live_hazards(graph_, outputs, std::span(recording_.hazards_).subspan(first_hazard_));
-  recording_.hazards_.resize(first_hazard_);
+      live_hazards(graph_, outputs, std::span(recording_.hazards_).subspan(start_.hazards));
+  recording_.hazards_.resize(start_.hazards);
   return live;
 }
 
-std::pair<std::vector<int>, std::unordered_set<int>> Scope::inner() const {
+std::pair<std::vector<int>, std::unordered_set<int>> Scope::inner(int first) const {
   std::vector<int> steps;
   std::unordered_set<int> nodes(placeholders_.begin(), placeholders_.end());
-  for (int i = first_step_; i < std::ssize(graph_.steps); ++i) {
+  for (int i = first; i < std::ssize(graph_.steps); ++i) {
     const Step& step = graph_.steps[i];
-    if (std::ranges::none_of(step.inputs, [&](const Value& x) { return nodes.contains(x.id); }))
+    if (i >= first_step_ && std::ranges::none_of(step.inputs, [&](const Value& x) { return nodes.contains(x.id); }))
       continue;
     steps.push_back(i);
     for (const Value& x : step.results) nodes.insert(x.id);
@@ -55,7 +62,7 @@ Values Scope::move_to(Graph& region, const Values& outputs,
   std::unordered_set<int> needed;
   for (const Value& x : outputs) needed.insert(x.id);
   const auto is_needed = [&](const Value& x) { return needed.contains(x.id); };
-  const std::vector<int> steps = inner().first;
+  const std::vector<int> steps = inner(start_.steps).first;
   for (auto i = steps.rbegin(); i != steps.rend(); ++i) {
     if (std::ranges::none_of(graph_.steps[*i].results, is_needed)) continue;
     for (const Value& x : graph_.steps[*i].inputs) needed.insert(x.id);

@@ -11,7 +11,17 @@ namespace lanewise {
 
 class Scope {
  public:
-  Scope();
+  /// How far the trace has come.
+  struct Mark {
+    int steps;
+    std::size_t hazards;
+  };
+  static Mark mark();
+  /// How many more scopes may open within those that are open.
+  static int spare_depth();
+
+  /// What was traced since `start` moves to the region, whatever it depends on.
+  explicit Scope(const Mark& start = mark());
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   /// From then on it is an error to use what depends on a placeholder.
@@ -29,19 +39,20 @@ class Scope {
   Values move_to(Graph& region, const Values& outputs, FunctionRef<Value(const Value&)> capture);
 
  private:
-  /// The steps that depend on a placeholder, and the nodes.
-  [[nodiscard]] std::pair<std::vector<int>, std::unordered_set<int>> inner() const;
+  /// The steps from `first` that came before the scope or depend on one that did, or on a
+  /// placeholder; and their nodes.
+  [[nodiscard]] std::pair<std::vector<int>, std::unordered_set<int>> inner(int first) const;
 
   Recording& recording_;
   Graph& graph_;
-  int first_step_;
-  std::size_t first_hazard_;
+  Mark start_;
+  int first_step_;  // of those that are traced while it is open
   std::unordered_map<int, Value> copies_;  // by node
   std::vector<int> placeholders_;
 };
 
-/// While it lasts, loops make no trip for an item unless a boolean is true. So what is traced for
-/// both sides of a choice cannot run for ever on the side that is dropped.
+/// While it lasts, loops that stop make no trip for an item unless a boolean is true. So none runs
+/// for ever on values that are to be dropped.
 class Gate {
  public:
   explicit Gate(const Value& is_open);

@@ -16,7 +16,7 @@ constexpr Index kWidestWithCalls = 256, kRoomWithCalls = 128 << 10;
 
 /// A loop that compacts needs so many passes for the last, which holds its slowest items, to count
 /// for little. With the tiles around it, it should stay in L2.
-constexpr Index kPassesToCompact = 16, kRoomAroundLoops = 512 << 10;
+constexpr Index kPassesToCompact = 32, kRoomAroundLoops = 512 << 10;
 /// A long sequence leaves the caches at any width, so only this bounds the copies of its loop.
 constexpr Index kMostBytesAroundLoops = 64 << 20;
 

@@ -1,6 +1,6 @@
 #include "tile/loop.h"
 
-#include <cstring>
+#include <bit>
 #include <numeric>
 
 #include "core/pool.h"
@@ -12,6 +12,20 @@ namespace {
 template <class Word>
 Word* words_of(std::byte* entry) {
   return reinterpret_cast<Word*>(entry);
+}
+
+/// Lists the lanes from `first` to `end` whose bit is as wanted, in `lanes`.
+std::span<const std::int32_t> lanes_with(bool wanted, std::span<const std::uint64_t> bits,
+                                         Index first, Index end, std::int32_t* lanes) {
+  constexpr std::uint64_t kAll = ~std::uint64_t{0};
+  std::int32_t* next = lanes;
+  for (Index start = first / 64 * 64; start < end; start += 64) {
+    std::uint64_t word = wanted ? bits[start / 64] : ~bits[start / 64];
+    word &= kAll << std::max<Index>(first - start, 0) & kAll >> std::max<Index>(start + 64 - end, 0);
+    for (; word != 0; word &= word - 1)
+      *next++ = static_cast<std::int32_t>(start + std::countr_zero(word));
+  }
+  return {lanes, next};
 }
 
 }  // namespace
@@ -26,9 +40,10 @@ TileLoop::TileLoop(const Workspace& outer, const LoweredLoop& loop, const TileCo
       kept_(linked(loop.kept)),
       sliced_(linked(loop.sliced)),
       stacked_(linked(loop.stacked)),
+      goes_on_(body.items() / 64 + 1),
       origins_(body.items()),
-      holes_(body.items() + 1),
-      fillers_(body.items() + 1) {
+      holes_(body.items()),
+      fillers_(body.items()) {
   for (const Link& link : given_) state_ += link.size;
   inner_.compute(true, body.items());
 }
@@ -42,7 +57,7 @@ std::vector<TileLoop::Link> TileLoop::linked(std::span<const LoweredLoop::Link> 
   return found;
 }
 
-/// Moves slice `trip`, for the outer tile's items from `first`.
+/// Moves slice `trip`, for the outer tile's items from `first`, in whole vectors.
 void TileLoop::copy(const Link& link, bool enters, Index trip, Index first, Index items) const {
   const Index start = trip * link.size;
   const Index bytes = items * word_;
@@ -73,19 +88,11 @@ void TileLoop::set_trip(Index trip, Index items) const {
 
 /// Moves the items that go on to the first lanes. Each changes places with one that has stopped.
 template <class Word>
-void TileLoop::compact(Index items, Index active) {
-  const Word* const goes_on = words_of<Word>(given_[0].inner.first);
-  Index swaps = 0;
-  for (Index lane = 0; lane < active; ++lane) {
-    holes_[swaps] = static_cast<std::int32_t>(lane);
-    swaps += goes_on[lane] == 0 ? 1 : 0;
-  }
-  for (Index lane = active, found = 0; lane < items; ++lane) {
-    fillers_[found] = static_cast<std::int32_t>(lane);
-    found += goes_on[lane] != 0 ? 1 : 0;
-  }
+void TileLoop::compact(Index running, Index active) {
+  const auto holes = lanes_with(false, goes_on_, 0, active, holes_.data());
+  const auto fillers = lanes_with(true, goes_on_, active, running, fillers_.data());
   const auto exchange = [&](auto* lanes) {
-    for (Index k = 0; k < swaps; ++k) std::swap(lanes[holes_[k]], lanes[fillers_[k]]);
+    for (std::size_t k = 0; k < holes.size(); ++k) std::swap(lanes[holes[k]], lanes[fillers[k]]);
   };
   exchange(origins_.data());
   for (const Link& link : given_) {
@@ -95,43 +102,48 @@ void TileLoop::compact(Index items, Index active) {
 
 template <class Word>
 void TileLoop::run(Index first, Index items) {
-  constexpr Index kBetweenPolls = 1'000'000;
+  constexpr Index kBetweenPolls = 1'000'000;  // instructions
+  constexpr Index kToMoveAWord = 4;
   const Index lanes = code_.kernels.vector_bytes / word_;
   const Index pass = code_.pass_bytes / word_;
-  const Index padded = (items + lanes - 1) / lanes * lanes;
-  for (const Link& link : given_) copy(link, true, 0, first, padded);
+  for (const Link& link : given_) copy(link, true, 0, first, items);
 
   const Index trips = trips_for<Word>(first, items);
   Index running = items;  // the items in the lanes beyond have stopped
+  Index moved = 0;        // the first lanes, whose items may have come from others
   Index wasted = 0;       // instructions, since the last compaction
   for (Index made = 0; made < trips; ++made) {
     if (loop_.form.stops) {
-      const Index active = code_.kernels.count_true({given_[0].inner.first, running * word_, 0});
+      const Index active = code_.kernels.pack_bits(given_[0].inner.first, running, goes_on_.data());
       if (active == 0) break;
-      // Compacting pays once about as much has been wasted as it costs.
+      // Compacting pays once as much has been wasted as its moves cost.
       const Index spare_passes = (running + pass - 1) / pass - (active + pass - 1) / pass;
       wasted += spare_passes * pass / lanes * code_.cost;
       if (loop_.compacts() && spare_passes > 0 &&
-          wasted > 2 * running + (running - active) * state_) {
-        if (running == items) std::iota(origins_.begin(), origins_.begin() + items, 0);
-        compact<Word>(std::exchange(running, active), active);
-        wasted = 0;
+          wasted > kToMoveAWord * std::min(active, running - active) * state_) {
+        if (running == items) {  // those that have stopped are still in their own lanes
+          for (const Link& link : kept_) copy(link, false, 0, first, items);
+          std::iota(origins_.begin(), origins_.end(), 0);
+          moved = active;
+        }
+        compact<Word>(running, active);
+        running = active, wasted = 0;
       }
     }
     const Index trip = loop_.form.reverse ? trips - 1 - made : made;
     if (loop_.trip >= 0) set_trip<Word>(trip, running);
-    for (const Link& link : sliced_) copy(link, true, trip, first, padded);
+    for (const Link& link : sliced_) copy(link, true, trip, first, items);
     inner_.compute(false, running);
-    for (const Link& link : stacked_) copy(link, false, trip, first, padded);
+    for (const Link& link : stacked_) copy(link, false, trip, first, items);
     if ((unpolled_ += code_.cost * (running / lanes + 1)) > kBetweenPolls) unpolled_ = 0, poll();
   }
 
   for (const Link& link : kept_) {
-    if (running == items) copy(link, false, 0, first, padded);
-    for (Index e = 0; e < link.size && running < items; ++e) {
+    if (moved == 0) copy(link, false, 0, first, items);
+    for (Index e = 0; e < link.size && moved > 0; ++e) {
       Word* const to = words_of<Word>(link.outer[e]) + first;
       const Word* const from = words_of<Word>(link.inner[e]);
-      for (Index lane = 0; lane < items; ++lane) to[origins_[lane]] = from[lane];
+      for (Index lane = 0; lane < moved; ++lane) to[origins_[lane]] = from[lane];
     }
   }
 }

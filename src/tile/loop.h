@@ -28,7 +28,7 @@ class TileLoop {
   template <class Word>
   void set_trip(Index trip, Index items) const;
   template <class Word>
-  void compact(Index items, Index active);
+  void compact(Index running, Index active);
 
   const Workspace& outer_;
   const LoweredLoop& loop_;
@@ -37,6 +37,7 @@ class TileLoop {
   Index word_;  // its bytes
   std::vector<Link> given_, kept_, sliced_, stacked_;
   Index state_ = 0;  // the entries that are given
+  std::vector<std::uint64_t> goes_on_;  // a bit for each lane
   /// The item in each lane, and the lanes that are to change places.
   std::vector<std::int32_t> origins_, holes_, fillers_;
   Index unpolled_ = 0;  // instructions

@@ -1,5 +1,5 @@
-// What reaches a back end when an operand is shared across the batch.
-#include <gtest/gtest.h>
+// What reaches a back end when work can be shared: across the batch, or among derivatives.
+#include <gmock/gmock.h>
 
 #include <vector>
 
@@ -8,6 +8,8 @@
 
 namespace lanewise {
 namespace {
+
+using testing::AnyOf;
 
 struct Work {
   Index factorisations = 0;
@@ -47,6 +49,23 @@ TEST(Sharing, EachDistinctMatrixIsFactoredOnce) {
     EXPECT_EQ(work.factorisations, 5);
     solve(a.broadcast_to({5, 200, 256, 256}), b, {.assume = assume}, {.backend = &counter});
     EXPECT_EQ(work.factorisations, 10);
+  }
+}
+
+TEST(Sharing, AJacobiansPassesShareOneFactorisation) {
+  const Array a(DType::float64, {12, 12});
+  for (const bool has_few_rows : {false, true}) {
+    const auto solved = [&](const std::vector<Item>& x) {
+      const Item y = items::solve(x[0], x[1]);
+      return has_few_rows ? y.sliced(0, 0, 3) : y;
+    };
+    Work work;
+    const Counter counter(work);
+    const Fused fused({2, 2}, [&](const items::Items& x) -> items::Items {
+      return {items::jacobian(solved)(x)};
+    });
+    std::ignore = fused({a, a}, {}, {.backend = &counter});
+    EXPECT_THAT(work.factorisations, AnyOf(1, 2));  // the function's own may be another
   }
 }
 

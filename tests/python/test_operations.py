@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from lanewise import _derivatives, _loops
 from table import DTYPES, FULL_DTYPES, ROWS, TABLE, assert_close
 
 NOT_OPERATIONS = {
@@ -18,6 +19,8 @@ NOT_OPERATIONS = {
     "patch",
     "set_num_threads",
     "show_config",
+    *_derivatives.__all__,
+    *_loops.__all__,
 }
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)

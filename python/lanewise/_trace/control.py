@@ -144,8 +144,16 @@ def cond(predicate: Any, sides: Sequence[Callable[..., Any]], operands: Sequence
     is_true = traced(predicate).astype(bool)
 
     def side(function: Callable[..., Any], is_taken: Any) -> Any:
-        with _traced_once(function):
-            return _items.gated(_truth(is_taken), lambda: function(*operands))
+        results = _Leaves(None)
+
+        def run() -> Items:
+            nonlocal results
+            with _traced_once(function):
+                results = _Leaves(function(*operands))
+                return results.items()
+
+        found = _items.side_of_cond(_truth(is_taken), run)
+        return results.like(found)
 
     yes = side(sides[0], is_true)
     no = trees.matching("cond: the second side's result", yes, side(sides[1], ~is_true))

@@ -219,6 +219,31 @@ def test_what_an_item_does_not_run_cannot_fail_it():
     np.testing.assert_array_equal(np.squeeze(careful(a)), [[0, 0, 0], [0, 1, 4], [0, 1, 0.25]])
 
 
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("depth", [0, 7], ids=["skipped", "too deep to be skipped"])
+def test_a_long_side_has_its_failures_and_derivatives(depth):
+    def long_side(a):
+        factor = lw.cholesky(a)
+        return lw.scan(lambda c, _: (c + np.sqrt(factor) / 512, None), 0 * a, None, 512)[0], 2
+
+    def chosen(a, depth):
+        if depth:
+            return lw.scan(lambda c, _: (chosen(c, depth - 1), None), a, None, 1)[0]
+        root, power = lw.cond(a[0, 0] > -2, long_side, lambda a: (-a, 1), a)
+        return root**power
+
+    fused = lw.fuse(lambda a: chosen(a, depth).sum(), ndim=2)
+    a = np.tile([4.0, -3, -1, -5, 16], 100).reshape(-1, 1, 1)
+    found, info = fused(a, return_info=True)
+    np.testing.assert_allclose(found, np.tile([2, 3, np.nan, 5, 4], 100))
+    np.testing.assert_array_equal(info != 0, np.isnan(found))
+    with pytest.raises(lw.LinAlgError, match="not positive definite"):
+        fused(a)
+    if not depth:
+        slopes = lw.grad(fused)(a, return_info=True)[0].ravel()
+        np.testing.assert_allclose(slopes, np.tile([1 / 4, -1, np.nan, -1, 1 / 8], 100))
+
+
 def endless_sides(backend):
     """Each of these loops would take hours for an item that should not run it."""
     lw.set_backend(backend)
@@ -237,17 +262,20 @@ def endless_sides(backend):
 
         return lw.while_loop(lambda n: n != 0, again, n, 2**31 - 1)
 
+    def long_scan(n):
+        def run(step):
+            return lambda m: lw.scan(lambda m, _: (step(m), None), m, None, 10**7)[0]
+
+        return run(run(np.cos))(n)
+
     def halve(n):
         """An inner loop on what the outer one leaves behind would not stop."""
         return lw.while_loop(lambda n: n > 0, lambda n: n - 2 + count_down(n), n)
 
     n = np.array([3.0, -0.5, 8, -7])
-    assert lw.fuse(lambda n: lw.cond(n > 0, count_down, abs, n), ndim=0)(n).tolist() == [
-        0,
-        0.5,
-        0,
-        7,
-    ]
+    chosen = lw.fuse(lambda n, bound, side: lw.cond(n > bound, side, abs, n), ndim=(0, 0, None))
+    assert chosen(n, 0, count_down).tolist() == [0, 0.5, 0, 7]
+    assert chosen(n, 9, long_scan).tolist() == [3, 0.5, 8, 7]
     assert lw.fuse(halve, ndim=0)(n).tolist() == [-1, -0.5, 0, -7]
 
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -40,9 +40,10 @@ def random_map(rng, depth, may_differentiate=True):
         return lw.while_loop(lambda carry: carry[1] < x[0, 1].real + 0.5, body, (x, 0), bound)[0]
 
     def chosen(x, y, exact):
-        return lw.cond(
-            x[1, 0].real > y[0, 0].real, first, lambda p, q, e: second(q, p, e), x, y, exact
-        )
+        def other(p, q, exact):  # if it is long, it is skipped
+            return second(q, p, exact) * np.cos(np.linspace(0, q[0, 0].real, 3 + 300 * choice)).mean()
+
+        return lw.cond(x[1, 0].real > y[0, 0].real, first, other, x, y, exact)
 
     def differentiated(x, y, exact):
         def function(at):

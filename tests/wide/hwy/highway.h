@@ -247,6 +247,11 @@ template <class D>
 std::size_t CountTrue(D, const Mask<D>& mask) {
   return std::ranges::count(mask.at, true);
 }
+template <class D>
+void StoreMaskBits(D, const Mask<D>& mask, std::uint8_t* bits) {
+  std::fill_n(bits, (mask.at.size() + 7) / 8, 0);
+  for (size_t i = 0; i < mask.at.size(); ++i) bits[i / 8] |= (mask.at[i] ? 1U : 0U) << i % 8;
+}
 
 template <class D>
 Vec<D> LowerHalf(D d, const auto& v) {

@@ -102,11 +102,23 @@ void copy_entries(const Entries& to, const Entries& from, Index count) {
 }
 
 template <class R>
-Index count_true(const Entries& entry) {
-  const R* const words = reinterpret_cast<const R*>(entry.first);
-  int count = 0;
-  for (Index k = 0; k < entry.bytes / Index{sizeof(R)}; ++k) count += words[k] != 0 ? 1 : 0;
-  return count;
+Index pack_bits(const std::byte* entry, Index count, std::uint64_t* bits) {
+  const hn::ScalableTag<R> d;
+  constexpr Index kLanes = kVectorBytes<R> / Index{sizeof(R)};
+  const R* const words = reinterpret_cast<const R*>(entry);
+  Index found = 0;
+  for (Index first = 0; first < count; first += 64) {
+    const Index own = std::min<Index>(count - first, 64);
+    std::uint64_t all = 0;
+    for (Index k = 0; k < own; k += kLanes) {
+      std::uint64_t some = 0;
+      hn::StoreMaskBits(d, hn::Gt(hn::Load(d, words + first + k), hn::Zero(d)),
+                        reinterpret_cast<std::uint8_t*>(&some));
+      all |= some << k;
+    }
+    found += std::popcount(*bits++ = all & ~std::uint64_t{0} >> (64 - own));
+  }
+  return found;
 }
 
 template <class R>
@@ -119,7 +131,7 @@ TileKernels kernels_of() {
           .store = store_items<R>,
           .add = add_entries<R>,
           .copy = copy_entries<R>,
-          .count_true = count_true<R>};
+          .pack_bits = pack_bits<R>};
 }
 
 }  // namespace
