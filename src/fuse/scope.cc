@@ -49,7 +49,8 @@ std::pair<std::vector<int>, std::unordered_set<int>> Scope::inner(int first) con
   std::unordered_set<int> nodes(placeholders_.begin(), placeholders_.end());
   for (int i = first; i < std::ssize(graph_.steps); ++i) {
     const Step& step = graph_.steps[i];
-    if (i >= first_step_ && std::ranges::none_of(step.inputs, [&](const Value& x) { return nodes.contains(x.id); }))
+    if (i >= first_step_ &&
+        std::ranges::none_of(step.inputs, [&](const Value& x) { return nodes.contains(x.id); }))
       continue;
     steps.push_back(i);
     for (const Value& x : step.results) nodes.insert(x.id);

@@ -46,7 +46,7 @@ class Scope {
   Recording& recording_;
   Graph& graph_;
   Mark start_;
-  int first_step_;  // of those that are traced while it is open
+  int first_step_;                         // of those that are traced while it is open
   std::unordered_map<int, Value> copies_;  // by node
   std::vector<int> placeholders_;
 };

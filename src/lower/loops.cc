@@ -11,10 +11,46 @@ using ssa::kZero;
 using ssa::Opcode;
 using Role = ssa::Array::Role;
 
+bool is_zero(ValueTable& values, const Value& x, Index e) {
+  const Entry entry = values.entry(x, position_of(e, x.shape()));
+  return entry.re == kZero && entry.im == kZero;
+}
+
 }  // namespace
 
-LoopLowering::LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop)
-    : outer_(outer), inner_(inner), step_(step), body_(body_of_loop(step)), loop_(loop) {
+LoopLowering::Zeros LoopLowering::first_zeros(ValueTable& outer, const Step& step) {
+  Zeros zeros;
+  for (int i = 0; i < step.get<Loop>().carries; ++i) {
+    const Value x = step.inputs[i];
+    for (Index e = 0; e < x.size() && x.size() <= kAlwaysUnrolled; ++e) {
+      if (is_zero(outer, x, e)) zeros.emplace_back(i, e);
+    }
+  }
+  return zeros;
+}
+
+bool LoopLowering::keeps_zeros() {
+  return std::erase_if(zeros_, [&](const auto& at) {
+           return !is_zero(inner_.values, body_.outputs[at.first], at.second);
+         }) == 0;
+}
+
+void LoopLowering::set_zeros(ValueTable& values, const Values& carries) const {
+  for (const auto& [i, e] : zeros_) {
+    std::vector<Entry> table = values.entries(carries[i]);
+    table[e] = {};
+    values.set_table(carries[i], std::move(table));
+  }
+}
+
+LoopLowering::LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop,
+                           Zeros& zeros)
+    : outer_(outer),
+      inner_(inner),
+      step_(step),
+      body_(body_of_loop(step)),
+      loop_(loop),
+      zeros_(zeros) {
   for (int i = 0; i < loop.form.operands(); ++i) {
     const LoopRole role = role_of(step, i);
     const Value argument = body_.arguments[i];
@@ -25,6 +61,7 @@ LoopLowering::LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop
         .push_back({outer_array(step.inputs[i]), array});
     if (role == LoopRole::constant) pass_constants(step.inputs[i], argument);
   }
+  set_zeros(inner_.values, body_.arguments);
   if (const Value count = count_of_loop(step)) {
     loop.count = outer_array(count);
     loop.trip = inner_array(count.type(), Role::argument);
@@ -91,12 +128,16 @@ void LoopLowering::finish() {
   }
 
   // Every output is read before any carry is overwritten.
-  std::vector<std::vector<Id>> words(carries);
+  std::vector<std::vector<Id>> before(carries), words(carries);
   std::vector<std::int32_t> arrays(carries, -1);
   for (int i = 0; i < carries; ++i) {
     const Value y = body_.outputs[i];
-    inner_.values.is_unrolled(y) ? void(words[i] = inner_.values.words_of(y))
-                                 : void(arrays[i] = copy_of(y));
+    if (inner_.values.is_unrolled(y)) {
+      before[i] = inner_.values.words_of(body_.arguments[i]);
+      words[i] = inner_.values.words_of(y);
+    } else {
+      arrays[i] = copy_of(y);
+    }
   }
   // Doubts are one more carry. Only the trips that an item makes count, and then it stops.
   const Value is_made = body_.outputs[step_.results.size()];
@@ -112,13 +153,15 @@ void LoopLowering::finish() {
     if (loop_.form.stops)
       words[0][0] = inner.compute(Opcode::select, inner.compute(Opcode::less, kZero, is_doubted),
                                   kZero, words[0][0]);
-    const std::array before{outer.compute(Opcode::select, outer.doubts(), outer.number(1), kZero)};
-    loop_.given.push_back({outer.array_of(before), array});
+    const std::array so_far{outer.compute(Opcode::select, outer.doubts(), outer.number(1), kZero)};
+    loop_.given.push_back({outer.array_of(so_far), array});
     if (has_doubts) loop_.kept.push_back({outer.array(1), array});
   }
   for (int i = 0; i < carries; ++i) {
     const std::int32_t to = loop_.given[i].inner;
-    for (Index e = 0; e < std::ssize(words[i]); ++e) inner.store(to, {e}, words[i][e]);
+    for (Index e = 0; e < std::ssize(words[i]); ++e) {
+      if (words[i][e] != before[i][e]) inner.store(to, {e}, words[i][e]);
+    }
     if (arrays[i] >= 0)
       inner.for_each(inner[to].size, {},
                      [&](ssa::Offset e) { inner.store(to, e, inner.load(arrays[i], e)); });
@@ -133,6 +176,7 @@ void LoopLowering::finish() {
   }
   if (loop_.count >= 0) call.inputs.push_back(loop_.count);
   outer.call(std::move(call));
+  set_zeros(outer_.values, step_.results);
   if (has_doubts)
     outer.doubt(outer.compute(Opcode::less, kZero, outer.load(loop_.kept.back().outer, {})));
 }

@@ -13,21 +13,31 @@ class LoopLowering {
     ValueTable& values;
   };
 
-  /// Gives the body its arguments.
-  LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop);
-  /// Once the body's steps are lowered: stores its outputs, and records the call.
+  /// Entries of carries, by the carry's number and the entry's.
+  using Zeros = std::vector<std::pair<int, Index>>;
+  /// Those that are zero by construction before the first trip.
+  static Zeros first_zeros(ValueTable& outer, const Step& step);
+
+  /// Gives the body its arguments, on the assumption that `zeros` are so in every trip.
+  LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop, Zeros& zeros);
+  /// Once the body's steps are lowered: whether they keep the zeros. It drops those that they do
+  /// not.
+  bool keeps_zeros();
+  /// If they do: stores the body's outputs, and records the call.
   void finish();
 
  private:
   std::int32_t outer_array(Value x);
   std::int32_t inner_array(const ValueType& type, ssa::Array::Role role);
   void pass_constants(const Value& x, const Value& argument);
+  void set_zeros(ValueTable& values, const Values& carries) const;
   std::int32_t copy_of(const Value& y);
 
   Side outer_, inner_;
   const Step& step_;
   const Graph& body_;
   LoweredLoop& loop_;
+  Zeros& zeros_;
 };
 
 }  // namespace lanewise

@@ -75,16 +75,26 @@ class Lowering {
     }
   }
 
+  /// Optimistic constant propagation: the body is lowered again until the zeros that it assumes
+  /// are those that it keeps. Only innermost loops try, or nesting would multiply the time.
   void call_loop(const Step& step, Lowered& lowered) {
-    const auto loop = std::make_shared<LoweredLoop>(LoweredLoop{step.get<Loop>()});
-    loop->body.graph = step.regions[0];
-    Lowering inner(*loop->body.graph, options_);
-    LoopLowering links({builder_, values_}, {inner.builder_, inner.values_}, step, *loop);
-    inner.lower_steps(loop->body);
-    links.finish();
-    loop->body.program = std::move(inner.builder_).finish();
-    lowered.loops[static_cast<int>(lowered.calls.size())] = loop;
-    lowered.calls.push_back(&step);
+    constexpr int kMostTries = 4;
+    const bool is_innermost =
+        std::ranges::count(step.regions[0]->steps, &primitives::loop, &Step::operation) == 0;
+    LoopLowering::Zeros zeros = LoopLowering::first_zeros(values_, step);
+    for (int tries = 1;; ++tries) {
+      if (tries == kMostTries || !is_innermost) zeros.clear();
+      const auto loop = std::make_shared<LoweredLoop>(LoweredLoop{step.get<Loop>()});
+      loop->body.graph = step.regions[0];
+      Lowering inner(*loop->body.graph, options_);
+      LoopLowering links({builder_, values_}, {inner.builder_, inner.values_}, step, *loop, zeros);
+      inner.lower_steps(loop->body);
+      if (!links.keeps_zeros()) continue;
+      links.finish();
+      loop->body.program = std::move(inner.builder_).finish();
+      lowered.loops[static_cast<int>(lowered.calls.size())] = loop;
+      return lowered.calls.push_back(&step);
+    }
   }
 
   /// -1 unless the operand is dense and small.

@@ -21,7 +21,8 @@ std::span<const std::int32_t> lanes_with(bool wanted, std::span<const std::uint6
   std::int32_t* next = lanes;
   for (Index start = first / 64 * 64; start < end; start += 64) {
     std::uint64_t word = wanted ? bits[start / 64] : ~bits[start / 64];
-    word &= kAll << std::max<Index>(first - start, 0) & kAll >> std::max<Index>(start + 64 - end, 0);
+    word &=
+        kAll << std::max<Index>(first - start, 0) & kAll >> std::max<Index>(start + 64 - end, 0);
     for (; word != 0; word &= word - 1)
       *next++ = static_cast<std::int32_t>(start + std::countr_zero(word));
   }

@@ -36,7 +36,7 @@ class TileLoop {
   Workspace inner_;
   Index word_;  // its bytes
   std::vector<Link> given_, kept_, sliced_, stacked_;
-  Index state_ = 0;  // the entries that are given
+  Index state_ = 0;                     // the entries that are given
   std::vector<std::uint64_t> goes_on_;  // a bit for each lane
   /// The item in each lane, and the lanes that are to change places.
   std::vector<std::int32_t> origins_, holes_, fillers_;

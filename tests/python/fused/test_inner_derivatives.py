@@ -134,6 +134,19 @@ def test_a_framework_differentiates_loops_and_inner_derivatives(program):
     assert torch.autograd.gradcheck(lw.grad(fused, 1), (a, x), check_forward_ad=True)
 
 
+@pytest.mark.parametrize("size", [2, 3, 4, 9])
+def test_a_tangent_that_starts_as_zero_reaches_a_carry_late(size):
+    def delayed(x):
+        """Each trip moves the entries along by one."""
+        first = (x, *(size - 1) * [np.float64(1)])
+        return lw.scan(
+            lambda c, _: ((c[-1], *(2 * y for y in c[:-1])), None), first, None, size - 1
+        )
+
+    moved = lw.jvp(lambda x: delayed(x)[0][-1], (3.0,), (1.0,))
+    assert moved == (3 * 2 ** (size - 1), 2 ** (size - 1))
+
+
 def test_jacobians_nest_as_jaxs():
     def function(p, scale, x):
         return {"sum": p["a"] @ x * scale, "pair": (p["b"][0] * x[:2], x[:0])}

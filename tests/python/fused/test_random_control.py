@@ -41,7 +41,9 @@ def random_map(rng, depth, may_differentiate=True):
 
     def chosen(x, y, exact):
         def other(p, q, exact):  # if it is long, it is skipped
-            return second(q, p, exact) * np.cos(np.linspace(0, q[0, 0].real, 3 + 300 * choice)).mean()
+            return (
+                second(q, p, exact) * np.cos(np.linspace(0, q[0, 0].real, 3 + 300 * choice)).mean()
+            )
 
         return lw.cond(x[1, 0].real > y[0, 0].real, first, other, x, y, exact)
 

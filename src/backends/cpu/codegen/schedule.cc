@@ -2,7 +2,9 @@
 #include "backends/cpu/codegen/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "core/function_ref.h"
@@ -61,6 +63,12 @@ class Block {
         must_follow(found->second, i);
       if (x.opcode == Opcode::store || role == Role::variable) last_access[{x.array, x.copy}] = i;
       if (x.operands[0] == kNone && role != Role::streamed) node.takes_register = false;
+    }
+    // A chain's turn comes early enough for its end to be ready in time.
+    for (Node& node : nodes_ | std::views::reverse) {
+      const auto lead = static_cast<Id>(std::lround(latency_of(node.opcode) / kCyclesToStart));
+      for (const Id later : node.followers)
+        node.rank = std::min(node.rank, nodes_[later].rank - lead);
     }
   }
 
