@@ -116,7 +116,7 @@ def _loops(rows: Sequence[Row]) -> list[list[str]]:
             name,
             ", ".join(format_number(row.lanewise) for row in own),
             ", ".join(own[0].peers),
-            ", ".join(format_ratio(row.speedup) for row in own),
+            ", ".join(format_ratio(row.speedup) for row in own if row.speedup),
         ]
         for name, own in grouped(rows, lambda row: row.cell.name).items()
     ]

@@ -49,7 +49,7 @@ def smooth(samples: Any, drift: Any, noise: Any) -> tuple[Any, Any]:
     return scores.sum(), lw.scan(backward, last, weeks, reverse=True)[1]
 
 
-def by_statsmodels(samples: Any, drift: float, noise: float) -> tuple[float, Any]:
+def by_statsmodels(samples: Any, drift: Any, noise: Any) -> tuple[float, Any]:
     model = KalmanSmoother(1, 6, tolerance=0, transition=MOTION, design=SENSOR[None])
     model["selection"], model["state_cov"], model["obs_cov"] = np.eye(6), drift * SHARES, [[noise]]
     model.bind(samples.copy())

@@ -1,4 +1,4 @@
-"""Robertson's stiff reactions in each cell of a grid, by implicit steps that each cell sizes itself.
+"""Robertson's stiff reactions in each cell of a grid, by implicit, adaptive steps.
 
 A step is the linearly implicit Euler method, extrapolated to third order. Cells differ in their
 rates, and so in how many steps they take.
@@ -60,9 +60,8 @@ def main() -> None:
 
     print(f"{tries.size:,} cells, each in {tries.min()} to {tries.max()} steps")
     print(f"largest change of mass: {np.abs(y.sum(-1) - 1).max():.1e}")
-    print(
-        f"largest difference: {max(np.abs(y[i, i] / by_scipy(k[i, i]) - 1).max() for i in range(8)):.1e}"
-    )
+    difference = max(np.abs(y[i, i] / by_scipy(k[i, i]) - 1).max() for i in range(8))
+    print(f"largest difference: {difference:.1e}")
 
 
 if __name__ == "__main__":

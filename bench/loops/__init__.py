@@ -2,7 +2,7 @@
 
 A module has `TITLE`, `OPERANDS` and `BATCH`. `of_item(xp, la, flow, *operands)` is the program for
 one item, where `flow` has `scan`, `while_loop` and the derivatives. `of_batch(*operands)` is its
-form in batched NumPy. If that does not give the same numbers, `error(operands, results)` judges them.
+form in batched NumPy. If that gives other numbers, `error(operands, results)` is the judge.
 """
 
 from types import ModuleType

@@ -33,7 +33,7 @@ def of_item(xp: Any, la: Algebra, flow: Any, log_noise: Any, zs: Any) -> Any:
     noise = xp.exp(log_noise)
 
     def step(carry: Any, z: Any) -> tuple[Any, None]:
-        x, p, surprise = _step(xp, la, noise, *carry[:2], z[:, None])
+        x, p, surprise = _step(xp, la, noise, carry[0], carry[1], z[:, None])
         return (x, p, carry[2] + surprise), None
 
     first = tuple(la.constant(x, zs) for x in (np.zeros((4, 1)), np.eye(4), np.zeros((1, 1))))
@@ -66,6 +66,6 @@ def _by_hand(xp: Any, la: Algebra, noise: Any, carry: Any, z: Any) -> Any:
     return np.concatenate([x, p[0][_UPPER][None, :, None], carry[:, 14:] + surprise], 1)
 
 
-#: For `unrolled`: one step, from the variances, a carry and a position. The total is its last entry.
+#: For `unrolled`: one step, from the variances, a carry and a position. The total comes last.
 STEP = SimpleNamespace(OPERANDS=(Operand(1, 2), Operand(15, 1), Operand(2, 1)), run=_by_hand)
 FIRST_CARRY = [0.0] * 4 + np.eye(4)[_UPPER].tolist() + [0.0]

@@ -27,7 +27,7 @@ class _Derivative(Wrapper):
         functools.update_wrapper(self, function, updated=())
         self.__name__ = f"{kind}({getattr(function, '__name__', 'function')})"
         self._kind, self._has_many = kind, isinstance(argnums, Sequence)
-        self._argnums = [*map(operator.index, argnums if self._has_many else [argnums])]  # type: ignore[arg-type, list-item]
+        self._argnums = [*map(operator.index, argnums if self._has_many else [argnums])]  # type: ignore[arg-type]
         self._fused: dict[str, Fused] = {}
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:

@@ -103,7 +103,7 @@ std::shared_ptr<Graph> expanded(const Step& step, bool first_order) {
   for (const Value& x : function.arguments) graph.add_argument(x.type());
   const bool is_jvp = step.operation == &primitives::jvp;
   graph.outputs = is_jvp ? with_tangents(graph, step) : jacobian_passes(graph, step);
-  const auto masked = with_masks(graph, {}, first_order);
+  auto masked = with_masks(graph, {}, first_order);
   if (is_jvp) return masked;
 
   const auto seeded = std::make_shared<Graph>(function.real);

@@ -100,7 +100,7 @@ class TracedLoop {
     return found;
   }
   /// Ends its scope, and then gives its hazards to the function.
-  static void close(std::optional<TracedLoop>& loop) {
+  static void close(std::unique_ptr<TracedLoop> loop) {
     const std::vector<Hazard> hazards = std::move(loop->hazards_);
     loop.reset();
     Recording::current().add_hazards(hazards);
@@ -135,7 +135,7 @@ class TracedLoop {
 Index scan_length(const Items& xs, std::optional<Index> length) {
   for (const Item& x : xs) {
     if (x.rank() == 0) throw ValueError("scan: each of xs must have an axis to run along");
-    if (length.value_or(x.shape()[0]) != x.shape()[0]) {
+    if (length && *length != x.shape()[0]) {
       throw ValueError(
           message("scan: xs must have one length, got ", *length, " and ", x.shape()[0]));
     }
@@ -177,7 +177,7 @@ items::Scanned items::scan(const std::function<Scanned(const Items&, const Items
                            const Items& carry, const Items& xs, const ScanOptions& options) {
   Recording& recording = Recording::current();
   const Index length = scan_length(xs, options.length);
-  std::optional<TracedLoop> loop(std::in_place, "scan", Loop{length, options.reverse});
+  auto loop = std::make_unique<TracedLoop>("scan", Loop{length, options.reverse});
   const Items given = loop->carries(carry);
   Items slices;
   for (const Item& x : xs) {
@@ -204,7 +204,7 @@ items::Scanned items::scan(const std::function<Scanned(const Items&, const Items
     const Value all = element_count(shapes[i]) > 0 ? loop->stacked(stack++) : Value();
     found.ys.push_back(recording.item_of(all, ys[i].dtype(), shapes[i]));
   }
-  TracedLoop::close(loop);
+  TracedLoop::close(std::move(loop));
   return found;
 }
 
@@ -219,15 +219,15 @@ Items while_loop_at(const std::string& place, const items::ItemFunction& conditi
   Items found = carry;
   if (max_steps > 0) {
     const Gate gate(goes_on);
-    std::optional<TracedLoop> loop(std::in_place, "while_loop",
-                                   Loop{.length = max_steps, .stops = true});
+    auto loop =
+        std::make_unique<TracedLoop>("while_loop", Loop{.length = max_steps, .stops = true});
     loop->carry(goes_on);
     const Items next = body(loop->carries(carry));
     loop->carry_on(next);
     loop->finish(holds(next));
     found = loop->last_carries();
     goes_on = loop->last(0);
-    TracedLoop::close(loop);
+    TracedLoop::close(std::move(loop));
   }
 
   Graph& graph = recording.graph();
@@ -267,7 +267,7 @@ Items side_of_cond(const Item& is_taken, FunctionRef<Items()> side) {
   if (work < kWorkToSkip || depth >= Scope::spare_depth()) return found;
 
   // It becomes a loop that stops after one trip, and whose carries are the results.
-  std::optional<TracedLoop> loop(std::in_place, "cond", Loop{.length = 1, .stops = true}, start);
+  auto loop = std::make_unique<TracedLoop>("cond", Loop{.length = 1, .stops = true}, start);
   Items first;
   for (const Item& x : found) first.push_back(zeros(x.shape(), x.dtype()));
   loop->carry(is_open);
@@ -278,7 +278,7 @@ Items side_of_cond(const Item& is_taken, FunctionRef<Items()> side) {
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (!Recording::is_weak(found[i])) found[i] = last[i];
   }
-  TracedLoop::close(loop);
+  TracedLoop::close(std::move(loop));
   return found;
 }
 

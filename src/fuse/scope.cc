@@ -1,5 +1,7 @@
 #include "fuse/scope.h"
 
+#include <ranges>
+
 #include "core/message.h"
 #include "ir/rewrite.h"
 #include "lanewise/error.h"
@@ -64,9 +66,9 @@ Values Scope::move_to(Graph& region, const Values& outputs,
   for (const Value& x : outputs) needed.insert(x.id);
   const auto is_needed = [&](const Value& x) { return needed.contains(x.id); };
   const std::vector<int> steps = inner(start_.steps).first;
-  for (auto i = steps.rbegin(); i != steps.rend(); ++i) {
-    if (std::ranges::none_of(graph_.steps[*i].results, is_needed)) continue;
-    for (const Value& x : graph_.steps[*i].inputs) needed.insert(x.id);
+  for (const int i : steps | std::views::reverse) {
+    if (std::ranges::none_of(graph_.steps[i].results, is_needed)) continue;
+    for (const Value& x : graph_.steps[i].inputs) needed.insert(x.id);
   }
 
   const auto copies_of = [&](Values values) {

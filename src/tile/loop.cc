@@ -136,7 +136,8 @@ void TileLoop::run(Index first, Index items) {
     for (const Link& link : sliced_) copy(link, true, trip, first, items);
     inner_.compute(false, running);
     for (const Link& link : stacked_) copy(link, false, trip, first, items);
-    if ((unpolled_ += code_.cost * (running / lanes + 1)) > kBetweenPolls) unpolled_ = 0, poll();
+    unpolled_ += code_.cost * (running / lanes + 1);
+    if (unpolled_ > kBetweenPolls) unpolled_ = 0, poll();
   }
 
   for (const Link& link : kept_) {

@@ -256,6 +256,7 @@ std::vector<Program> single_steps() {
            "float32[4] = scatter_add(%0, %1)",
            "float32[2,3] = where(%1, %0, _)",
            "float32[] = any_nonzero(%0, %0)",
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): these steps need several lines
            "float32[2,3], %3: int64[2,3] = loop(%0, %1) length=2 carries=0 sequences=2 reverse "
            "graph float32(%0: float32[3], %1: int64[3]) { return %0: float32[3], %1: int64[3] }",
            "float32[2,3] = loop(%0, %0) length=3 carries=1 sequences=0 graph float32(%0: "

@@ -38,7 +38,7 @@ class _Leaves:
         return trees.put_together(self.structure, found)
 
 
-class _Widened(Exception):  # noqa: N818 - it is no error
+class _Widened(Exception):
     """The body must be traced again, on a carry of wider types."""
 
 
@@ -91,7 +91,7 @@ def _traced_once(function: Callable[..., Any]) -> Iterator[None]:
         yield
     if captures.has_drawn() or not captures.guards.hold((function,)):
         session.refuse(
-            "change a variable or draw a random number inside a loop or a choice, which is traced once",
+            "change a variable or draw a random number in a loop or a choice, which is traced once",
             "carry the variable, and pass random numbers in xs",
         )
 

@@ -8,7 +8,7 @@ import lanewise as lw
 
 
 def random_map(rng, depth, may_differentiate=True):
-    """A function from two 3 x 3 matrices to a third. `exact` is false for the oracle's differences."""
+    """From two 3 x 3 matrices to a third. `exact` is false for the oracle's differences."""
     kind = (
         rng.choice(["scan", "while", "cond", "derivative"][: 3 + may_differentiate])
         if depth
