@@ -59,7 +59,8 @@ struct TileKernels {
   void (*interpret)(const ssa::Program& program, const ssa::Segment& segment,
                     const std::int32_t* places, const Entries& tile,
                     const Entries& values) = nullptr;
-  /// For a run of the real type with no `offsets`. Spare lanes repeat the last item.
+  /// For a run of the real type with no `offsets`. Spare lanes repeat the last item, and
+  /// `store` counts on that.
   void (*load)(const ItemRun& from, const Entries& to) = nullptr;
   void (*store)(const ItemRun& to, const Entries& from) = nullptr;
   /// totals += terms, for `count` entries.

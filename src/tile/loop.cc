@@ -58,7 +58,7 @@ std::vector<TileLoop::Link> TileLoop::linked(std::span<const LoweredLoop::Link> 
   return found;
 }
 
-/// Moves slice `trip`, for the outer tile's items from `first`, in whole vectors.
+/// Moves slice `trip`, for the outer tile's items from `first`.
 void TileLoop::copy(const Link& link, bool enters, Index trip, Index first, Index items) const {
   const Index start = trip * link.size;
   const Index bytes = items * word_;
@@ -151,6 +151,9 @@ void TileLoop::run(Index first, Index items) {
 }
 
 void TileLoop::run(Index items) {
+  // Spare lanes repeat the last item, and must go on doing so: a store may take it from them.
+  const Index lanes = code_.kernels.vector_bytes / word_;
+  items = (items + lanes - 1) / lanes * lanes;
   for (Index first = 0; first < items; first += code_.items()) {
     const Index own = std::min(code_.items(), items - first);
     word_ == sizeof(std::uint64_t) ? run<std::uint64_t>(first, own)

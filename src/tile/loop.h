@@ -9,7 +9,7 @@ class TileLoop {
  public:
   TileLoop(const Workspace& outer, const LoweredLoop& loop, const TileCode& body);
 
-  /// On the first `items` lanes of the outer tile.
+  /// On the vectors that hold the first `items` lanes of the outer tile.
   void run(Index items);
 
  private:

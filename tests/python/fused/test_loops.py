@@ -173,6 +173,21 @@ def test_counters_are_exact_to_64_bits(dtype):
         np.testing.assert_array_equal(found, right)
 
 
+@pytest.mark.parametrize("count", [3, 61, 1003])
+@pytest.mark.parametrize(("usual", "last"), [(1.0, 40), (9.0, 2)])
+def test_the_last_item_of_a_ragged_batch_has_its_own_long_results(count, usual, last):
+    @lw.fuse(ndim=(1, 0))
+    def doubled(x, trips):
+        return lw.while_loop(lambda c: c[1] > 0, lambda c: (2 * c[0], c[1] - 1), (x, trips))[0]
+
+    trips = np.full(count, usual)
+    trips[-1] = last
+    expected = np.ones(70) * 2 ** trips[:, None]
+    np.testing.assert_array_equal(doubled(np.ones((count, 70)), trips), expected)
+    slope = lw.grad(lw.fuse(lambda x, trips: (doubled(x, trips) ** 2).sum() / 2, ndim=(1, 0)))
+    np.testing.assert_array_equal(slope(np.ones((count, 70)), trips), expected**2)
+
+
 @pytest.mark.usefixtures("backend")
 def test_an_item_that_reaches_the_bound_fails_alone():
     def power(x):
