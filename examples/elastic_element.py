@@ -30,11 +30,12 @@ def forces_and_stiffness(corners: Any, rest: Any) -> tuple[Any, Any]:
 
 
 def by_jax(corners: Any, rest: Any) -> tuple[Any, Any]:
+    def derivatives(item: Any) -> list[Any]:
+        return [d(energy)(*item, jnp) for d in (jax.grad, jax.hessian)]
+
+    # Under `vmap`, two of JAX's LAPACK calls can deadlock: each waits for the other's thread.
     with jax.enable_x64(True):
-        slopes, hessians = (
-            np.asarray(jax.jit(jax.vmap(d(lambda x, r: energy(x, r, jnp))))(corners, rest))
-            for d in (jax.grad, jax.hessian)
-        )
+        slopes, hessians = map(np.asarray, jax.lax.map(derivatives, (corners, rest)))
     values, vectors = np.linalg.eigh(hessians.reshape(-1, 12, 12))
     return -slopes, vectors * np.maximum(values, 0)[:, None] @ vectors.mT
 
