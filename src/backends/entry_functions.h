@@ -1,4 +1,5 @@
-// What each function of a MapTask does to one entry.
+// What each function of a MapTask does to one entry. Generated GPU kernels hold this text, so it
+// may use only what cuda/codegen/library.cuh has of the standard library.
 #pragma once
 
 #include <cmath>

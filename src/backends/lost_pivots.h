@@ -28,4 +28,10 @@ inline constexpr double kVanishedPivot = 0x1p-7;
 /// as often as LAPACK's exact zeros do.
 inline constexpr double kWrongPivot = 1.0 / 3;
 
+/// A GPU does not measure a pivot again. There it is lost if it is below what rounding can change
+/// its terms by: nearly eps of each, for its factor and itself. At a whole eps, the exact pivot of
+/// [[1, 1], [1, 1 + eps]] would be on the edge.
+template <class Real>
+inline constexpr Real kRoundingOfTerm = std::numeric_limits<Real>::epsilon() / 16 * 15;
+
 }  // namespace lanewise

@@ -2,6 +2,7 @@
 #include <iomanip>
 #include <locale>
 
+#include "core/digest.h"
 #include "core/message.h"
 #include "ir/entries.h"
 #include "ir/flag_names.h"
@@ -180,12 +181,7 @@ std::string print_flags(const Operation& operation, const Flags& flags) {
 }
 
 std::string with_header(std::string_view body) {
-  std::uint64_t hash = 0xcbf2'9ce4'8422'2325;  // 64-bit FNV-1a
-  for (const char letter : body)
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
-  std::string digits;
-  for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[hash >> shift & 15U];
-  return message("lanewise 2 ", digits, "\n", body);
+  return message("lanewise 2 ", digest_of(body), "\n", body);
 }
 
 std::string_view hash_in(std::string_view text) {

@@ -22,8 +22,8 @@ std::size_t hash_of(const Instruction& x) {
 
 }  // namespace
 
-Builder::Builder(DType real, bool estimates_roots)
-    : program_{.real = real}, estimates_roots_(estimates_roots), table_(1024, kNone), loops_(1) {
+Builder::Builder(DType real, bool estimates_roots, bool guards)
+    : program_{.real = real}, estimates_roots_(estimates_roots), guards_(guards), table_(1024, kNone), loops_(1) {
   append({constant}, 0);  // kZero, which no search finds
   sign_ = number(-0.0);
   true_ = append({int_equal, {kZero, kZero, kNone}}, 0);
@@ -59,8 +59,8 @@ Id Builder::find_or_append(const Instruction& instruction) {
     }
   }
   Id& found = slot_for(instruction);
-  if (found != kNone) return found;
-  int deepest = 0;
+  if (found != kNone && !facts_[found].is_gone) return found;
+  int deepest = instruction.opcode == constant ? 0 : branch_depth_;
   for (const Id x : instruction.operands) {
     if (x != kNone) deepest = std::max<int>(deepest, facts_[x].depth);
   }
@@ -254,7 +254,11 @@ void Builder::doubt_unless_finite(std::span<const Id> words) {
   std::vector<Id> queue;
   for (const Id x : words) {
     const bool is_known = is_constant(x) && std::isfinite(number_of(x).value_or(0));
-    if (!is_known && !std::exchange(facts_[x].is_checked, true)) queue.push_back(x);
+    if (!is_known && !std::exchange(facts_[x].is_checked, !guards_)) queue.push_back(x);
+  }
+  if (guards_) {  // no fact was kept, so a word may have come twice
+    std::ranges::sort(queue);
+    queue.erase(std::ranges::unique(queue).begin(), queue.end());
   }
   if (queue.empty()) return;
   for (std::size_t k = 0; k + 1 < queue.size(); k += 3) {
@@ -263,6 +267,25 @@ void Builder::doubt_unless_finite(std::span<const Id> words) {
     queue.push_back(k + 2 < queue.size() ? compute(fma, a, b, queue[k + 2]) : compute(add, a, b));
   }
   doubt(compute(mask_not, is_finite(queue.back())));
+}
+
+Id Builder::take_doubts() {
+  const Id all = doubts();
+  loops_.back().doubts = kNone;
+  return all;
+}
+
+void Builder::resolve_doubts(std::span<Id> words, FunctionRef<void()> careful) {
+  const Id rare = take_doubts();
+  if (rare == false_) return;
+  const auto body = [&](Offset) {
+    branch_depth_ = depth();
+    careful();
+    branch_depth_ = 0;
+    for (const Id x : loops_.back().order) facts_[x].is_gone = true;
+    return kNone;
+  };
+  record_loop(1, words, body, rare);
 }
 
 std::int32_t Builder::array(Index size, Array::Role role) {
@@ -310,7 +333,7 @@ Offset Builder::advanced(Offset a, Offset b, Index step) {
               {.opcode = offset, .operands = {a.variable, b.variable, kNone}, .immediate = step})};
 }
 
-void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body) {
+void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body, Id enters) {
   const auto first = static_cast<std::int32_t>(written_.size());
   for (const Id x : carried) store(array(1, Array::Role::variable), {}, x);
   const auto load_carried = [&] {
@@ -321,7 +344,7 @@ void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Off
   store(doubted, {}, kZero);
 
   loops_.emplace_back();
-  const Id counter = loops_.back().counter = append({.opcode = loop, .immediate = trips}, depth());
+  const Id counter = loops_.back().counter = append({loop, {enters, kNone, kNone}, -1, trips}, depth());
   std::fill(written_.begin() + first, written_.end(), counter);
   load_carried();
   const Id goes_on = body({0, counter});

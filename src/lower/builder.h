@@ -23,11 +23,14 @@ struct Offset {
 
 class Builder {
  public:
-  Builder(DType real, bool estimates_roots);
+  Builder(DType real, bool estimates_roots, bool guards = false);
 
   [[nodiscard]] DType real() const { return program_.real; }
   /// Whether the machine has `inverse_root_estimate`.
   [[nodiscard]] bool estimates_roots() const { return estimates_roots_; }
+  /// Whether the program must deal with every value itself, as a GPU's must. There an item has a
+  /// thread, which can branch. So whoever doubts an item goes on to resolve that doubt.
+  [[nodiscard]] bool guards() const { return guards_; }
 
   Id bits(std::uint64_t value);
   Id number(double value);
@@ -40,6 +43,11 @@ class Builder {
 
   /// Any arithmetic instruction.
   Id compute(Opcode opcode, Id a, Id b = kNone, Id c = kNone, std::int64_t immediate = 0);
+  /// One of the instructions from `from_words` to `index`.
+  template <class Immediate = int>
+  Id typed(Opcode opcode, Id a, Id b = kNone, Immediate k = {}) {
+    return find_or_append({opcode, {a, b, kNone}, -1, static_cast<std::int64_t>(k)});
+  }
   Id negative(Id x) { return x == kZero ? x : compute(Opcode::bit_xor, x, sign_); }
   Id abs(Id x) { return compute(Opcode::bit_and_not, sign_, x); }
   Id copysign(Id x, Id sign);
@@ -55,6 +63,10 @@ class Builder {
   [[nodiscard]] Id doubts() const {
     return loops_.back().doubts == kNone ? false_ : loops_.back().doubts;
   }
+  /// The same, which it then forgets.
+  Id take_doubts();
+  /// Takes the doubts. Only the items that had one run `careful`, which replaces the words.
+  void resolve_doubts(std::span<Id> words, FunctionRef<void()> careful);
 
   std::int32_t array(Index size, Array::Role role = Array::Role::temporary);
   /// An array of these words.
@@ -87,6 +99,7 @@ class Builder {
   struct Facts {
     std::uint8_t depth = 0;   ///< of the loop that it is in
     bool is_checked = false;  ///< an item for which it is not finite is doubted, or has overflowed
+    bool is_gone = false;     ///< it is in a branch that has ended
   };
 
   [[nodiscard]] const Instruction& at(Id x) const { return program_.instructions[x]; }
@@ -101,10 +114,12 @@ class Builder {
   Id simplified_real(const Instruction& x);
   Id simplified_mask(const Instruction& x);
   Id distributed(const Instruction& x);
-  void record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body);
+  void record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body,
+ Id enters = kNone);
 
   Program program_;
-  bool estimates_roots_;
+  bool estimates_roots_, guards_;
+  int branch_depth_ = 0;  // nothing moves out of a branch
   std::vector<Facts> facts_;  // by value
   std::vector<Id> table_;     // of pure instructions, by hash, with open addressing
   std::vector<Loop> loops_;   // those that are open, after the program itself

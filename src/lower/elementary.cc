@@ -9,8 +9,12 @@ template <class R>
 ssa::Id value_of(EntryFunction function, recorded::Vec<R> x, recorded::Vec<R> y) {
   if (function == EntryFunction::power) {
     const std::optional<double> exponent = recorded::Recording::builder().number_of(y.id);
-    if (exponent) return recorded::elementary::constant_power<R>(x, *exponent).v.id;
+    if (exponent && recorded::elementary::has_constant_power(*exponent))
+      return recorded::elementary::constant_power<R>(x, *exponent).v.id;
   }
+  // A GPU's own library is built on instructions that it has for these.
+  if (recorded::guards() && !is_plain_arithmetic(function))
+    return recorded::Recording::builder().typed(ssa::Opcode::function, x.id, y.id, function);
 #define LANEWISE_VALUE(name) &recorded::vector_value<R, EntryFunction::name>,
   static constexpr std::array kAll{LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_VALUE)};
 #undef LANEWISE_VALUE
@@ -18,6 +22,12 @@ ssa::Id value_of(EntryFunction function, recorded::Vec<R> x, recorded::Vec<R> y)
 }
 
 }  // namespace
+
+bool is_plain_arithmetic(EntryFunction function) {
+  using enum EntryFunction;
+  return function <= root || (function >= add && function <= direction) || function == copysign ||
+         function >= minimum;
+}
 
 ssa::Id record_function(ssa::Builder& builder, EntryFunction function, ssa::Id x, ssa::Id y) {
   const recorded::Recording recording(builder);

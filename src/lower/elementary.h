@@ -10,4 +10,7 @@ namespace lanewise {
 /// then y is kNone. An item with a rare argument, such as a huge angle, is doubted.
 ssa::Id record_function(ssa::Builder& builder, EntryFunction function, ssa::Id x, ssa::Id y);
 
+/// Whether it takes only a few instructions.
+bool is_plain_arithmetic(EntryFunction function);
+
 }  // namespace lanewise

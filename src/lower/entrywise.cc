@@ -5,8 +5,8 @@
 #include "backends/any_element.h"
 #include "ir/entries.h"
 #include "lower/elementary.h"
+#include "lower/foreign.h"
 #include "lower/integers.h"
-#include "lower/lower.h"
 
 namespace lanewise {
 namespace {
@@ -16,12 +16,6 @@ using ssa::kZero;
 using ssa::Opcode;
 
 bool is_uniform(const Weights& w) { return w.below == w.diagonal && w.above == w.diagonal; }
-
-bool is_plain_arithmetic(EntryFunction function) {
-  using enum EntryFunction;
-  return function <= root || (function >= add && function <= direction) || function == copysign ||
-         function >= minimum;
-}
 
 Index entry_number(const Extents& shape, const Position& at) {
   Index number = 0;
@@ -37,16 +31,29 @@ const std::vector<double>* constant_indices(const Step& step) {
   return literal && !indices.is_transposed ? literal->get<Literal>().values.get() : nullptr;
 }
 
-Entrywise::Cost Entrywise::cost_of(const Step& step, const Graph& graph) {
+Entrywise::Cost Entrywise::cost_of(const Step& step) const {
+  const Cost own = own_cost_of(step);
+  if (own != Cost::none || !builder_.guards()) return own;
   const auto is = [&](const auto&... primitive) { return ((step.operation == &primitive) || ...); };
-  const auto is_native = [&](const Value& x) { return !x || is_native_to(graph, x.dtype()); };
+  if (is(primitives::take)) return Cost::little;
+  if (is_complex(step.results[0].dtype()) && !is(primitives::where)) return Cost::none;
+  if (is(primitives::combine))
+    return std::ranges::all_of(step.get<TermWeights>(), is_uniform) ? Cost::little : Cost::by_entry;
+  if (is(primitives::where)) return is_complex(step.inputs[0].dtype()) ? Cost::none : Cost::little;
+  return is(primitives::map, primitives::convert, primitives::multiply) ? Cost::little : Cost::none;
+}
+
+/// By the instructions that every program has.
+Entrywise::Cost Entrywise::own_cost_of(const Step& step) const {
+  const auto is = [&](const auto&... primitive) { return ((step.operation == &primitive) || ...); };
+  const auto is_native = [&](const Value& x) { return !x || this->is_native(x.dtype()); };
   // These only move words, of whatever type.
   if (is(primitives::zeros, primitives::broadcast, primitives::window, primitives::stop_gradient))
     return Cost::nothing;
   if (is(primitives::literal))
     return is_half(step.results[0].dtype()) ? Cost::none : Cost::by_entry;
   if (is(primitives::take)) return constant_indices(step) != nullptr ? Cost::by_entry : Cost::none;
-  const DType from = step.inputs[0] ? step.inputs[0].dtype() : graph.real;
+  const DType from = step.inputs[0] ? step.inputs[0].dtype() : builder_.real();
   const DType to = step.results[0].dtype();
   if (is(primitives::where))
     return is_native(step.inputs[0]) || !is_floating(from) ? Cost::little : Cost::none;
@@ -54,7 +61,8 @@ Entrywise::Cost Entrywise::cost_of(const Step& step, const Graph& graph) {
   if (is(primitives::map) && from == DType::int64 && is_counting(step.get<EntryFunction>()))
     return Cost::little;
   if (is(primitives::convert) && !is_floating(from) && to == DType::int64) return Cost::little;
-  if (is(primitives::convert) && from == DType::int64 && to == graph.real) return Cost::much;
+  if (is(primitives::convert) && from == DType::int64 && to == builder_.real())
+    return builder_.guards() ? Cost::none : Cost::much;
 
   if (!std::ranges::all_of(step.inputs, is_native) || !is_native(step.results[0]))
     return Cost::none;
@@ -81,24 +89,65 @@ Id Entrywise::is_nonzero(Id x) {
   return builder_.compute(Opcode::mask_not, builder_.compute(Opcode::equal, x, kZero));
 }
 
+Entry Entrywise::added(DType dtype, Entry x, Entry y) {
+  if (!is_native(dtype)) return foreign_function(builder_, EntryFunction::add, dtype, x, y);
+  return {builder_.compute(Opcode::add, x.re, y.re), builder_.compute(Opcode::add, x.im, y.im)};
+}
+
+Entry Entrywise::multiplied(DType dtype, Entry x, Entry y) {
+  return is_native(dtype) ? times(builder_, x, y)
+                          : foreign_function(builder_, EntryFunction::multiply, dtype, x, y);
+}
+
+Entry Entrywise::chosen(Id mask, Entry yes, Entry no) {
+  return {builder_.compute(Opcode::select, mask, yes.re, no.re),
+          builder_.compute(Opcode::select, mask, yes.im, no.im)};
+}
+
+Entrywise::Indexed Entrywise::indexed(Entry index, Index size) {
+  const auto is_below = [&](Index bound) {
+    const Entry limit = constant(DType::int64, static_cast<double>(bound));
+    return is_nonzero(integer_function(builder_, EntryFunction::less, index, limit).re);
+  };
+  const Id is_negative = is_below(0);
+  const Id is_inside = builder_.compute(Opcode::mask_and_not, is_negative, is_below(size));
+  return {is_inside, {0, builder_.typed(Opcode::index, chosen(is_inside, index, {}).re)}};
+}
+
+/// Of a step that only a program that guards has instructions for.
+Entry Entrywise::foreign_entry(const Step& step, const Position& at) {
+  const Value x = step.inputs[0];
+  const Entry second = values_.entry(step.inputs[1], at);
+  if (step.operation == &primitives::take) {
+    const auto [is_inside, entry] = indexed(second, x.size());
+    return chosen(is_inside, values_.load(x, entry), {});
+  }
+  const Entry first = values_.entry(x, at);
+  if (step.operation == &primitives::map)
+    return foreign_function(builder_, step.get<EntryFunction>(), x.dtype(), first, second);
+  if (step.operation == &primitives::convert)
+    return foreign_conversion(builder_, x.dtype(), step.results[0].dtype(), first);
+  if (step.operation == &primitives::multiply) return multiplied(x.dtype(), first, second);
+  const Id is_zero = foreign_function(builder_, EntryFunction::equal, x.dtype(), first, {}).re;
+  return chosen(is_nonzero(is_zero), values_.entry(step.inputs[2], at), second);
+}
+
 Entry Entrywise::combination(const Step& step, const Position& at) {
+  const DType dtype = step.results[0].dtype();
   const Index entry = entry_number(step.results[0].shape(), at);
   const Index height = entry % step.results[0].cols() - entry / step.results[0].cols();
   const auto weighted = [&](const Weights& weights, auto term) -> Entry {
     const float weight = height < 0 ? weights.below : height > 0 ? weights.above : weights.diagonal;
-    return weight == 0 ? Entry() : times(builder_, term(), {builder_.number(weight)});
-  };
-  const auto added = [&](Entry x, Entry y) -> Entry {
-    return {builder_.compute(Opcode::add, x.re, y.re), builder_.compute(Opcode::add, x.im, y.im)};
+    return weight == 0 ? Entry() : multiplied(dtype, term(), constant(real_type(dtype), weight));
   };
   const auto first = [&] { return values_.entry(step.inputs[0], at); };
   const auto second = [&] { return values_.entry(step.inputs[1], at); };
   const auto [u, v] = step.get<TermWeights>();
   const bool is_mean = u == v && is_uniform(u) && std::abs(u.below) < 1;
   const Entry x = is_mean ? first() : weighted(u, first);
-  Entry total = added(x, is_mean ? second() : weighted(v, second));
+  Entry total = added(dtype, x, is_mean ? second() : weighted(v, second));
   if (is_mean) total = weighted(u, [&] { return total; });
-  return step.inputs[2] ? times(builder_, total, values_.entry(step.inputs[2], at)) : total;
+  return step.inputs[2] ? multiplied(dtype, total, values_.entry(step.inputs[2], at)) : total;
 }
 
 Id Entrywise::function_value(const Step& step, const Position& at) {
@@ -127,6 +176,7 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   const auto input = [&](int i) { return values_.entry(step.inputs[i], at); };
 
   if (operation == &primitives::combine) return combination(step, at);
+  if (builder_.guards() && own_cost_of(step) == Cost::none) return foreign_entry(step, at);
   if (operation == &primitives::map && x.dtype() == DType::int64) {
     const Entry first = input(0);
     return integer_function(builder_, step.get<EntryFunction>(), first, input(1));
@@ -162,9 +212,7 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
     const bool is_integer = x.dtype() == DType::int32 || x.dtype() == DType::int64;
     const Id mask = is_integer ? is_nonzero_integer(builder_, first) : is_nonzero(first.re);
     const Entry yes = input(1);
-    const Entry no = input(2);
-    return {builder_.compute(Opcode::select, mask, yes.re, no.re),
-            builder_.compute(Opcode::select, mask, yes.im, no.im)};
+    return chosen(mask, yes, input(2));
   }
   if (operation == &primitives::first_failure) {
     const Id later = input(1).re;

@@ -19,10 +19,26 @@ class Entrywise {
   Entrywise(ssa::Builder& builder, ValueTable& values, Sums& sums)
       : builder_(builder), values_(values), sums_(sums) {}
 
-  [[nodiscard]] static Cost cost_of(const Step& step, const Graph& graph);
+  [[nodiscard]] Cost cost_of(const Step& step) const;
   Entry entry(const Step& step, const Position& at);
+  /// x + y, or x y, for a type that has instructions.
+  Entry added(DType dtype, Entry x, Entry y);
+  Entry multiplied(DType dtype, Entry x, Entry y);
+
+  /// Where a traced index points in a value of this size: to entry 0 unless it is inside.
+  struct Indexed {
+    ssa::Id is_inside;
+    ssa::Offset entry;
+  };
+  Indexed indexed(Entry index, Index size);
+  Entry chosen(ssa::Id mask, Entry yes, Entry no);
 
  private:
+  [[nodiscard]] bool is_native(DType dtype) const {
+    return real_type(dtype) == builder_.real() || dtype == DType::boolean;
+  }
+  [[nodiscard]] Cost own_cost_of(const Step& step) const;
+  Entry foreign_entry(const Step& step, const Position& at);
   Entry constant(DType dtype, double value);
   Entry combination(const Step& step, const Position& at);
   ssa::Id function_value(const Step& step, const Position& at);

@@ -19,7 +19,7 @@ class Lowering {
   Lowering(const Graph& graph, const LoweringOptions& options)
       : graph_(graph),
         options_(options),
-        builder_(graph.real, options.estimates_roots),
+        builder_(graph.real, options.estimates_roots, options.guards),
         values_(
             graph, builder_,
             [this](const Step& step, const Position& at) { return entrywise_.entry(step, at); }),
@@ -150,7 +150,7 @@ class Lowering {
       return sums_.lower_product(step, is_half_read(x)), true;
 
     using enum Entrywise::Cost;
-    switch (entrywise_.cost_of(step, graph_)) {
+    switch (entrywise_.cost_of(step)) {
       case none: return false;
       case nothing: values_.set_step(step, stays_unrolled, !stays_unrolled); return true;
       case by_entry:
@@ -196,21 +196,37 @@ class Lowering {
     unrolls ? values_.set_table(whole, std::move(table)) : values_.set_array(whole, array);
   }
 
+  /// With indices that only the item knows.
+  void scatter_in_memory(const Step& step) {
+    const Value x = step.inputs[0];
+    const Value to = step.results[0];
+    const std::int32_t array = values_.variable_from({}, to.type(), false);
+    values_.set_array(to, array);
+    values_.for_each_position(x.shape(), values_.is_unrolled(x), [&](const Position& at) {
+      const auto [is_inside, entry] = entrywise_.indexed(values_.entry(step.inputs[1], at), to.size());
+      const Entry before = values_.load(to, entry);
+      const Entry total = entrywise_.added(to.dtype(), before, values_.entry(x, at));
+      values_.store(array, to.dtype(), entry, entrywise_.chosen(is_inside, total, before));
+    });
+  }
+
   bool scatter(const Step& step) {
     const Value x = step.inputs[0];
     const Value to = step.results[0];
     const std::vector<double>* const indices = constant_indices(step);
     if (indices == nullptr || !is_native_to(graph_, to.dtype()) ||
-        std::max(x.size(), to.size()) > kMostUnrolled)
-      return false;
+        std::max(x.size(), to.size()) > kMostUnrolled) {
+      const bool can = options_.guards && to.dtype() != DType::boolean && (!is_complex(to.dtype()) || is_native_to(graph_, to.dtype()));
+      if (can) scatter_in_memory(step);
+      return can;
+    }
     std::vector<Entry> table(to.size());
     const std::vector<Entry> terms = values_.entries(x);
     for (std::size_t e = 0; e < terms.size(); ++e) {
       const double index = (*indices)[e];
       if (!(index >= 0 && index < static_cast<double>(to.size()))) continue;
       Entry& total = table[static_cast<Index>(index)];
-      total = {builder_.compute(Opcode::add, total.re, terms[e].re),
-               builder_.compute(Opcode::add, total.im, terms[e].im)};
+      total = entrywise_.added(to.dtype(), total, terms[e]);
     }
     values_.set_table(to, std::move(table));
     return true;
@@ -230,11 +246,7 @@ class Lowering {
     if (!results) return false;
     for (int i = 0; i < step.results.size(); ++i) {
       const Value x = step.results[i];
-      const int words = values_.words_in(x.dtype());
-      std::vector<Entry> table(x.size());
-      for (Index e = 0; e < x.size() && x != step.info(); ++e)
-        table[e] = {(*results)[i][e * words], words == 2 ? (*results)[i][e * words + 1] : kZero};
-      values_.set_table(x, std::move(table));
+      values_.set_table(x, table_of_words((*results)[i], values_.words_in(x.dtype())));
     }
     return true;
   }
@@ -270,12 +282,6 @@ class Lowering {
     return found;
   }
 
-  static bool reads_pivots(const Step& step) {
-    return !step.operation->is_primitive() && std::ranges::any_of(step.inputs, [](const Value& x) {
-      return x && x.dtype() == DType::int32;
-    });
-  }
-
   void report(Lowered& lowered) {
     const Id info = values_.entry(graph_.info, {}).re;
     const Id has_failed =
@@ -301,6 +307,12 @@ class Lowering {
 };
 
 }  // namespace
+
+bool reads_pivots(const Step& step) {
+    return !step.operation->is_primitive() && std::ranges::any_of(step.inputs, [](const Value& x) {
+      return x && x.dtype() == DType::int32;
+    });
+  }
 
 Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options) {
   Lowered lowered;

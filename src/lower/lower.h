@@ -18,6 +18,7 @@ struct LoweringOptions {
   /// A careful program doubts no item. It calls the kernels for all but plain arithmetic.
   bool is_careful = false;
   bool estimates_roots = false;  ///< the machine has `inverse_root_estimate`
+  bool guards = false;           ///< as `ssa::Builder::guards`; it doubts no item either
 };
 
 struct LoweredLoop;
@@ -62,6 +63,9 @@ struct LoweredLoop {
 };
 
 Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options);
+
+/// Whether it is an operation that may refuse its pivots, and so give an `info` of -1.
+bool reads_pivots(const Step& step);
 
 /// Whether a program for this graph has instructions for arithmetic on this type.
 inline bool is_native_to(const Graph& graph, DType dtype) {

@@ -15,16 +15,21 @@ inline constexpr int kRegisters = 0;
 /// While one exists, this thread's scalars record to its builder.
 class Recording {
  public:
-  explicit Recording(ssa::Builder& builder) : outer_(std::exchange(current_, &builder)) {}
+  explicit Recording(ssa::Builder& builder)
+      : builder_(builder), outer_(std::exchange(current_, this)) {}
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording() { current_ = outer_; }
 
-  static ssa::Builder& builder() { return *current_; }
+  static ssa::Builder& builder() { return current_->builder_; }
+  /// The `info` of what has been recorded, if the builder guards.
+  static ssa::Id& info() { return current_->info_; }
 
  private:
-  static inline thread_local ssa::Builder* current_ = nullptr;
-  ssa::Builder* outer_;
+  static inline thread_local Recording* current_ = nullptr;
+  ssa::Builder& builder_;
+  Recording* outer_;
+  ssa::Id info_ = ssa::kZero;
 };
 
 namespace hn {
@@ -178,11 +183,22 @@ Word<T> ShiftRight(Word<T> a) {
 
 // See small/scalar.h.
 
-inline constexpr bool kGuards = false;
+inline bool guards() { return Recording::builder().guards(); }
 
 template <class T>
 void doubt(hn::Truth<T> rare) {
   Recording::builder().doubt(rare.id);
+}
+
+/// Gives the items this `info`, unless they have failed before. Without guards it doubts them.
+template <class T>
+void fail(hn::Truth<T> items, std::int32_t info) {
+  if (!guards()) return doubt(items);
+  ssa::Builder& builder = Recording::builder();
+  ssa::Id& first = Recording::info();
+  const ssa::Id is_sound = builder.compute(ssa::Opcode::int_equal, first, ssa::kZero);
+  first = builder.compute(ssa::Opcode::select, builder.compute(ssa::Opcode::mask_and, is_sound, items.id),
+                          builder.bits(static_cast<std::uint32_t>(info)), first);
 }
 
 template <class T>

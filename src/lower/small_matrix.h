@@ -114,8 +114,10 @@ struct SmallStep {
   std::span<const Words> words;  ///< of each input
 };
 
-/// `inline_step` for LU, Cholesky and what rests on them.
+/// `inline_step` for LU, Cholesky and the solvers.
 Results inline_elimination(const SmallStep& step);
+/// The same for determinants and cofactors.
+Results inline_determinant(const SmallStep& step);
 /// The same for QR and the Hermitian eigenproblem.
 Results inline_orthogonal(const SmallStep& step);
 /// The same for the SVD and the polar factors.

@@ -6,10 +6,13 @@ namespace lanewise::recorded {
 namespace {
 
 /// The kernels go on to scale each column of the result by itself. That matters only to a column
-/// whose squares are close to underflow, which this doubts.
+/// whose squares are close to underflow, which this doubts. With guards it sets one to zero.
 template <class T>
 Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
   using Real = RealOf<T>;
+  // The sum of all entries could overflow.
+  const auto by_largest =
+      guards() ? std::optional(scale_block<T>(a.tile(), a.rows, a.cols, kOrthogonalisedSize<Real> / 16)) : std::nullopt;
   std::vector<Vec<T>> sizes(a.cols, {ssa::kZero});
   Vec<T> total{ssa::kZero};
   for (int j = 0; j < a.cols; ++j) {
@@ -19,6 +22,11 @@ Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
   constexpr Real kEps = std::numeric_limits<Real>::epsilon();
   const Vec<T> least = hn::Mul(
       total, reals<T>(std::sqrt(kNegligibleSquare<Real>) / kEps / kOrthogonalisedSize<Real>));
+  if (by_largest) {
+    assign(a.tile(), a.rows, a.cols,
+           [&](Index i, Index j) { return select(hn::Lt(sizes[j], least), splat(T{0}), a(i, j)); });
+    return *by_largest;
+  }
   for (const Vec<T>& size : sizes) doubt(hn::And(hn::Gt(size, reals<T>(0)), hn::Lt(size, least)));
   const Scaling<Real> scaling{
       scaling_for(total, kOrthogonalisedSize<Real>),

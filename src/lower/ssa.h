@@ -53,6 +53,15 @@ enum class Opcode : std::uint8_t {
   interleave_lower,
   interleave_upper,
 
+  // Only a program that guards has these. A number is a value of any real or integer type.
+  from_words,    ///< the number of DType k in the words a and b
+  to_word,      ///< word k of the number a
+  convert,   ///< the number a, as one of DType k
+  function,  ///< EntryFunction k of the numbers a and b
+  logb,
+  ldexp,
+  index,  ///< the word a, as an offset that differs from item to item
+
   /// The bits k.
   constant,
   /// Entry k + a of an array. The offset a may be absent.
@@ -62,7 +71,7 @@ enum class Opcode : std::uint8_t {
   /// a + k b. The offset a may be absent.
   offset,
   /// Starts a loop of at most k trips, and is the offset that counts them from 0. Values pass from
-  /// one trip to the next in arrays.
+  /// one trip to the next in arrays. If there is a mask a, only the items for which it is true enter.
   loop,
   /// Ends the loop a. If there is a mask b, the loop stops once that is false for every item.
   end,
@@ -87,7 +96,7 @@ constexpr bool is_commutative(Opcode opcode) {
 constexpr Kind kind_of(Opcode opcode) {
   using enum Opcode;
   if (opcode >= less && opcode <= mask_not) return Kind::mask;
-  if (opcode == offset || opcode == loop) return Kind::offset;
+  if (opcode == offset || opcode == loop || opcode == index) return Kind::offset;
   return opcode == store || opcode == end || opcode == call ? Kind::nothing : Kind::word;
 }
 

@@ -176,10 +176,23 @@ void Sums::lower_product(const Step& step, bool is_half_read) {
       unrolls ? void(table[entry.constant] = found) : values_.store(array, c.dtype(), entry, found);
     }
   };
+  const auto multiply_all = [&] {
   values_.for_blocks(c.rows(), height, unrolls, [&](Offset top, Index rows) {
     values_.for_blocks(c.cols(), width, unrolls,
                        [&](Offset left, Index cols) { multiply_block(top, rows, left, cols); });
   });
+  };
+  multiply_all();
+  if (builder_.guards()) {
+    std::vector<Id> found = words_in_table(table, words);
+    builder_.resolve_doubts(found, [&] {
+      skips_zeros_ = false;
+      multiply_all();
+      skips_zeros_ = true;
+      std::ranges::copy(words_in_table(table, words), found.begin());
+    });
+    table = table_of_words(found, words);
+  }
   unrolls ? values_.set_table(c, std::move(table)) : values_.set_array(c, array);
 }
 

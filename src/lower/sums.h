@@ -11,7 +11,7 @@ Entry times(ssa::Builder& builder, Entry x, Entry y);
 class Sums {
  public:
   /// `skips_zeros` lets a product leave out a constant's zeros. It then doubts the items in which
-  /// they would have met NaN or infinity.
+  /// they would have met NaN or infinity. A program that guards gives those every term.
   Sums(ssa::Builder& builder, ValueTable& values, bool skips_zeros)
       : builder_(builder), values_(values), skips_zeros_(skips_zeros) {}
 

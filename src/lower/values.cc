@@ -13,6 +13,22 @@ constexpr Entry kUnread{ssa::kNone};
 
 }  // namespace
 
+std::vector<ssa::Id> words_in_table(std::span<const Entry> table, int words_each) {
+  std::vector<ssa::Id> words;
+  for (const auto [re, im] : table) {
+    words.push_back(re);
+    if (words_each == 2) words.push_back(im);
+  }
+  return words;
+}
+
+std::vector<Entry> table_of_words(std::span<const ssa::Id> words, int words_each) {
+  std::vector<Entry> table;
+  for (std::size_t k = 0; k < words.size(); k += words_each)
+    table.push_back({words[k], words_each == 2 ? words[k + 1] : ssa::kZero});
+  return table;
+}
+
 Position position_of(Index entry, const Extents& shape) {
   Position at;
   for (int axis = kMaxItemRank - 1; entry > 0; entry /= shape[axis--])
@@ -115,12 +131,7 @@ std::vector<Entry> ValueTable::entries(const Value& x) {
 }
 
 std::vector<ssa::Id> ValueTable::words_of(const Value& x) {
-  std::vector<ssa::Id> words;
-  for (const auto [re, im] : entries(x)) {
-    words.push_back(re);
-    if (words_in(x.dtype()) == 2) words.push_back(im);
-  }
-  return words;
+  return words_in_table(entries(x), words_in(x.dtype()));
 }
 
 std::int32_t ValueTable::new_array(const ValueType& type) {

@@ -14,6 +14,10 @@ struct Entry {
   ssa::Id re = ssa::kZero, im = ssa::kZero;
 };
 
+/// The words of entries that have so many each, and the other way.
+std::vector<ssa::Id> words_in_table(std::span<const Entry> table, int words_each);
+std::vector<Entry> table_of_words(std::span<const ssa::Id> words, int words_each);
+
 /// An index along each axis of `Extents`.
 using Position = std::array<ssa::Offset, kMaxItemRank>;
 
@@ -53,6 +57,8 @@ class ValueTable {
   std::vector<ssa::Id> words_of(const Value& x);
 
   std::int32_t array_of(const Value& x);
+  /// From that array.
+  Entry load(const Value& x, ssa::Offset entry);
   std::int32_t new_array(const ValueType& type);
   /// An array with the same entries, which may be overwritten: x's own if nothing else will read
   /// it.
@@ -78,7 +84,6 @@ class ValueTable {
   };
 
   ssa::Offset source_of(const Window& shown, const Position& at);
-  Entry load(const Value& x, ssa::Offset entry);
 
   ssa::Builder& builder_;
   Compute compute_;

@@ -3,6 +3,8 @@
 #include "core/message.h"
 #include "core/registry.h"
 #include "ir/primitives.h"
+#include "kernel/explain.h"
+#include "kernel/partition.h"
 #include "program/replay.h"
 #include "tile/pass.h"
 
@@ -45,6 +47,13 @@ std::shared_ptr<TileRunner> Executable::runner_for(const Backend& backend,
   });
 }
 
+std::shared_ptr<const Kernel> Executable::whole_kernel() const {
+  return kernel_.get(0, [&] {
+    const auto flat = specialise(*graph_);
+    return against_one_kernel(*flat).empty() ? as_one_kernel(*flat) : nullptr;
+  });
+}
+
 void Executable::run(const Call& call, const Shape& batch, std::span<const ConstView> arguments,
                      std::span<const View> outputs, const Status& status) const {
   const Index count = element_count(batch);
@@ -63,7 +72,10 @@ void Executable::run(const Call& call, const Shape& batch, std::span<const Const
     if (graph_->reads(i)) inputs.push_back(distinct_matrices(arguments[i]));
   }
   const auto is_summed = [&](const View& x) { return count_of(x) != count; };
-  if (fused_) {
+  if (fused_ && kernel_limits(call)) {
+    const auto kernel = whole_kernel();
+    if (kernel && kernel->run(call, batch, inputs, targets, status)) return;
+  } else if (fused_) {
     std::vector<bool> alike;
     alike.reserve(inputs.size() + targets.size());
     for (const ConstView& x : inputs) alike.push_back(count_of(x) == 1);
@@ -107,14 +119,19 @@ void Executable::run_steps(const Call& call, const Shape& batch, std::span<const
   std::vector<Axes> axes{axes_of(batch)};
   for (const ConstView& x : inputs) axes.push_back(axes_of(x.batch_shape()));
   for (const View& x : outputs) axes.push_back(axes_of(x.batch_shape()));
-  const auto graph = replays_.get(axes, [&] { return specialise(*graph_, axes); });
+  const bool has_kernels = fused_ && kernel_limits(call);
+  const auto graph = replays_.get({axes, has_kernels}, [&] {
+    const auto flat = specialise(*graph_, axes, !has_kernels);
+    return has_kernels ? partitioned(*flat) : flat;
+  });
   replay(call, *graph, batch, inputs, outputs, status, fused_ ? kFewestItems : 1);
 }
 
 std::string Executable::path(const Backend* backend) const {
   const std::string by_calls = "call by call on slabs of the batch, since ";
-  if (backend == nullptr) return by_calls + "lanewise makes no single kernel for a GPU";
   const auto flat = specialise(*graph_);
+  gpu::Limits limits;
+  if (backend == nullptr || backend->run_any(gpu::LimitsTask{&limits}, {})) return path_on_gpu(*flat);
   const std::vector<bool> none(flat->arguments.size() + flat->outputs.size());
   if (const auto runner = runner_for(*backend, none)) {
     return message("in tiles, on the ", backend->name(), " back end, ",

@@ -6,6 +6,7 @@
 
 namespace lanewise {
 
+class Kernel;
 class TileRunner;
 
 /// Any number of threads may run one at once.
@@ -29,20 +30,24 @@ class Executable {
   /// Null if it must be replayed. `alike` is as for `TileRunner`.
   [[nodiscard]] std::shared_ptr<TileRunner> runner_for(const Backend& backend,
                                                        const std::vector<bool>& alike) const;
+  /// Null unless one generated kernel can do it all.
+  [[nodiscard]] std::shared_ptr<const Kernel> whole_kernel() const;
   void run_steps(const Call& call, const Shape& batch, std::span<const ConstView> inputs,
                  std::span<const View> outputs, const Status& status) const;
 
   std::shared_ptr<const Graph> graph_;
   bool fused_;
   std::vector<bool> seeds_;
-  mutable Memo<std::vector<Axes>, const Graph> replays_;
+  mutable Memo<std::pair<std::vector<Axes>, bool>, const Graph> replays_;
   mutable Memo<std::pair<const Backend*, std::vector<bool>>, TileRunner> runners_;
+  mutable Memo<int, const Kernel> kernel_;
 };
 
 /// A graph with its composite steps inlined, with only the arguments that it reads and the outputs
 /// that it has. A loop's body gains a last argument, the trip's number, and a last output, whether
 /// the item makes that trip, which is absent if all do. An item that does not keeps its carries.
-/// For a replay, `axes` has those of the batch, then of each such argument and output.
-std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {});
+/// For a replay, `axes` has those of the batch, then of each such argument and output. Then
+/// `folds_products` makes one call of a product and its sum with another term.
+std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {}, bool folds_products = true);
 
 }  // namespace lanewise

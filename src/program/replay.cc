@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ir/rewrite.h"
+#include "kernel/kernel.h"
 
 namespace lanewise {
 namespace {
@@ -256,10 +257,13 @@ class Replay {
     }
     job.all_inputs = many.empty() ? std::span(job.inputs).first(step.inputs.size()) : many;
 
-    if (&operation == &primitives::loop) {
+    if (!step.regions.empty()) {
       std::vector<View> results;
       for (const Value& x : step.results) results.push_back(prepare(x, slab));
-      return replay_loop(call_, step, job.all_inputs, results);
+      if (&operation != &kernel_call) return replay_loop(call_, step, job.all_inputs, results);
+      // NOLINTNEXTLINE(*-static-cast-downcast): as `kernel_call` promises
+      const auto& kernel = static_cast<const Kernel&>(*step.regions[0]);
+      return void(kernel.run(call_, results[0].batch_shape(), job.all_inputs, results, {}));
     }
     const Value info = step.info();
     for (int i = 0; i < step.results.size(); ++i) {

@@ -141,7 +141,7 @@ Step with_product_folded(const Step& step, const std::vector<int>& readers) {
 
 }  // namespace
 
-std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes) {
+std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes, bool folds_products) {
   const auto axes_at = [&](int place) { return axes.empty() ? kAllAxes : axes[place]; };
   const auto flat = std::make_shared<Graph>(graph.real, axes_at(0));
   ValueMap copies(graph);
@@ -154,7 +154,7 @@ std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes
   const int first_output = 1 + flat->arguments.size();
   // A tile has no use for that step, and a sum over the batch is better moved into them.
   const bool folds =
-      !axes.empty() &&
+      folds_products && !axes.empty() &&
       std::ranges::all_of(axes.subspan(first_output), [&](Axes kept) { return kept == axes[0]; });
   const std::vector<int> readers = count_readers(graph);
   const Marks is_needed = needed_nodes(graph, Marks(graph.outputs.size(), true), Dependence::any);

@@ -110,7 +110,7 @@ LANEWISE_INLINE Mask<T> is_suspect(Pack<T> pivot, Vec<T> squares_above, Index n)
 /// Whether any pivot may be. Without guards, so is each that is too small to have a reciprocal.
 template <class T, class Size>
 LANEWISE_INLINE Mask<T> has_suspect_pivot(Tile<T> u, Size n) {
-  Mask<T> suspects = kGuards
+  Mask<T> suspects = guards()
                          ? is_zero(u(0, 0))
                          : hn::Lt(abs1(u(0, 0)), reals<T>(std::numeric_limits<RealOf<T>>::min()));
   repeat(n, [&](int k) LANEWISE_LAMBDA {

@@ -327,7 +327,7 @@ LANEWISE_INLINE Reciprocal<T> reciprocal_of(Pack<T> divisor) {
     const Divisor<T> d(divisor);
     return {d.factor, {hn::Div(d.z.re, d.square), hn::Div(hn::Neg(d.z.im), d.square)}};
   } else {
-    const Vec<T> factor = kGuards ? normaliser<T>(binade(divisor)) : reals<T>(1);
+    const Vec<T> factor = guards() ? normaliser<T>(binade(divisor)) : reals<T>(1);
     return {factor, {hn::Div(reals<T>(1), hn::Mul(divisor.re, factor))}};
   }
 }
@@ -340,7 +340,7 @@ LANEWISE_INLINE Pack<T> divide(Pack<T> a, const Reciprocal<T>& divisor) {
 /// A pivot to divide a column by. A zero one becomes 1, which leaves the column as LAPACK does.
 template <class T>
 LANEWISE_INLINE Pack<T> nonzero(Pack<T> pivot) {
-  return kGuards ? select(is_zero(pivot), splat(T{1}), pivot) : pivot;
+  return guards() ? select(is_zero(pivot), splat(T{1}), pivot) : pivot;
 }
 
 /// 1 / sqrt(x) to about an ulp, for a normal x > 0.

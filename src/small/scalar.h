@@ -31,9 +31,9 @@
 #ifdef LANEWISE_TARGET
 LANEWISE_BEGIN_SMALL
 
-/// Whether algorithms guard against rare values themselves. Generated code does not, so whoever
-/// records one must doubt each item for which a guard would matter.
-inline constexpr bool kGuards = true;
+/// Whether algorithms guard against rare values themselves. A CPU's generated code does not, so
+/// whoever records one must doubt each item for which a guard would matter.
+constexpr bool guards() { return true; }
 
 /// The lanes that go the usual way. Generated code doubts the others, so there it is every lane.
 template <class Mask>

@@ -29,13 +29,13 @@ LANEWISE_INLINE Pack<T> fix_sign(Cursor x, Size n) {
 
   Vec<T> largest = reals<T>(0);
   repeat(n, [&](int i) LANEWISE_LAMBDA {
-    largest = kGuards || i > 0 ? hn::Max(largest, size_of(x.load(i, 0))) : size_of(x.load(i, 0));
+    largest = guards() || i > 0 ? hn::Max(largest, size_of(x.load(i, 0))) : size_of(x.load(i, 0));
   });
 
   const Vec<T> tied = hn::Mul(largest, reals<T>(1 - (kIsComplex<T> ? 16 : 8) * kEps));
   // Without guards no vector is zero or NaN, so the last entry leads if no other does.
-  Pack<T> lead = kGuards ? splat(T{1}) : x.load(n - 1, 0);
-  Ints<T> row = ints<T>(kGuards ? 0 : n - 1);
+  Pack<T> lead = guards() ? splat(T{1}) : x.load(n - 1, 0);
+  Ints<T> row = ints<T>(guards() ? 0 : n - 1);
   repeat(n, [&](int back) LANEWISE_LAMBDA {
     const Index i = n - 1 - back;
     const Mask<T> leads = hn::Lt(tied, size_of(x.load(i, 0)));

@@ -20,6 +20,7 @@ class CudaBackend final : public KernelTable {
     });
   }
 
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] DeviceKind device_kind() const override { return kDeviceKind; }
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes, Device device,
                                                const Context& context) const override {

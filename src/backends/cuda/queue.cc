@@ -15,20 +15,6 @@ void* current_context() { return nullptr; }
 
 void bind(const Binding& binding) { succeeded(cudaSetDevice(binding.device)); }
 #else
-/// Calls the driver, without linking to it. Where there is none, the outputs keep their values.
-template <class... Arguments>
-auto driver_function(const char* name) {
-  void* found = nullptr;
-#if CUDART_VERSION >= 12050
-  succeeded(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault));
-#else
-  succeeded(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault));
-#endif
-  return [function = reinterpret_cast<int (*)(Arguments...)>(found)](Arguments... arguments) {
-    if (function != nullptr) function(arguments...);
-  };
-}
-
 void* current_context() {
   static const auto get = driver_function<void**>("cuCtxGetCurrent");
   void* context = nullptr;
@@ -41,7 +27,7 @@ void* current_context() {
 void bind(const Binding& binding) {
   static const auto set = driver_function<void*>("cuCtxSetCurrent");
   static const auto get_state = driver_function<int, unsigned*, int*>("cuDevicePrimaryCtxGetState");
-  if (binding.context != nullptr) return set(binding.context);
+  if (binding.context != nullptr) return void(set(binding.context));
   unsigned flags = 0;
   int is_active = 1;
   get_state(binding.device, &flags, &is_active);
@@ -107,6 +93,16 @@ OnDevice::OnDevice(Device device) : previous_(current_binding()) {
 OnDevice::~OnDevice() { go_to(previous_); }
 
 #ifndef LANEWISE_HIP
+void* driver_entry_point(const char* name) {
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  succeeded(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault));
+#else
+  succeeded(cudaGetDriverEntryPoint(name, &found, cudaEnableDefault));
+#endif
+  return found;
+}
+
 std::uint64_t current_context_id() {
   static const auto get_id = driver_function<void*, unsigned long long*>("cuCtxGetId");
   unsigned long long id = 0;

@@ -22,14 +22,17 @@ LANEWISE_INLINE Number<R> power(Number<R> x, Number<R> y) {
   return select(is_complex, kNaN, times_sign(size, zero_unless(is_odd, x)));
 }
 
-/// For generated code, which may know y. Small whole powers are by squaring, in double words.
+inline bool has_constant_power(double y) {
+  return y == -1 || y == 0.5 || (y >= 1 && y <= 32 && y == std::floor(y));
+}
+
+/// For generated code, which may know such a y. Whole powers are by squaring, in double words.
 template <class R>
 Number<R> constant_power(Number<R> x, double y) {
   if (y == 1) return x;
   if (y == 2) return x * x;
   if (y == -1) return 1 / x;
   if (y == 0.5) return select(equal(x, -kInfinity), kInfinity, abs(sqrt(x)));
-  if (y < 3 || y > 32 || y != std::floor(y)) return power<R>(x, y);
   const auto n = static_cast<unsigned>(y);
   DoubleWord<R> product = exact_product(x, x);
   for (unsigned bit = std::bit_floor(n) / 2; bit != 0; bit /= 2) {

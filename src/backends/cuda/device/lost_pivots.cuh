@@ -3,17 +3,16 @@
 #pragma once
 
 #include "backends/cuda/device/scalar.cuh"
+#include "backends/lost_pivots.h"
 
 namespace lanewise::gpu {
 
-/// What rounding can change a sum of products by: nearly eps of each, for its factor and itself.
-/// At a whole eps, the exact pivot of [[1, 1], [1, 1 + eps]] would be on the edge.
+/// What rounding can change a sum of products by.
 template <class T>
 class Rounding {
  public:
   __device__ void add(T a, T b) {
-    constexpr Real<T> kOfEach = std::numeric_limits<Real<T>>::epsilon() / 16 * 15;
-    total_ = std::fma(kOfEach * sum_of_parts(a), sum_of_parts(b), total_);
+    total_ = std::fma(kRoundingOfTerm<Real<T>> * sum_of_parts(a), sum_of_parts(b), total_);
   }
 
   /// A sum that overflowed shows nothing.
