@@ -167,10 +167,10 @@ void bind_programs(nb::module_& module) {
            })
       .def(
           "explain",
-          [](const Held& x, bool on_cpu) {
-            return x.program->explain(on_cpu ? &default_backend() : nullptr);
+          [](const Held& x, const std::string& target) {
+            return x.program->explain(target == "cpu" ? &default_backend() : nullptr, target);
           },
-          nb::arg("on_cpu"));
+          nb::arg("target"));
 }
 
 }  // namespace lanewise::bindings

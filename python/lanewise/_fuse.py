@@ -1,5 +1,6 @@
 """Fused functions."""
 
+import re
 import functools
 import inspect
 import sys
@@ -47,26 +48,27 @@ class Fused(Wrapper):
         return trees.returned(structure, results, return_info)
 
     def explain(
-        self, /, *arguments: Any, target: Literal["cpu", "cuda"] | None = None, **named: Any
+        self, /, *arguments: Any, target: str | None = None, **named: Any
     ) -> None:
         """Print how it runs, and then its steps, for these arguments or the last ones.
 
-        Nothing is computed. `target` is by default where the arguments are, and needs no GPU.
+        Nothing is computed. `target` is "cpu", "cuda", or an architecture such as "sm_80" in place
+        of sm_90. By default it is where the arguments are. It needs no GPU.
         """
         if "target" in self._names and not isinstance(target, (str, NoneType)):
             named["target"], target = target, None  # the function's own argument of that name
-        if target not in (None, "cpu", "cuda"):
-            raise ValueError(f"explain: target must be 'cpu' or 'cuda', got {target!r}")
-        trace, on_cpu = self._cache.latest, target != "cuda"
+        if target is not None and not re.fullmatch("cpu|cuda|sm_[0-9]{2,3}", str(target)):
+            raise ValueError(f"explain: target must be 'cpu', 'cuda' or like 'sm_80', got {target!r}")
+        trace = self._cache.latest
         if arguments[self._cache.is_method :] or named:
             call, arrays = self._bind(arguments, named)
             trace = adapter_for(common_framework(call.name, arrays)).trace_for(call, arrays)
-            on_cpu = target == "cpu" if target else not any(map(_is_on_gpu, arrays))
+            target = target or ("cuda" if any(map(_is_on_gpu, arrays)) else None)
         if trace is None:
             raise ValueError(
                 f"{self._cache.name}: it has not been called yet; pass explain its arguments"
             )
-        print(trace.program.explain(on_cpu))
+        print(trace.program.explain("sm_90" if target == "cuda" else target or "cpu"))
 
     def __get__(self, instance: Any, owner: type | None = None) -> "Fused":
         return _Bound(self, instance) if self._cache.is_method and instance is not None else self

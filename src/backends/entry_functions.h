@@ -10,8 +10,8 @@
 namespace lanewise {
 
 /// Integers wrap round, and a division by zero gives 0, as in NumPy.
-LANEWISE_ON_ANY_DEVICE inline std::int64_t entry_value(EntryFunction function, std::int64_t x,
-                                                       std::int64_t y = 0, std::int64_t z = 0) {
+template <std::same_as<std::int64_t> Integer>
+LANEWISE_ON_ANY_DEVICE Integer entry_value(EntryFunction function, Integer x, Integer y = 0, Integer z = 0) {
   using enum EntryFunction;
   const auto a = static_cast<std::uint64_t>(x);
   const auto b = static_cast<std::uint64_t>(y);

@@ -9,13 +9,13 @@
 namespace lanewise {
 namespace {
 
-std::string resources_of(const Kernel& kernel) {
+std::string resources_of(const Kernel& kernel, const std::string& architecture) {
   const auto source = kernel.dense_source();
   const Index workspace = source->workspace_words * size_of(kernel.real);
   try {
-    const gpu::Binary binary = gpu::Compiler::of(DeviceKind::cuda).compile(source->text, "sm_90");
+    const gpu::Binary binary = gpu::Compiler::of(DeviceKind::cuda).compile(source->text, architecture);
     const auto [registers, local, spilled] = gpu::resources_in(binary.log);
-    return message("For sm_90 a thread has ", registers, " registers and ", local, " bytes of local memory, and spills ",
+    return message("For ", architecture, " a thread has ", registers, " registers and ", local, " bytes of local memory, and spills ",
                    spilled, " bytes", workspace > 0 ? message(". Its arrays take ", workspace, " bytes of a workspace") : "");
   } catch (const BackendError& error) {
     return message("Its registers are unknown: ", error.what());
@@ -41,10 +41,10 @@ std::string parts_of(const Graph& graph) {
 
 }  // namespace
 
-std::string path_on_gpu(const Graph& graph) {
+std::string path_on_gpu(const Graph& graph, const std::string& architecture) {
   const std::string reason = against_one_kernel(graph);
   if (reason.empty())
-    return "as one generated kernel, with a thread for each item. " + resources_of(*as_one_kernel(graph));
+    return "as one generated kernel, with a thread for each item. " + resources_of(*as_one_kernel(graph), architecture);
   return message("as generated kernels and calls, on slabs of the batch, since ", reason, ". They are: ", parts_of(*partitioned(graph)));
 }
 

@@ -7,6 +7,7 @@
 
 namespace lanewise {
 
-std::string path_on_gpu(const Graph& graph);
+/// `architecture` is NVIDIA's, as in sm_90.
+std::string path_on_gpu(const Graph& graph, const std::string& architecture);
 
 }  // namespace lanewise

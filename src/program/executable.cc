@@ -127,11 +127,11 @@ void Executable::run_steps(const Call& call, const Shape& batch, std::span<const
   replay(call, *graph, batch, inputs, outputs, status, fused_ ? kFewestItems : 1);
 }
 
-std::string Executable::path(const Backend* backend) const {
+std::string Executable::path(const Backend* backend, const std::string& architecture) const {
   const std::string by_calls = "call by call on slabs of the batch, since ";
   const auto flat = specialise(*graph_);
   gpu::Limits limits;
-  if (backend == nullptr || backend->run_any(gpu::LimitsTask{&limits}, {})) return path_on_gpu(*flat);
+  if (backend == nullptr || backend->run_any(gpu::LimitsTask{&limits}, {})) return path_on_gpu(*flat, architecture);
   const std::vector<bool> none(flat->arguments.size() + flat->outputs.size());
   if (const auto runner = runner_for(*backend, none)) {
     return message("in tiles, on the ", backend->name(), " back end, ",

@@ -23,8 +23,8 @@ class Executable {
   void run(const Call& call, const Shape& batch, std::span<const ConstView> arguments,
            std::span<const View> outputs, const Status& status) const;
 
-  /// How it runs on a back end, or with none on any GPU, in words.
-  [[nodiscard]] std::string path(const Backend* backend) const;
+  /// How it runs on a back end, or with none on a GPU of that architecture, in words.
+  [[nodiscard]] std::string path(const Backend* backend, const std::string& architecture) const;
 
  private:
   /// Null if it must be replayed. `alike` is as for `TileRunner`.

@@ -44,12 +44,12 @@ Program Program::parse(std::string_view text) try {
   throw ValueError(error.what());
 }
 
-std::string Program::explain(const Backend* backend) const {
+std::string Program::explain(const Backend* backend, const std::string& architecture) const {
   constexpr Index kEntriesShown = 16;
   if (!function_) return text();
   const std::string whole = text();
   const std::string shown = text(kEntriesShown);
-  std::string words = message(name(), " runs ", function_->executable.path(backend), ".\n",
+  std::string words = message(name(), " runs ", function_->executable.path(backend, architecture), ".\n",
                               whole.substr(0, whole.find('\n')), shown.substr(shown.find('\n')));
   for (std::size_t i = 0; i < function_->argument_names.size(); ++i) {
     words += message(i == 0 ? "The arguments are " : ", ", function_->argument_names[i]);

@@ -8,7 +8,8 @@ find_package(GTest REQUIRED)
 get_target_property(cuda_headers CUDA::cudart INTERFACE_INCLUDE_DIRECTORIES)
 
 # What runs both under emulation and on a GPU.
-add_library(lanewise_device_suites OBJECT device_test.cc tiny_batches_test.cc tunings.cc)
+add_library(lanewise_device_suites OBJECT
+  device_test.cc generated_test.cc programs.cc stored_programs_test.cc tiny_batches_test.cc tunings.cc)
 target_include_directories(lanewise_device_suites SYSTEM PUBLIC ${cuda_headers})
 target_link_libraries(lanewise_device_suites PUBLIC lanewise_test_support)
 
@@ -44,7 +45,7 @@ function(add_suites label tuning shards filter)
 endfunction()
 
 # The tests of the device itself choose their own back ends, so they run once.
-set(not_suites "DeviceTest.*:TinyBatches.*:HostSide.*:Vendor.*:Races.*:RemovedBarrier.*:Emulation.*")
+set(not_suites "DeviceTest.*:Generated*:StoredProgram.*:TinyBatches.*:HostSide.*:Vendor.*:Races.*:RemovedBarrier.*:Emulation.*")
 # Equal bits and exact cancellation are promised for sizes that, as shipped, stay on chip.
 set(lowered "-${not_suites}:*SameBits*:*TwoEqualRows*")
 set(with_cusolver "Exact.*:*_solve:*_inv:*_lu_factor:*_det:*_rcond:*_eig*:*_qr:*_svd*:*_polar:*_lstsq:*_pinv")

@@ -11,6 +11,11 @@ namespace {
 /// With LANEWISE_EVERY_KERNEL set, a run fails unless its tests launch all of the back end's.
 class EveryKernel : public testing::Environment {
  public:
+  void SetUp() override {
+    setenv("LANEWISE_RTC", LANEWISE_EMULATED_NVRTC, 1);
+    setenv("LANEWISE_CACHE_DIR", "", 1);
+  }
+
   void TearDown() override {
     if (std::getenv("LANEWISE_EVERY_KERNEL") == nullptr) return;
     for (const std::string_view name : emulation::unlaunched_kernels()) {

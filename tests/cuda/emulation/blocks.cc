@@ -69,7 +69,7 @@ void wait(State state, const void* site) {
 void resume(unsigned index) {
   Thread& thread = threads[index];
   if (!thread.own) {
-    thread.own = fiber(std::allocator_arg, boost::context::protected_fixedsize_stack(64 * 1024),
+    thread.own = fiber(std::allocator_arg, boost::context::protected_fixedsize_stack(1024 * 1024),
                        [](fiber&& scheduler) -> fiber {
                          self().scheduler = std::move(scheduler);
                          while (true) {

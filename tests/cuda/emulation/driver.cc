@@ -45,7 +45,7 @@ void* entry_point(std::string_view name) {
   if (name == "cuCtxGetCurrent") return reinterpret_cast<void*>(get_context);
   if (name == "cuCtxSetCurrent") return reinterpret_cast<void*>(set_context);
   if (name == "cuCtxGetId") return reinterpret_cast<void*>(get_context_id);
-  fault("the driver has no such double");
+  return module_entry_point(name);
 }
 
 }  // namespace

@@ -33,6 +33,9 @@ class ApiCall {
 
 inline constexpr int kDevices = 2;
 
+/// The doubles of the driver's calls on modules.
+void* module_entry_point(std::string_view name);
+
 int current_device();
 /// Keeps a status for `cudaGetLastError`, and returns it.
 cudaError_t refuse(cudaError_t error);

@@ -205,6 +205,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
   switch (attribute) {
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: *value = controls().shared_limit; break;
     case cudaDevAttrComputeCapabilityMajor: *value = 9; break;
+    case cudaDevAttrComputeCapabilityMinor: *value = 0; break;
     default: return refuse(cudaErrorInvalidValue);
   }
   return cudaSuccess;

@@ -111,7 +111,7 @@ std::vector<std::string> Compiler::options_for(const std::string& architecture) 
   const auto newer = std::ranges::upper_bound(known, wanted);
   const bool is_unknown = newer != known.begin() && newer[-1] != wanted;
   return {is_unknown ? message("--gpu-architecture=compute_", newer[-1]) : "--gpu-architecture=" + architecture,
-          "--std=c++20", "--fmad=false", "--ptxas-options=-v"};
+          "--std=c++20", "--fmad=false", "--device-as-default-execution-space", "--ptxas-options=-v"};
 }
 
 Binary Compiler::run(const std::string& source, const std::vector<std::string>& options) const {

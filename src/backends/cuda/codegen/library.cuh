@@ -1,8 +1,8 @@
 // The start of each generated kernel's text. A run-time compiler has no standard library, so this
 // is what backends/converted.h and backends/entry_functions.h, which follow it, need of one.
 
-#define LANEWISE_ON_ANY_DEVICE __device__ __attribute__((always_inline))
-#define LANEWISE_DEVICE LANEWISE_ON_ANY_DEVICE inline
+#define LANEWISE_DEVICE __device__ inline __attribute__((always_inline))
+#define LANEWISE_ON_ANY_DEVICE LANEWISE_DEVICE
 
 namespace lanewise::std {
 
@@ -11,9 +11,11 @@ using uint64_t = unsigned long long;
 using uint8_t = unsigned char;
 
 template <class A, class B>
-inline constexpr bool same_as = false;
+inline constexpr bool is_same_v = false;
 template <class A>
-inline constexpr bool same_as<A, A> = true;
+inline constexpr bool is_same_v<A, A> = true;
+template <class A, class B>
+concept same_as = is_same_v<A, B>;
 
 template <class T>
 concept floating_point = same_as<T, float> || same_as<T, double>;

@@ -121,9 +121,7 @@ void interpret(const ssa::Program& program, const ssa::Segment& segment, const s
         if (goes_on && offset(a) < program.instructions[a].immediate) now = a;
         break;
       }
-      case Opcode::interleave_lower:  // which only streamed arrays need, and it is given none
-      case Opcode::interleave_upper:
-      case Opcode::call: break;  // which is between segments
+      default: break;  // it is given no streamed array and no guards, and a call ends a segment
     }
   }
 }
