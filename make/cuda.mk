@@ -11,16 +11,21 @@ GPU_PYTHON ?= 3.12
 CUDA_CMAKE = cmake -S . -G Ninja --log-level=WARNING -DLANEWISE_CUDA=ON -DLANEWISE_TESTS=ON \
     -DLANEWISE_SIMD_TARGETS=none -DLANEWISE_SYSTEM_BLAS=OFF
 
-.PHONY: cuda-configure cuda-check hip-check cuda-tidy cuda-resources gpu-module gpu-test gpu-bench gpu-bundle
+.PHONY: cuda-configure cuda-check hip-check cuda-tidy cuda-resources gpu-programs gpu-module gpu-test gpu-bench gpu-bundle
 
 cuda-configure: system-packages
 	@scripts/install-packages libboost-context-dev hipcc libamdhip64-dev
 	$(CUDA_CMAKE) -B $(CUDA_BUILD) -DLANEWISE_WERROR=ON -DCMAKE_CUDA_ARCHITECTURES=90-real \
 	    -DLANEWISE_EMULATION=ON -DLANEWISE_HIP=ON
 
-cuda-check: cuda-configure ## compile the GPU kernels for sm_90, test them under emulation, and parse them as HIP
+# The fuzzers' programs, which the tests find through this variable.
+gpu-programs: module deps-test
+	$(PYTHON) tests/cuda/write_programs.py build/programs
+cuda-check gpu-test: export LANEWISE_PROGRAMS = $(CURDIR)/build/programs
+
+cuda-check: cuda-configure gpu-programs ## compile the GPU kernels for sm_90, test them under emulation, and parse them as HIP
 	cmake --build $(CUDA_BUILD) --parallel $(JOBS) --target lanewise_emulated_tests lanewise_gpu_tests \
-	    lanewise_module_tests lanewise_hip_syntax
+	    lanewise_module_tests lanewise_compiler_tests lanewise_hip_syntax
 	$(call one_in,6) ctest --test-dir $(CUDA_BUILD) --parallel $(JOBS) --output-on-failure --label-regex 'emulated$$'
 
 hip-check: cuda-configure ## compile the GPU kernels for gfx90a, and test them under emulation as for AMD
@@ -48,7 +53,7 @@ gpu-module: deps-gpu
 	$(MAKE) configure CMAKE_FLAGS="$(CMAKE_FLAGS) -DLANEWISE_CUDA=ON"
 	cmake --build $(BUILD) --parallel $(JOBS) --target _core lanewise_cuda_module
 
-gpu-test: gpu-module deps-test ## on a GPU: the C++ suites, compute-sanitizer and the frameworks
+gpu-test: gpu-module gpu-programs ## on a GPU: the C++ suites, compute-sanitizer and the frameworks
 	$(CUDA_CMAKE) -B $(GPU_BUILD) -DLANEWISE_GPU_TESTS=ON -DLANEWISE_SANITIZER=$(SANITIZER)
 	cmake --build $(GPU_BUILD) --parallel $(JOBS) --target lanewise_gpu_tests
 	ctest --test-dir $(GPU_BUILD) --parallel $(JOBS) --output-on-failure --label-regex gpu
@@ -58,17 +63,18 @@ gpu-test: gpu-module deps-test ## on a GPU: the C++ suites, compute-sanitizer an
 
 gpu-bench: gpu-module deps-bench ## on a GPU: time lanewise beside PyTorch, CuPy and cuBLAS
 	$(PYTHON) -m bench.gpu $(GPU_BENCH)
+	$(if $(GPU_BENCH),,$(PYTHON) -m bench.gpu.fused)
 
 BUNDLE = build/bundle/lanewise-gpu
 BUNDLE_INSTALL = $(VENV)/bin/uv pip install --quiet --system-certs --python $(VENV) --only-binary :all: \
     --python-version $(GPU_PYTHON) --python-platform linux --target $(BUNDLE)/bundled/packages
 
 # ml-dtypes comes without its NumPy, which would hide the one that the frameworks there use.
-gpu-bundle: deps-build ## pack all that scripts/gpu-report needs on a machine with no network
+gpu-bundle: deps-build gpu-programs ## pack all that scripts/gpu-report needs on a machine with no network
 	@scripts/install-packages googletest
 	rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/bundled/include/xla/ffi/api
 	git ls-files -z | xargs -0 cp --parents --target-directory $(BUNDLE)
-	cp -r /usr/src/googletest $(BUNDLE)/bundled
+	cp -r /usr/src/googletest build/programs $(BUNDLE)/bundled
 	cp -r /usr/include/hwy $(BUNDLE)/bundled/include
 	cp $(VENV)/lib/*/site-packages/jaxlib/include/xla/ffi/api/c_api.h $(BUNDLE)/bundled/include/xla/ffi/api
 	$(BUNDLE_INSTALL) --group bundle

@@ -1,8 +1,8 @@
 """Fused functions."""
 
-import re
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
 from types import MethodType, NoneType
@@ -47,9 +47,7 @@ class Fused(Wrapper):
             structure = trace.structure
         return trees.returned(structure, results, return_info)
 
-    def explain(
-        self, /, *arguments: Any, target: str | None = None, **named: Any
-    ) -> None:
+    def explain(self, /, *arguments: Any, target: str | None = None, **named: Any) -> None:
         """Print how it runs, and then its steps, for these arguments or the last ones.
 
         Nothing is computed. `target` is "cpu", "cuda", or an architecture such as "sm_80" in place
@@ -58,7 +56,9 @@ class Fused(Wrapper):
         if "target" in self._names and not isinstance(target, (str, NoneType)):
             named["target"], target = target, None  # the function's own argument of that name
         if target is not None and not re.fullmatch("cpu|cuda|sm_[0-9]{2,3}", str(target)):
-            raise ValueError(f"explain: target must be 'cpu', 'cuda' or like 'sm_80', got {target!r}")
+            raise ValueError(
+                f"explain: target must be 'cpu', 'cuda' or like 'sm_80', got {target!r}"
+            )
         trace = self._cache.latest
         if arguments[self._cache.is_method :] or named:
             call, arrays = self._bind(arguments, named)

@@ -11,7 +11,8 @@ namespace lanewise {
 
 /// Integers wrap round, and a division by zero gives 0, as in NumPy.
 template <std::same_as<std::int64_t> Integer>
-LANEWISE_ON_ANY_DEVICE Integer entry_value(EntryFunction function, Integer x, Integer y = 0, Integer z = 0) {
+LANEWISE_ON_ANY_DEVICE Integer entry_value(EntryFunction function, Integer x, Integer y = 0,
+                                           Integer z = 0) {
   using enum EntryFunction;
   const auto a = static_cast<std::uint64_t>(x);
   const auto b = static_cast<std::uint64_t>(y);

@@ -19,7 +19,9 @@ Order order_of(const ConstView& x) {
   const auto is_by_rows = [](const ConstView& y) {
     return (y.cols() == 1 || y.col_stride() == 1) && (y.rows() == 1 || y.row_stride() == y.cols());
   };
-  return is_by_rows(x) ? Order::by_rows : is_by_rows(x.transposed()) ? Order::by_columns : Order::strided;
+  return is_by_rows(x)                ? Order::by_rows
+         : is_by_rows(x.transposed()) ? Order::by_columns
+                                      : Order::strided;
 }
 
 Spacing spacing_of(const ConstView& x) {
@@ -40,7 +42,8 @@ constinit const Operation kernel_call{.name = "kernel"};
 
 std::optional<gpu::Limits> kernel_limits(const Call& call) {
   gpu::Limits limits;
-  const bool has_kernels = call.device().kind != DeviceKind::cpu &&
+  const bool has_kernels =
+      call.device().kind != DeviceKind::cpu &&
       backend_for(call.device(), call.context()).run_any(gpu::LimitsTask{&limits}, call.context());
   return has_kernels ? std::optional(limits) : std::nullopt;
 }
@@ -67,7 +70,8 @@ bool Kernel::run(const Call& call, const Shape& items, std::span<const ConstView
   std::vector<View> stacks;
   stacks.reserve(inputs.size() + results.size() + 1);
   std::vector<bool> conjugated;
-  for (const ConstView& x : inputs) stacks.push_back(writable(x)), conjugated.push_back(x.is_conjugated());
+  for (const ConstView& x : inputs)
+    stacks.push_back(writable(x)), conjugated.push_back(x.is_conjugated());
   stacks.insert(stacks.end(), results.begin(), results.end());
   if (status.info) stacks.push_back(status.info);
   merge_batch_axes(items, stacks);
@@ -75,7 +79,8 @@ bool Kernel::run(const Call& call, const Shape& items, std::span<const ConstView
 
   for (int i = 0; i < outputs.size(); ++i) {
     if (count_of(results[i]) == element_count(items)) continue;
-    if (count_of(results[i]) > 1 || info || merged.size() > kMostBatchAxes || real_type(outputs[i].dtype()) != real)
+    if (count_of(results[i]) > 1 || info || merged.size() > kMostBatchAxes ||
+        real_type(outputs[i].dtype()) != real)
       return false;
   }
   if (merged.size() <= kMostBatchAxes) return launch(call, stacks, conjugated, status.flags), true;
@@ -91,7 +96,8 @@ bool Kernel::run(const Call& call, const Shape& items, std::span<const ConstView
 }
 
 /// The stacks have one batch shape.
-void Kernel::launch(const Call& call, std::span<const View> stacks, const std::vector<bool>& conjugated, std::int32_t* flags) const {
+void Kernel::launch(const Call& call, std::span<const View> stacks,
+                    const std::vector<bool>& conjugated, std::int32_t* flags) const {
   const gpu::Limits limits = kernel_limits(call).value_or(gpu::Limits());
   const Shape items = stacks[0].batch_shape();
   const Index count = element_count(items);
@@ -102,7 +108,8 @@ void Kernel::launch(const Call& call, std::span<const View> stacks, const std::v
   form.operands.reserve(stacks.size());
   for (const View& x : stacks) {
     const std::size_t i = form.operands.size();
-    form.operands.push_back({x.dtype(), order_of(x), spacing_of(x), i < conjugated.size() && conjugated[i]});
+    form.operands.push_back(
+        {x.dtype(), order_of(x), spacing_of(x), i < conjugated.size() && conjugated[i]});
     if (form.operands[i].spacing == Spacing::strided) form.rank = items.size();
   }
   const auto source = source_for(form);
@@ -111,20 +118,26 @@ void Kernel::launch(const Call& call, std::span<const View> stacks, const std::v
   const Index bytes_each = workspace_bytes + source->sums * Index{sizeof(double)};
   warps = std::min({warps, limits.blocks * in_block, source->sums > 0 ? kMostSummingWarps : warps,
                     bytes_each > 0 ? std::max<Index>(limits.slab_bytes / bytes_each, 1) : warps});
-  const auto temporary = [&](DType dtype, Index each) { return each > 0 ? call.temporary(dtype, {warps, each}) : Array(); };
+  const auto temporary = [&](DType dtype, Index each) {
+    return each > 0 ? call.temporary(dtype, {warps, each}) : Array();
+  };
   const Array workspace = temporary(real, source->workspace_words * limits.warp);
   const Array partial_sums = temporary(DType::float64, source->sums);
 
   // These are the `Parameters` of codegen/stacks.cuh.
-  const auto address = [](const void* pointer) { return static_cast<Index>(std::bit_cast<std::uintptr_t>(pointer)); };
-  std::vector<Index> parameters{count, warps, address(flags), address(workspace.data()), address(partial_sums.data())};
+  const auto address = [](const void* pointer) {
+    return static_cast<Index>(std::bit_cast<std::uintptr_t>(pointer));
+  };
+  std::vector<Index> parameters{count, warps, address(flags), address(workspace.data()),
+                                address(partial_sums.data())};
   parameters.insert(parameters.end(), items.begin(), items.begin() + form.rank);
   for (const View& x : stacks) {
     parameters.insert(parameters.end(), {address(x.data()), x.row_stride(), x.col_stride()});
     parameters.insert(parameters.end(), x.strides().begin(), x.strides().begin() + form.rank);
   }
   const auto start = [&](std::string_view kernel, Index its_warps) {
-    const gpu::LaunchTask task{call.device(), source.get(), kernel, (its_warps + in_block - 1) / in_block, parameters};
+    const gpu::LaunchTask task{call.device(), source.get(), kernel,
+                               (its_warps + in_block - 1) / in_block, parameters};
     std::ignore = backend_for(call.device(), call.context()).run_any(task, call.context());
   };
   start(gpu::kItemsKernel, warps);

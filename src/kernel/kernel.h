@@ -27,7 +27,8 @@ class Kernel final : public Graph {
 
  private:
   [[nodiscard]] std::shared_ptr<const gpu::Source> source_for(const gpu::KernelForm& form) const;
-  void launch(const Call& call, std::span<const View> stacks, const std::vector<bool>& conjugated, std::int32_t* flags) const;
+  void launch(const Call& call, std::span<const View> stacks, const std::vector<bool>& conjugated,
+              std::int32_t* flags) const;
 
   mutable Memo<int, const Lowered> lowered_;
   mutable Memo<gpu::KernelForm, const gpu::Source> sources_;

@@ -21,7 +21,9 @@ constexpr Index kMostInstructions = 30'000;
 bool is_loop(const Step& step) { return step.operation == &primitives::loop; }
 
 /// It costs nothing in a kernel, so each that reads it has its own.
-bool is_repeated(const Step& step) { return step.inputs.empty() || step.operation == &primitives::broadcast; }
+bool is_repeated(const Step& step) {
+  return step.inputs.empty() || step.operation == &primitives::broadcast;
+}
 
 Index instructions_of(const Step& step) {
   Index total = 0;
@@ -32,15 +34,18 @@ Index instructions_of(const Step& step) {
   if (step.inputs.empty() || only_moves_entries(step.operation)) return 0;
   const bool is_product = step.operation == &primitives::product;
   if (step.operation->is_primitive())
-    return std::min(is_product ? step.inputs[0].size() * step.results[0].cols() : step.results[0].size(), kMostUnrolled);
-  for (const Value& x : step.inputs) total += 2 * x.size() * step.inputs[0].cols();
+    return std::min(
+        is_product ? step.inputs[0].size() * step.results[0].cols() : step.results[0].size(),
+        kMostUnrolled);
+  for (const Value& x : step.inputs) total += !x ? 0 : 2 * x.size() * step.inputs[0].cols();
   return total;
 }
 
 /// Copies some steps of a graph, with the steps before them that are repeated.
 class Outline {
  public:
-  explicit Outline(const Graph& graph) : graph_(graph), kernel(std::make_shared<Kernel>(graph.real, graph.batch)) {}
+  explicit Outline(const Graph& graph)
+      : graph_(graph), kernel(std::make_shared<Kernel>(graph.real, graph.batch)) {}
 
   void take_argument(const Value& x) {
     inputs.push_back(x);
@@ -58,7 +63,8 @@ class Outline {
     if (!x) return x;
     if (!copies_.contains(x.id)) {
       const int step = x.node().step;
-      step >= 0 && is_repeated(graph_.steps[step]) ? add(graph_.steps[step]) : take_argument(x.plain());
+      step >= 0 && is_repeated(graph_.steps[step]) ? add(graph_.steps[step])
+                                                   : take_argument(x.plain());
     }
     return copies_[x.id].viewed_like(x);
   }
@@ -74,8 +80,11 @@ class Outline {
 
 bool has_instructions(const Step& step) {
   const Graph& graph = *step.results[0].graph;
-  const auto is_plain = [&](const Value& x) { return !x || (is_native_to(graph, x.dtype()) && x.size() <= kMostUnrolled); };
-  if (step.operation->is_primitive() && std::ranges::all_of(step.inputs | step.results, is_plain)) return true;
+  const auto is_plain = [&](const Value& x) {
+    return !x || (is_native_to(graph, x.dtype()) && x.size() <= kMostUnrolled);
+  };
+  if (step.operation->is_primitive() && std::ranges::all_of(step.inputs | step.results, is_plain))
+    return true;
   Outline alone(graph);
   alone.add(step);
   for (const Value& x : step.results) alone.kernel->outputs.push_back(alone.copy_of(x));
@@ -87,7 +96,8 @@ bool has_instructions(const Step& step) {
 std::string against(const Value& x, bool with_loops) {
   if (!x) return "";
   if (x.size() == 0) return "a value is empty";
-  if (is_complex(x.dtype()) && !is_native_to(*x.graph, x.dtype())) return "it has complex values in a second precision";
+  if (is_complex(x.dtype()) && !is_native_to(*x.graph, x.dtype()))
+    return "it has complex values in a second precision";
   const Index most = with_loops ? kLongestValueWithLoops : kLongestValue;
   return x.size() > most ? message("a value has over ", most, " entries") : "";
 }
@@ -111,21 +121,27 @@ std::string against(const Step& step, bool with_loops) {
   }
   if (has_instructions(step)) return "";
   const Value x = step.inputs[0] ? step.inputs[0] : step.results[0];
-  return message("no code is generated for ", step.operation->name, " of ", x.dtype(), "[", x.rows(), ",", x.cols(), "]");
+  return message("no code is generated for ", step.operation->name, " of ", x.dtype(), "[",
+                 x.rows(), ",", x.cols(), "]");
 }
 
 /// Steps get levels, so that those of a level read only from the levels up to theirs. The steps of
-/// an odd level go into kernels, and those of an even one stay calls.
+/// an odd level go into kernels, and those of an even one stay calls, as do sums over the batch.
 class Partition {
  public:
   explicit Partition(const Graph& graph)
-      : graph_(graph), made_(std::make_shared<Graph>(graph.real, graph.batch)), copies_(graph), readers_(graph.nodes.size()) {}
+      : graph_(graph),
+        made_(std::make_shared<Graph>(graph.real, graph.batch)),
+        copies_(graph),
+        readers_(graph.nodes.size()) {}
 
   std::shared_ptr<const Graph> run() && {
     for (const Value& x : graph_.arguments) copies_.set({x}, {made_->add_argument(x.node())});
-    for (const auto& [level, steps] : by_level()) {
+    for (const auto& [key, steps] : groups()) {
+      const int level = key.first;
       if (level % 2 == 1) add_kernels(steps);
-      for (std::size_t k = 0; k < steps.size() && level % 2 == 0; ++k) add_call(graph_.steps[steps[k]]);
+      for (std::size_t k = 0; k < steps.size() && level % 2 == 0; ++k)
+        add_call(graph_.steps[steps[k]]);
     }
     made_->outputs = copies_.get(graph_.outputs);
     made_->info = copies_.get(graph_.info);
@@ -134,33 +150,46 @@ class Partition {
   }
 
  private:
-  /// What items share, sums over the batch, and the steps that report failure, are the replay's.
-  [[nodiscard]] bool is_generated(const Step& step) const {
-    return !is_repeated(step) && step.results[0].node().varies == graph_.batch && !reads_pivots(step) &&
-           step.inputs.size() + step.results.size() <= Kernel::kMostOperands && against(step, is_loop(step)).empty();
+  /// The steps that report failure are the replay's.
+  static bool is_generated(const Step& step) {
+    return !is_repeated(step) && !reads_pivots(step) &&
+           step.inputs.size() + step.results.size() <= Kernel::kMostOperands &&
+           against(step, is_loop(step)).empty();
   }
 
   /// The step that a kernel reads a value from, or -1.
   [[nodiscard]] int source_of(Value x) const {
-    while (x && x.node().step >= 0 && is_repeated(graph_.steps[x.node().step])) x = graph_.steps[x.node().step].inputs[0];
+    while (x && x.node().step >= 0 && is_repeated(graph_.steps[x.node().step]))
+      x = graph_.steps[x.node().step].inputs[0];
     return x ? x.node().step : -1;
   }
 
-  std::map<int, std::vector<int>> by_level() {
-    std::vector<int> levels(graph_.steps.size());
-    std::vector<bool> is_link(graph_.steps.size());
+  /// By level and, for a kernel, by the batch axes along which its steps vary.
+  std::map<std::pair<int, Axes>, std::vector<int>> groups() {
+    std::vector<std::pair<int, Axes>> keys(graph_.steps.size());
+    std::vector<bool> is_link(keys.size()), follows_sum(keys.size());
     for (const int link : failure_chain(graph_)) is_link[link] = true;
-    std::map<int, std::vector<int>> found;
-    for (int i = 0; i < std::ssize(levels); ++i) {
+    std::map<std::pair<int, Axes>, std::vector<int>> found;
+    for (int i = 0; i < std::ssize(keys); ++i) {
       const Step& step = graph_.steps[i];
-      const int parity = !is_link[i] && is_generated(step) ? 1 : 0;
+      const Axes varies = step.results[0].node().varies;
       for (const Value& x : step.inputs) {
-        const int source = parity == 1 ? source_of(x) : x ? x.node().step : -1;
-        if (source >= 0) levels[i] = std::max(levels[i], levels[source]);
-        if (x) readers_[x.id].push_back(i);
+        if (!x) continue;
+        readers_[x.id].push_back(i);
+        if ((x.node().varies & ~varies) != 0 || (x.node().step >= 0 && follows_sum[x.node().step]))
+          follows_sum[i] = true;
       }
-      if (levels[i] % 2 != parity) ++levels[i];
-      found[levels[i]].push_back(i);
+      const bool is_kernel = !is_link[i] && !follows_sum[i] && is_generated(step);
+      int level = 0;
+      for (const Value& x : step.inputs) {
+        const int source = is_kernel ? source_of(x) : x ? x.node().step : -1;
+        if (source < 0) continue;
+        const auto [its_level, its_axes] = keys[source];
+        level =
+            std::max(level, its_level % 2 == 1 && its_axes != varies ? its_level + 1 : its_level);
+      }
+      keys[i] = {level + ((level % 2 == 1) != is_kernel ? 1 : 0), is_kernel ? varies : 0};
+      found[keys[i]].push_back(i);
     }
     for (const Value& x : graph_.outputs | Values{graph_.info}) {
       if (x) readers_[x.id].push_back(-1);
@@ -199,10 +228,12 @@ class Partition {
     for (const int i : steps) {
       outline.add(graph_.steps[i]);
       for (const Value& x : graph_.steps[i].results) {
-        if (is_read_outside(x, inside)) results.push_back(x), outline.kernel->outputs.push_back(outline.copy_of(x));
+        if (is_read_outside(x, inside))
+          results.push_back(x), outline.kernel->outputs.push_back(outline.copy_of(x));
       }
     }
-    if (steps.size() > 1 && outline.inputs.size() + results.size() > Kernel::kMostOperands) return halve();
+    if (steps.size() > 1 && outline.inputs.size() + results.size() > Kernel::kMostOperands)
+      return halve();
     add_call({&kernel_call, outline.inputs, {}, {outline.kernel}, results});
   }
 

@@ -23,7 +23,11 @@ std::size_t hash_of(const Instruction& x) {
 }  // namespace
 
 Builder::Builder(DType real, bool estimates_roots, bool guards)
-    : program_{.real = real}, estimates_roots_(estimates_roots), guards_(guards), table_(1024, kNone), loops_(1) {
+    : program_{.real = real},
+      estimates_roots_(estimates_roots),
+      guards_(guards),
+      table_(1024, kNone),
+      loops_(1) {
   append({constant}, 0);  // kZero, which no search finds
   sign_ = number(-0.0);
   true_ = append({int_equal, {kZero, kZero, kNone}}, 0);
@@ -333,7 +337,8 @@ Offset Builder::advanced(Offset a, Offset b, Index step) {
               {.opcode = offset, .operands = {a.variable, b.variable, kNone}, .immediate = step})};
 }
 
-void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body, Id enters) {
+void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body,
+                          Id enters) {
   const auto first = static_cast<std::int32_t>(written_.size());
   for (const Id x : carried) store(array(1, Array::Role::variable), {}, x);
   const auto load_carried = [&] {
@@ -344,7 +349,8 @@ void Builder::record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Off
   store(doubted, {}, kZero);
 
   loops_.emplace_back();
-  const Id counter = loops_.back().counter = append({loop, {enters, kNone, kNone}, -1, trips}, depth());
+  const Id counter = loops_.back().counter =
+      append({loop, {enters, kNone, kNone}, -1, trips}, depth());
   std::fill(written_.begin() + first, written_.end(), counter);
   load_carried();
   const Id goes_on = body({0, counter});

@@ -115,11 +115,11 @@ class Builder {
   Id simplified_mask(const Instruction& x);
   Id distributed(const Instruction& x);
   void record_loop(Index trips, std::span<Id> carried, FunctionRef<Id(Offset)> body,
- Id enters = kNone);
+                   Id enters = kNone);
 
   Program program_;
   bool estimates_roots_, guards_;
-  int branch_depth_ = 0;  // nothing moves out of a branch
+  int branch_depth_ = 0;      // nothing moves out of a branch
   std::vector<Facts> facts_;  // by value
   std::vector<Id> table_;     // of pure instructions, by hash, with open addressing
   std::vector<Loop> loops_;   // those that are open, after the program itself

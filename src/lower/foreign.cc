@@ -20,14 +20,17 @@ DType held_as(const Builder& builder, DType dtype) {
 
 Number number_in(Builder& builder, Entry x, DType dtype) {
   dtype = held_as(builder, dtype);
-  return {dtype == builder.real() ? x.re : builder.typed(Opcode::from_words, x.re, x.im, dtype), dtype};
+  return {dtype == builder.real() ? x.re : builder.typed(Opcode::from_words, x.re, x.im, dtype),
+          dtype};
 }
 
 /// A half type converts only to and from float32.
 Number converted(Builder& builder, Number x, DType to) {
   if (x.dtype == to) return x;
   if (is_half(x.dtype) || is_half(to))
-    x = x.dtype == DType::float32 ? x : Number{builder.typed(Opcode::convert, x.id, kNone, DType::float32), DType::float32};
+    x = x.dtype == DType::float32
+            ? x
+            : Number{builder.typed(Opcode::convert, x.id, kNone, DType::float32), DType::float32};
   return {x.dtype == to ? x.id : builder.typed(Opcode::convert, x.id, kNone, to), to};
 }
 

@@ -203,7 +203,8 @@ class Lowering {
     const std::int32_t array = values_.variable_from({}, to.type(), false);
     values_.set_array(to, array);
     values_.for_each_position(x.shape(), values_.is_unrolled(x), [&](const Position& at) {
-      const auto [is_inside, entry] = entrywise_.indexed(values_.entry(step.inputs[1], at), to.size());
+      const auto [is_inside, entry] =
+          entrywise_.indexed(values_.entry(step.inputs[1], at), to.size());
       const Entry before = values_.load(to, entry);
       const Entry total = entrywise_.added(to.dtype(), before, values_.entry(x, at));
       values_.store(array, to.dtype(), entry, entrywise_.chosen(is_inside, total, before));
@@ -216,7 +217,8 @@ class Lowering {
     const std::vector<double>* const indices = constant_indices(step);
     if (indices == nullptr || !is_native_to(graph_, to.dtype()) ||
         std::max(x.size(), to.size()) > kMostUnrolled) {
-      const bool can = options_.guards && to.dtype() != DType::boolean && (!is_complex(to.dtype()) || is_native_to(graph_, to.dtype()));
+      const bool can = options_.guards && to.dtype() != DType::boolean &&
+                       (!is_complex(to.dtype()) || is_native_to(graph_, to.dtype()));
       if (can) scatter_in_memory(step);
       return can;
     }
@@ -309,10 +311,10 @@ class Lowering {
 }  // namespace
 
 bool reads_pivots(const Step& step) {
-    return !step.operation->is_primitive() && std::ranges::any_of(step.inputs, [](const Value& x) {
-      return x && x.dtype() == DType::int32;
-    });
-  }
+  return !step.operation->is_primitive() && std::ranges::any_of(step.inputs, [](const Value& x) {
+    return x && x.dtype() == DType::int32;
+  });
+}
 
 Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options) {
   Lowered lowered;

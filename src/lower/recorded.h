@@ -197,7 +197,8 @@ void fail(hn::Truth<T> items, std::int32_t info) {
   ssa::Builder& builder = Recording::builder();
   ssa::Id& first = Recording::info();
   const ssa::Id is_sound = builder.compute(ssa::Opcode::int_equal, first, ssa::kZero);
-  first = builder.compute(ssa::Opcode::select, builder.compute(ssa::Opcode::mask_and, is_sound, items.id),
+  first = builder.compute(ssa::Opcode::select,
+                          builder.compute(ssa::Opcode::mask_and, is_sound, items.id),
                           builder.bits(static_cast<std::uint32_t>(info)), first);
 }
 

@@ -104,7 +104,8 @@ Vec<T> finite_or_zero(Vec<T> x) {
 template <class T>
 Pack<T> ldexp(Pack<T> x, Vec<T> exponent) {
   x.re.id = Recording::builder().typed(Opcode::ldexp, x.re.id, exponent.id);
-  if constexpr (kIsComplex<T>) x.im.id = Recording::builder().typed(Opcode::ldexp, x.im.id, exponent.id);
+  if constexpr (kIsComplex<T>)
+    x.im.id = Recording::builder().typed(Opcode::ldexp, x.im.id, exponent.id);
   return x;
 }
 
@@ -122,7 +123,8 @@ struct Equilibrated {
       total = hn::Add(total, largest);
       return largest;
     };
-    for (int i = 0; i < n; ++i) rows.push_back(shift_of([&](int j) { return exponent_of(a(i, j)); }));
+    for (int i = 0; i < n; ++i)
+      rows.push_back(shift_of([&](int j) { return exponent_of(a(i, j)); }));
     for (int j = 0; j < n; ++j)
       cols.push_back(shift_of([&](int i) { return hn::Sub(exponent_of(a(i, j)), rows[i]); }));
     assign(a.tile(), n, n,
@@ -152,7 +154,8 @@ Words careful_determinant(const Matrix<T>& a, bool takes_logarithm) {
   Words words = words_of(mantissa);
   for (ssa::Id& part : words) part = value_of<T>(EntryFunction::direction, {part}, size).id;
   words.push_back(hn::MulAdd(exponent, reals<T>(std::numbers::ln2_v<RealOf<T>>),
-                             value_of<T>(EntryFunction::log, size)).id);
+                             value_of<T>(EntryFunction::log, size))
+                      .id);
   return words;
 }
 
@@ -188,7 +191,8 @@ Words careful_cofactor(const Matrix<T>& a) {
   for (int k = 0; k < n; ++k) sign = lu.with_sign_of_swap(sign, k);
   Largest<T> largest;
   for (const Pack<T>& entry : a.packs) largest.see(entry);
-  const Vec<T> factor = hn::IfThenElse(hn::IsFinite(largest.value()), sign.re, reals<T>(Limits<T>::quiet_NaN()));
+  const Vec<T> factor =
+      hn::IfThenElse(hn::IsFinite(largest.value()), sign.re, reals<T>(Limits<T>::quiet_NaN()));
   assign(c.tile(), n, n, [&](Index i, Index j) {
     Pack<T> entry = ldexp(c(i, j), hn::Sub(scaled.total, hn::Add(scaled.rows[i], scaled.cols[j])));
     return scale(entry, factor);
@@ -207,9 +211,12 @@ Results inlined(const SmallStep& step) {
                                        : words_of(determinant(lu));
   if (guards()) {
     if (lu.is_definite)
-      assign(a.tile(), a.rows, a.rows, [&](Index i, Index j) { return i == j ? lu.signed_pivot(i) : splat(T{0}); });
+      assign(a.tile(), a.rows, a.rows,
+             [&](Index i, Index j) { return i == j ? lu.signed_pivot(i) : splat(T{0}); });
     Recording::builder().resolve_doubts(words, [&] {
-      std::ranges::copy(step.is(ops::cofactor) ? careful_cofactor(a) : careful_determinant(a, takes_logarithm), words.begin());
+      std::ranges::copy(
+          step.is(ops::cofactor) ? careful_cofactor(a) : careful_determinant(a, takes_logarithm),
+          words.begin());
     });
   }
   if (!takes_logarithm) return {{words}};

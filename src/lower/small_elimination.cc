@@ -61,10 +61,9 @@ Results inlined(const SmallStep& step) {
 }  // namespace
 
 Results inline_elimination(const SmallStep& step) {
-  return step.with_type(
-      {&ops::lu_factor, &ops::cholesky, &ops::inv, 
-       &ops::solve, &ops::lu_solve, &ops::cholesky_solve, &ops::solve_triangular},
-      [&]<class T>(T) { return inlined<T>(step); });
+  return step.with_type({&ops::lu_factor, &ops::cholesky, &ops::inv, &ops::solve, &ops::lu_solve,
+                         &ops::cholesky_solve, &ops::solve_triangular},
+                        [&]<class T>(T) { return inlined<T>(step); });
 }
 
 }  // namespace lanewise::recorded

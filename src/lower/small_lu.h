@@ -17,16 +17,19 @@ constexpr int kLargestOrder = kIsComplex<T> ? 4 : 8;
 template <class T>
 using Limits = std::numeric_limits<RealOf<T>>;
 
-/// How a substitution divides. Others may share its reciprocals, and those of roots need no scaling.
+/// How a substitution divides. Others may share its reciprocals, and those of roots need no
+/// scaling.
 enum class Division : std::uint8_t { direct, by_reciprocals, by_roots };
 
 /// x = triangle(a)⁻¹ x.
 template <class T>
-void substitute(Matrix<T> a, Triangle triangle, bool unit, Matrix<T>& x, Division division = Division::by_reciprocals) {
+void substitute(Matrix<T> a, Triangle triangle, bool unit, Matrix<T>& x,
+                Division division = Division::by_reciprocals) {
   const int n = a.rows;
   std::vector<Reciprocal<T>> reciprocals(n);
   for (int k = 0; k < n; ++k) {
-    reciprocals[k] = division == Division::by_roots
+    reciprocals[k] =
+        division == Division::by_roots
             ? Reciprocal<T>{reals<T>(1), from_real<T>(hn::Div(reals<T>(1), a(k, k).re))}
             : reciprocal_of(a(k, k));
   }
@@ -127,7 +130,8 @@ struct Lu {
     if (zeroes_lost && !guards()) return doubt(has_suspect_pivot(factors.tile(), factors.rows));
     for (int k = 0; k < std::ssize(rows); ++k) {
       Pack<T>& pivot = factors(k, k);
-      if (zeroes_lost && k > 0) pivot = select(is_lost(factors, k, abs1(pivot)), splat(T{0}), pivot);
+      if (zeroes_lost && k > 0)
+        pivot = select(is_lost(factors, k, abs1(pivot)), splat(T{0}), pivot);
       fail(is_zero(pivot), k + 1);
     }
   }

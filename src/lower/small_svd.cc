@@ -12,7 +12,9 @@ Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
   using Real = RealOf<T>;
   // The sum of all entries could overflow.
   const auto by_largest =
-      guards() ? std::optional(scale_block<T>(a.tile(), a.rows, a.cols, kOrthogonalisedSize<Real> / 16)) : std::nullopt;
+      guards()
+          ? std::optional(scale_block<T>(a.tile(), a.rows, a.cols, kOrthogonalisedSize<Real> / 16))
+          : std::nullopt;
   std::vector<Vec<T>> sizes(a.cols, {ssa::kZero});
   Vec<T> total{ssa::kZero};
   for (int j = 0; j < a.cols; ++j) {

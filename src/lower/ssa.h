@@ -54,10 +54,10 @@ enum class Opcode : std::uint8_t {
   interleave_upper,
 
   // Only a program that guards has these. A number is a value of any real or integer type.
-  from_words,    ///< the number of DType k in the words a and b
-  to_word,      ///< word k of the number a
-  convert,   ///< the number a, as one of DType k
-  function,  ///< EntryFunction k of the numbers a and b
+  from_words,  ///< the number of DType k in the words a and b
+  to_word,     ///< word k of the number a
+  convert,     ///< the number a, as one of DType k
+  function,    ///< EntryFunction k of the numbers a and b
   logb,
   ldexp,
   index,  ///< the word a, as an offset that differs from item to item
@@ -71,7 +71,8 @@ enum class Opcode : std::uint8_t {
   /// a + k b. The offset a may be absent.
   offset,
   /// Starts a loop of at most k trips, and is the offset that counts them from 0. Values pass from
-  /// one trip to the next in arrays. If there is a mask a, only the items for which it is true enter.
+  /// one trip to the next in arrays. If there is a mask a, only the items for which it is true
+  /// enter.
   loop,
   /// Ends the loop a. If there is a mask b, the loop stops once that is false for every item.
   end,

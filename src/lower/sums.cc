@@ -177,10 +177,10 @@ void Sums::lower_product(const Step& step, bool is_half_read) {
     }
   };
   const auto multiply_all = [&] {
-  values_.for_blocks(c.rows(), height, unrolls, [&](Offset top, Index rows) {
-    values_.for_blocks(c.cols(), width, unrolls,
-                       [&](Offset left, Index cols) { multiply_block(top, rows, left, cols); });
-  });
+    values_.for_blocks(c.rows(), height, unrolls, [&](Offset top, Index rows) {
+      values_.for_blocks(c.cols(), width, unrolls,
+                         [&](Offset left, Index cols) { multiply_block(top, rows, left, cols); });
+    });
   };
   multiply_all();
   if (builder_.guards()) {

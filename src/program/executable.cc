@@ -131,7 +131,8 @@ std::string Executable::path(const Backend* backend, const std::string& architec
   const std::string by_calls = "call by call on slabs of the batch, since ";
   const auto flat = specialise(*graph_);
   gpu::Limits limits;
-  if (backend == nullptr || backend->run_any(gpu::LimitsTask{&limits}, {})) return path_on_gpu(*flat, architecture);
+  if (backend == nullptr || backend->run_any(gpu::LimitsTask{&limits}, {}))
+    return path_on_gpu(*flat, architecture);
   const std::vector<bool> none(flat->arguments.size() + flat->outputs.size());
   if (const auto runner = runner_for(*backend, none)) {
     return message("in tiles, on the ", backend->name(), " back end, ",

@@ -48,6 +48,7 @@ class Executable {
 /// the item makes that trip, which is absent if all do. An item that does not keeps its carries.
 /// For a replay, `axes` has those of the batch, then of each such argument and output. Then
 /// `folds_products` makes one call of a product and its sum with another term.
-std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {}, bool folds_products = true);
+std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes = {},
+                                        bool folds_products = true);
 
 }  // namespace lanewise

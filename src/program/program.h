@@ -70,7 +70,8 @@ class Program {
   static Program parse(std::string_view text);
   [[nodiscard]] std::string text(Index most_entries_shown = kMaxItemSize) const;
   /// How it runs on a back end, or with none on a GPU of that architecture, and then its text.
-  [[nodiscard]] std::string explain(const Backend* backend, const std::string& architecture = "sm_90") const;
+  [[nodiscard]] std::string explain(const Backend* backend,
+                                    const std::string& architecture = "sm_90") const;
 
   /// `blanks` is a mask of the inputs of a single call that will be passed as blanks.
   [[nodiscard]] Program derivative(Mode mode, unsigned blanks = 0) const;

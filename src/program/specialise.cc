@@ -141,7 +141,8 @@ Step with_product_folded(const Step& step, const std::vector<int>& readers) {
 
 }  // namespace
 
-std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes, bool folds_products) {
+std::shared_ptr<const Graph> specialise(const Graph& graph, std::span<const Axes> axes,
+                                        bool folds_products) {
   const auto axes_at = [&](int place) { return axes.empty() ? kAllAxes : axes[place]; };
   const auto flat = std::make_shared<Graph>(graph.real, axes_at(0));
   ValueMap copies(graph);

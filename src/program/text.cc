@@ -49,8 +49,9 @@ std::string Program::explain(const Backend* backend, const std::string& architec
   if (!function_) return text();
   const std::string whole = text();
   const std::string shown = text(kEntriesShown);
-  std::string words = message(name(), " runs ", function_->executable.path(backend, architecture), ".\n",
-                              whole.substr(0, whole.find('\n')), shown.substr(shown.find('\n')));
+  std::string words =
+      message(name(), " runs ", function_->executable.path(backend, architecture), ".\n",
+              whole.substr(0, whole.find('\n')), shown.substr(shown.find('\n')));
   for (std::size_t i = 0; i < function_->argument_names.size(); ++i) {
     words += message(i == 0 ? "The arguments are " : ", ", function_->argument_names[i]);
   }

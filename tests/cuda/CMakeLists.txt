@@ -21,7 +21,10 @@ add_executable(lanewise_module_tests module_test.cc)
 target_link_libraries(lanewise_module_tests PRIVATE lanewise GTest::gmock_main ${CMAKE_DL_LIBS})
 add_dependencies(lanewise_module_tests lanewise_cuda_module)
 
-foreach(target device_suites gpu_tests module_tests)
+add_executable(lanewise_compiler_tests compilers_test.cc)
+target_link_libraries(lanewise_compiler_tests PRIVATE lanewise lanewise_internal GTest::gmock_main)
+
+foreach(target device_suites gpu_tests module_tests compiler_tests)
   target_compile_options(lanewise_${target} PRIVATE -O0)
 endforeach()
 
@@ -130,6 +133,9 @@ add_module_test(cuda lanewise_cuda_module emulated)
 if(TARGET lanewise_hip)
   add_module_test(hip lanewise_hip emulated_amd)
 endif()
+
+add_test(NAME run_time_compilers COMMAND lanewise_compiler_tests --gtest_brief=1)
+set_tests_properties(run_time_compilers PROPERTIES LABELS emulated)
 
 add_test(NAME local_memory_is_refused
   COMMAND "${CMAKE_CUDA_COMPILER}" -arch=sm_90 -cubin ${LANEWISE_CUDA_STRICT_FLAGS}

@@ -7,6 +7,7 @@
 #include "core/call.h"
 #include "device_fixture.h"
 #include "emulation/emulation.h"
+#include "lanewise/lanewise.h"
 #include "support/problem.h"
 
 namespace lanewise::test {
@@ -31,6 +32,32 @@ TEST_F(HostSide, ASmallOperationIsOneLaunchWithNoTemporaryAndNoWait) {
     EXPECT_EQ(calls("cudaMallocAsync") + calls("cudaMemcpyAsync") + calls("cudaStreamSynchronize"),
               0);
   }
+}
+
+TEST_F(HostSide, AFusedFunctionIsOneLaunchEachWayAndOneMoreForSums) {
+  const Fused fused =
+      fuse({2, 1}, [](const Item& a, const Item& x) { return tanh(solve(a, x)) * det(a); });
+  constexpr Index kCount = 200'000;
+  const Array a = on_device(scaled_identities(std::vector<float>(kCount, 2), 2), {kCount, 2, 2});
+  const ConstView x = a.sliced(1, 0, 1).restrided({kCount, 2}, {4, 1});
+  const Array y(a.dtype(), {kCount, 2}, kGpu), gx(a.dtype(), y.shape(), kGpu),
+      ga(a.dtype(), a.shape(), kGpu);
+  const Array info(DType::int32, {kCount}, kGpu);
+  const auto expect_only = [](int launches, int temporaries, FunctionRef<void()> call) {
+    emulation::reset();
+    run_only_the_ends_of_grids();
+    const std::size_t before = emulation::log().bytes_in_use;
+    call();
+    EXPECT_EQ(calls("launch"), launches);
+    EXPECT_EQ(calls("cudaMallocAsync"), temporaries);
+    EXPECT_EQ(calls("cudaMemcpyAsync") + calls("cudaStreamSynchronize"), 0);
+    EXPECT_LT(emulation::log().peak_bytes, before + kCount);
+  };
+  expect_only(1, 0, [&] { fused.into({a, x}, {y}, {info}); });
+  expect_only(1, 0, [&] { fused.vjp({a, x}, {y}, {ga, gx}); });
+  expect_only(2, 1, [&] { fused.vjp({a.sliced(0, 0, 1), x}, {y}, {ga.sliced(0, 0, 1), gx}); });
+  expect_only(1, 0, [&] { fused.into({a, x}, {y}, {info}); });
+  EXPECT_EQ(calls("cuModuleLoadData"), 0);
 }
 
 struct UnportedTask {

@@ -29,7 +29,8 @@ std::vector<Given> operands_of_vjp(const Program& program, std::vector<Given> ar
 
 /// Each result's entries, and then the `info` unless it is a derivative.
 using Results = std::vector<std::vector<std::complex<double>>>;
-Results results_on(const Backend& backend, const Program& program, const std::vector<Given>& operands);
+Results results_on(const Backend& backend, const Program& program,
+                   const std::vector<Given>& operands);
 
 /// Entries may differ by so many eps of one more than their array's largest. NaN matches NaN.
 void expect_as_on_cpu(const Program& program, const std::vector<Given>& operands, double eps,

@@ -20,8 +20,9 @@ std::vector<fs::path> stored() {
 class StoredProgram : public DeviceTest, public testing::WithParamInterface<fs::path> {};
 
 TEST_P(StoredProgram, HasTheResultsAndGradientsOfTheCpu) {
-  const Program program = Program::parse((std::ostringstream() << std::ifstream(GetParam()).rdbuf()).str());
-  const auto& ports = program.function()->ports;
+  const Program program =
+      Program::parse((std::ostringstream() << std::ifstream(GetParam()).rdbuf()).str());
+  const auto& ports = program.function()->ports.arguments;
   std::vector<Given> arguments;
   for (int i = 0; i < program.argument_count(); ++i) {
     const Shape batch = i == 1 ? Shape{} : Shape{35};  // one is shared
@@ -30,6 +31,7 @@ TEST_P(StoredProgram, HasTheResultsAndGradientsOfTheCpu) {
     arguments.emplace_back(random_array(ports[i].dtype, shape, i));
   }
   expect_as_on_cpu(program, arguments, 1000);
+  if (GetParam().stem().string().starts_with("expression")) return;  // some have no derivative
   expect_as_on_cpu(program.derivative(Mode::vjp), operands_of_vjp(program, arguments), 1000);
 }
 

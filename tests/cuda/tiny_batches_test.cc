@@ -2,6 +2,7 @@
 // which a launch takes tens of milliseconds.
 #include <gmock/gmock.h>
 
+#include "backends/cuda/codegen/tasks.h"
 #include "core/stack.h"
 #include "device_fixture.h"
 #include "lanewise/fuse.h"
@@ -98,11 +99,35 @@ TEST_P(TinyBatches, OfClusters) {
   });
 }
 
+/// It has the function run as a generated kernel, and then call by call, as for large items.
+void with_either_path(FunctionRef<void(const Context&)> check) {
+  class WithoutKernels final : public Backend {
+   public:
+    [[nodiscard]] std::string_view name() const override { return "without kernels"; }
+    [[nodiscard]] DeviceKind device_kind() const override { return kGpu.kind; }
+    [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes, Device device,
+                                                 const Context& context) const override {
+      return standard_backend().allocate(bytes, device, context);
+    }
+    void download(const void* from, void* to, std::size_t bytes, Device device,
+                  const Context& context) const override {
+      standard_backend().download(from, to, bytes, device, context);
+    }
+    [[nodiscard]] bool run_any(const AnyTask& task, const Context& context) const override {
+      return task.as<gpu::LimitsTask>() == nullptr && standard_backend().run_any(task, context);
+    }
+  } const by_calls;
+  check({});
+  check({.backend = &by_calls});
+}
+
 TEST_P(TinyBatches, OfAFusedFunction) {
   const Fused fold = fuse({0}, [](const Item& x) { return where(real(x) > 2.0, x, -x); });
-  with_compute_type(GetParam(), [&]<class T>(T) {
-    const Array x = on_device(std::vector<T>{1, 3}, {2});
-    EXPECT_EQ(on_host<T>(fold({x}).front()), (std::vector<T>{-1, 3}));
+  with_either_path([&](const Context& context) {
+    with_compute_type(GetParam(), [&]<class T>(T) {
+      const Array x = on_device(std::vector<T>{1, 3}, {2});
+      EXPECT_EQ(on_host<T>(fold({x}, {}, context).front()), (std::vector<T>{-1, 3}));
+    });
   });
 }
 
@@ -111,23 +136,28 @@ TEST_P(TinyBatches, OfIntegersAndGathers) {
     const Item back = take(k, k) - k;
     return std::pair(scatter_add(take(x, k), back * back, {2}), back);
   });
-  with_compute_type(GetParam(), [&]<class T>(T) {
-    const std::vector<Array> found =
-        shuffle({on_device(std::vector<T>{1, 3, 4, 2}, {2, 2}),
-                 on_device(std::vector<std::int64_t>{1, 0, 1, 1}, {2, 2})});
-    EXPECT_EQ(on_host<T>(found[0]), (std::vector<T>{0, 4, 4, 0}));
-    EXPECT_EQ(on_host<std::int64_t>(found[1]), (std::vector<std::int64_t>{-1, 1, 0, 0}));
+  with_either_path([&](const Context& context) {
+    with_compute_type(GetParam(), [&]<class T>(T) {
+      const std::vector<Array> found =
+          shuffle({on_device(std::vector<T>{1, 3, 4, 2}, {2, 2}),
+                   on_device(std::vector<std::int64_t>{1, 0, 1, 1}, {2, 2})},
+                  {}, context);
+      EXPECT_EQ(on_host<T>(found[0]), (std::vector<T>{0, 4, 4, 0}));
+      EXPECT_EQ(on_host<std::int64_t>(found[1]), (std::vector<std::int64_t>{-1, 1, 0, 0}));
+    });
   });
 }
 
 TEST_P(TinyBatches, OfAFusedFunctionThatFails) {
   const Fused invert = fuse({2}, [](const Item& a) { return inv(a); });
-  with_compute_type(GetParam(), [&]<class T>(T) {
-    const Array a = on_device(std::vector<T>{2, 0}, {2, 1, 1});
-    const Array info(DType::int32, {2}, kGpu);
-    EXPECT_EQ(on_host<T>(invert({a}, {info}).front()).front(), T(0.5));
-    EXPECT_THAT(on_host<std::int32_t>(info), testing::ElementsAre(0, 1001));
-    EXPECT_THROW(std::ignore = invert({a}), LinAlgError);
+  with_either_path([&](const Context& context) {
+    with_compute_type(GetParam(), [&]<class T>(T) {
+      const Array a = on_device(std::vector<T>{2, 0}, {2, 1, 1});
+      const Array info(DType::int32, {2}, kGpu);
+      EXPECT_EQ(on_host<T>(invert({a}, {info}, context).front()).front(), T(0.5));
+      EXPECT_THAT(on_host<std::int32_t>(info), testing::ElementsAre(0, 1001));
+      EXPECT_THROW(std::ignore = invert({a}, {}, context), LinAlgError);
+    });
   });
 }
 

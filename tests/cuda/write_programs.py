@@ -10,28 +10,35 @@ import lanewise as lw
 from lanewise._adapters import numpy
 
 sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("python", "python/fused")]
+from expressions import function_of, listed
 from random_programs import random_program
+from test_expressions import EXPRESSIONS
 from test_random_control import random_map
 
 DTYPES = ["float64", "complex128", "float32", "float64", "complex64"]
 
 
 def programs(count):
+    """Each with its name, the shapes of its items, and their types."""
     for seed in range(count):
-        yield f"steps_{seed}", *random_program(seed, length=8), DTYPES[seed % 5]
+        function, shapes = random_program(seed, length=8)
+        yield f"steps_{seed}", function, [(shape, DTYPES[seed % 5]) for shape in shapes]
     for seed in range(count // 2):
         function = random_map(np.random.default_rng(seed), 1 + seed % 2)
-        yield f"control_{seed}", lambda x, y, f=function: f(x, y, True), [(3, 3)] * 2, "float64"
+        yield f"control_{seed}", lambda x, y, f=function: f(x, y, True), [((3, 3), float)] * 2
+    texts = [text for group in EXPRESSIONS.values() for text in listed(group)]
+    for k, text in enumerate(np.random.default_rng(0).permutation(texts)[: 2 * count]):
+        function, arguments, _ = function_of(text.partition(" means ")[0])
+        yield f"expression_{k}", function, [(x.shape[1:], x.dtype) for x in arguments]
 
 
-def main(folder, count=24):
+def main(folder, count=16):
     shutil.rmtree(folder, ignore_errors=True)
     Path(folder).mkdir(parents=True)
-    for name, function, shapes, dtype in programs(int(count)):
-        fused = lw.fuse(function, ndim=tuple(map(len, shapes)))
-        call, arrays = fused._bind(tuple(np.ones(shape, dtype) for shape in shapes), {})
-        text = numpy.trace_for(call, arrays).program.text
-        Path(folder, f"{name}.txt").write_text(text)
+    for name, function, items in programs(int(count)):
+        fused = lw.fuse(function, ndim=tuple(len(shape) for shape, _ in items))
+        call, arrays = fused._bind(tuple(np.ones(*item) for item in items), {})
+        Path(folder, f"{name}.txt").write_text(numpy.trace_for(call, arrays).program.text)
 
 
 if __name__ == "__main__":

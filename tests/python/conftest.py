@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import lanewise as lw
+
+os.environ.setdefault("LANEWISE_CACHE_DIR", "")  # tests leave no kernels in the user's cache
 
 settings.register_profile(
     "seeded",

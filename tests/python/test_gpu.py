@@ -161,7 +161,51 @@ def test_cupy_with_negative_strides_on_its_own_stream(cupy):
         assert lw.matmul(v, v).tolist() == [[22, 15], [10, 7]]
 
 
-def test_a_fused_function_replays_on_the_gpu(transfer):
+def newton(a, b):
+    def step(x):
+        return x - lw.solve(a + np.diag(3 * x**2), a @ x + x**3 - b)
+
+    return lw.while_loop(lambda x: np.linalg.norm(a @ x + x**3 - b) > 1e-12, step, b)
+
+
+def test_a_fused_loop_and_its_gradients_compile_export_and_replay_in_a_graph(torch):
+    fused = lw.fuse(newton, ndim=(2, 1))
+
+    class Roots(torch.nn.Module):
+        def forward(self, a, b):
+            return fused(a, b, return_info=True)[0]
+
+    def step(module, a, b):
+        x = module(a, b)
+        return x, *torch.autograd.grad(x.sum(), (a, b))
+
+    given = [torch.eye(3).double() + 0.1, torch.linspace(-2, 2, 300).double().reshape(100, 3)]
+    expected = step(Roots(), *(x.requires_grad_() for x in given))
+    on_gpu = tuple(x.detach().cuda().requires_grad_() for x in given)
+    for module in (
+        torch.compile(Roots(), fullgraph=True),
+        torch.export.export(Roots(), on_gpu).module(),
+    ):
+        torch.testing.assert_close(step(module, *on_gpu), expected, check_device=False)
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    leaves = [x.detach().requires_grad_() for x in on_gpu]
+    with torch.cuda.graph(graph, stream=side):
+        found = step(Roots(), *leaves)
+    graph.replay()
+    torch.testing.assert_close(found, expected, check_device=False)
+
+
+def test_a_fused_loop_and_its_gradients_under_jit(jax):
+    fused = lw.fuse(newton, ndim=(2, 1))
+    slopes = jax.jit(jax.grad(lambda a, b: fused(a, b).sum(), (0, 1)))
+    given = np.eye(3) + 0.1, np.linspace(-2, 2, 300).reshape(100, 3)
+    found = slopes(*given)
+    with jax.default_device(jax.devices("cpu")[0]):
+        assert_all_close([*map(np.asarray, found)], [*map(np.asarray, slopes(*given))], 1e-10)
+
+
+def test_a_fused_function_runs_on_the_gpu(transfer):
     upload, download = transfer
     shift = np.arange(300.0).reshape(3, 100)
     fused = lw.fuse(lambda a, x: np.sin(lw.solve(a, x[::-1])) @ shift, ndim=(2, 1))

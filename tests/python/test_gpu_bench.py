@@ -1,8 +1,10 @@
 """The parts of the GPU benchmark that run without one: its cases, its check and its summary."""
 
+import numpy as np
 import pytest
 import torch
 
+from bench.gpu import fused
 from bench.gpu.cases import CASES, residual
 from bench.gpu.report import by_size, over_fastest, standings
 
@@ -16,6 +18,17 @@ def test_the_check_passes_right_results_and_no_others(name):
         first, *rest = call(*operands)
         assert residual(case, operands, (first, *rest)) < 30
         assert residual(case, operands, (first * 1.1, *rest)) > 3000
+
+
+def test_fused_functions_are_checked_and_judged():
+    plan = [("fused_splat", "forward"), ("fused_splat", "backward"), ("loop_track", "forward")]
+    rows = [fused.measure(name, "float32", mode, 1e9, 4000) for name, mode in plan]
+    assert [mean for *_, mean in fused.standings(rows)] == pytest.approx(
+        [x["speed-up"] for x in rows]
+    )
+    for wrong in 1.01, np.nan:
+        with pytest.raises(ArithmeticError):
+            fused.check("it", [np.full((3, 2), wrong)], [np.ones((3, 2))])
 
 
 CELLS = [

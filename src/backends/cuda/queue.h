@@ -42,11 +42,12 @@ class OnDevice {
 /// Null if there is no driver. CUDA only.
 void* driver_entry_point(const char* name);
 
-/// Calls the driver, without linking to it, and returns its status. Where there is none, the outputs
-/// keep their values.
+/// Calls the driver, without linking to it, and returns its status. Where there is none, the
+/// outputs keep their values.
 template <class... Arguments>
 auto driver_function(const char* name) {
-  return [function = reinterpret_cast<int (*)(Arguments...)>(driver_entry_point(name))](Arguments... arguments) {
+  return [function = reinterpret_cast<int (*)(Arguments...)>(driver_entry_point(name))](
+             Arguments... arguments) {
     constexpr int kNotInitialised = 3;
     return function != nullptr ? function(arguments...) : kNotInitialised;
   };

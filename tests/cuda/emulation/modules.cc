@@ -37,22 +37,25 @@ int get_function(const Loaded** function, const Loaded* module, const char* name
   return (*function)->kernel != nullptr ? 0 : cudaErrorSymbolNotFound;
 }
 
-int launch_kernel(const Loaded* function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
-                  unsigned threads_z, unsigned shared_bytes, cudaStream_t stream, void** parameters, void** /*extra*/) {
+int launch_kernel(const Loaded* function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                  unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                  cudaStream_t stream, void** parameters, void** /*extra*/) {
   constexpr int kMostBytes = 4096;
   const int bytes = *static_cast<const int*>(dlsym(function->library, "parameter_bytes"));
   if (function->context != current_context()) return cudaErrorInvalidResourceHandle;
   if (bytes > kMostBytes) return cudaErrorInvalidValue;
   const auto* const first = static_cast<const Index*>(parameters[0]);
-  const auto start = reinterpret_cast<void (*)(void*, const void*)>(dlsym(function->library, "start"));
+  const auto start =
+      reinterpret_cast<void (*)(void*, const void*)>(dlsym(function->library, "start"));
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(x, y, z);
   config.blockDim = dim3(threads, threads_y, threads_z);
   config.dynamicSmemBytes = shared_bytes;
   config.stream = stream;
-  return launch(config, function, "", [start, function, words = std::vector(first, first + bytes / sizeof(Index))] {
-    start(function->kernel, words.data());
-  });
+  return launch(config, function, "",
+                [start, function, words = std::vector(first, first + bytes / sizeof(Index))] {
+                  start(function->kernel, words.data());
+                });
 }
 
 }  // namespace

@@ -33,8 +33,9 @@ nvrtcResult give(const std::string& text, std::size_t* size, char* to) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 nvrtcResult nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, NVRTC_SUCCESS; }
 
-nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* /*name*/, int /*count*/,
-                               const char* const* /*headers*/, const char* const* /*names*/) {
+nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* /*name*/,
+                               int /*count*/, const char* const* /*headers*/,
+                               const char* const* /*names*/) {
   *program = new _nvrtcProgram{source};  // NOLINT(*-owning-memory)
   return NVRTC_SUCCESS;
 }
@@ -44,19 +45,29 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/, const char* const* /*options*/) {
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/,
+                                const char* const* /*options*/) {
   std::string folder = std::filesystem::temp_directory_path() / "lanewise-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   std::ofstream(folder + "/kernel.cc") << program->source << kForTheDriver;
-  const std::string command = "cd '" + folder + "' && " LANEWISE_COMPILE " kernel.cc -o kernel.so 2> log";
+  const std::string command =
+      "cd '" + folder + "' && " LANEWISE_COMPILE " kernel.cc -o kernel.so 2> log";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   program->log = (std::ostringstream() << std::ifstream(folder + "/log").rdbuf()).str();
   program->library = folder + "/kernel.so";
   return status == 0 ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
 
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, std::size_t* size) { return give(program->log, size, nullptr); }
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char* log) { return give(program->log, nullptr, log); }
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, std::size_t* size) { return give(program->library, size, nullptr); }
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* code) { return give(program->library, nullptr, code); }
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, std::size_t* size) {
+  return give(program->log, size, nullptr);
+}
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char* log) {
+  return give(program->log, nullptr, log);
+}
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, std::size_t* size) {
+  return give(program->library, size, nullptr);
+}
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* code) {
+  return give(program->library, nullptr, code);
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

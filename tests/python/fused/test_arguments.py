@@ -256,7 +256,7 @@ def test_one_within_another_can_recover_from_its_failure():
         (lambda: advance((X, A), {"gain": 1}), ValueError, r"options has the entries \['gain'\]"),
         (lambda: advance(State(X, 1), {"gain": 1, "count": 1}), ValueError, "state.p must have"),
         (lambda: lw.fuse(lambda x: x, ndim=1).explain(), ValueError, "has not been called yet"),
-        (lambda: shifted.explain(X, target="tpu"), ValueError, "must be 'cpu' or 'cuda'"),
+        (lambda: shifted.explain(X, target="tpu"), ValueError, "must be 'cpu', 'cuda' or"),
     ],
 )
 def test_a_bad_call_is_refused(attempt, error, text):

@@ -193,5 +193,5 @@ def test_explain_prints_how_it_runs_and_then_the_steps(capsys):
     )
     assert "float64[3,1], %4: int32[] = solve(%2, %1.T)" in singular
     assert explained() == singular
-    assert "no single kernel" in explained(A, X[:, :3], target="cuda").splitlines()[0]
+    assert "as one generated kernel" in explained(A, X[:, :3], target="cuda").splitlines()[0]
     assert "on large matrices" in explained(np.eye(30), np.ones(30)).splitlines()[0]

@@ -1,5 +1,5 @@
-// A file holds the digest of its value, its whole key, and the value. So neither damage nor two keys
-// with one digest can give a wrong kernel.
+// A file holds the digest of its value, its whole key, and the value. So neither damage nor two
+// keys with one digest can give a wrong kernel.
 #include "backends/cuda/codegen/cache.h"
 
 #include <algorithm>
@@ -30,7 +30,9 @@ fs::path DiskCache::default_folder() {
   return home != nullptr && *home != '\0' ? fs::path(home) / ".cache" / "lanewise" : fs::path();
 }
 
-fs::path DiskCache::file_of(std::string_view key) const { return folder_ / message(digest_of(key), kExtension); }
+fs::path DiskCache::file_of(std::string_view key) const {
+  return folder_ / message(digest_of(key), kExtension);
+}
 
 std::optional<std::string> DiskCache::find(std::string_view key) const {
   std::error_code error;
@@ -65,10 +67,12 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
 void DiskCache::prune() const {
   std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> files;
   std::error_code error;
-  for (fs::directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
+  for (fs::directory_iterator entry(folder_, error), end; !error && entry != end;
+       entry.increment(error)) {
     std::error_code gone;  // another process may be pruning too
     const std::uintmax_t size = entry->file_size(gone);
-    if (!gone && entry->path().extension() == kExtension) files.emplace_back(entry->last_write_time(gone), size, entry->path());
+    if (!gone && entry->path().extension() == kExtension)
+      files.emplace_back(entry->last_write_time(gone), size, entry->path());
   }
   std::ranges::sort(files, std::greater());
   std::uintmax_t total = 0;

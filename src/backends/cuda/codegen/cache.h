@@ -10,7 +10,8 @@ namespace lanewise::gpu {
 class DiskCache {
  public:
   /// An empty folder stands for no cache.
-  explicit DiskCache(std::filesystem::path folder = default_folder(), std::uintmax_t most_bytes = 256 << 20)
+  explicit DiskCache(std::filesystem::path folder = default_folder(),
+                     std::uintmax_t most_bytes = 256 << 20)
       : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
   /// LANEWISE_CACHE_DIR, or else lanewise in XDG_CACHE_HOME or in ~/.cache.

@@ -16,8 +16,10 @@ namespace fs = std::filesystem;
 std::vector<std::string> files_in(const fs::path& folder, std::string_view start) {
   std::vector<std::string> found;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().string().starts_with(start)) found.push_back(entry->path().string());
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().string().starts_with(start))
+      found.push_back(entry->path().string());
   }
   std::ranges::sort(found);
   return found;
@@ -34,7 +36,8 @@ std::vector<std::string> candidates(bool is_nvidia) {
     if (file.starts_with(name)) paths.push_back(loaded.string());
     if (!file.starts_with(is_nvidia ? "libcudart.so" : "libamdhip64.so")) continue;
     // CUDA 12's wheels have a folder each, and before ROCm 5.5 the runtime holds the compiler.
-    folders.insert(folders.end(), {loaded.parent_path(), loaded.parent_path() / "../../cuda_nvrtc/lib"});
+    folders.insert(folders.end(),
+                   {loaded.parent_path(), loaded.parent_path() / "../../cuda_nvrtc/lib"});
     if (!is_nvidia) last.push_back(loaded.string());
   }
   for (const char* const variable : {"CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "CONDA_PREFIX"}) {
@@ -42,7 +45,8 @@ std::vector<std::string> candidates(bool is_nvidia) {
       folders.insert(folders.end(), {fs::path(root) / "lib64", fs::path(root) / "lib"});
   }
   folders.emplace_back(is_nvidia ? "/usr/local/cuda/lib64" : "/opt/rocm/lib");
-  for (const fs::path& folder : folders) std::ranges::copy(files_in(folder, name), std::back_inserter(paths));
+  for (const fs::path& folder : folders)
+    std::ranges::copy(files_in(folder, name), std::back_inserter(paths));
   paths.insert(paths.end(), {name, name + ".13", name + ".12"});
   paths.insert(paths.end(), last.begin(), last.end());
   return paths;
@@ -66,11 +70,13 @@ Resources resources_in(const std::string& log) {
 template <class... Arguments>
 bool Compiler::call(const char* name, Arguments... arguments) const {
   int (*function)(Arguments...) = nullptr;
-  return library_ && library_->find(message(is_nvidia_ ? "nvrtc" : "hiprtc", name).c_str(), function) &&
+  return library_ &&
+         library_->find(message(is_nvidia_ ? "nvrtc" : "hiprtc", name).c_str(), function) &&
          function(arguments...) == 0;
 }
 
-Compiler::Compiler(DeviceKind kind, const std::vector<std::string>& paths) : is_nvidia_(kind == DeviceKind::cuda) {
+Compiler::Compiler(DeviceKind kind, const std::vector<std::string>& paths)
+    : is_nvidia_(kind == DeviceKind::cuda) {
   constexpr int kFirstWithCxx20 = 12;
   for (const std::string& path : paths) {
     library_ = os::Library::load(path);
@@ -78,7 +84,8 @@ Compiler::Compiler(DeviceKind kind, const std::vector<std::string>& paths) : is_
     int minor = 0;
     if (!call("Version", &major, &minor) || (is_nvidia_ && major < kFirstWithCxx20)) continue;
     // NVRTC loads this by name, and older wheels do not tell it where.
-    for (const std::string& file : files_in(fs::path(path).parent_path(), message("libnvrtc-builtins.so.", major, ".", minor)))
+    for (const std::string& file : files_in(fs::path(path).parent_path(),
+                                            message("libnvrtc-builtins.so.", major, ".", minor)))
       os::Library::load(file);
     std::error_code error;
     identity_ = message(path, " ", major, ".", minor, " ", fs::file_size(path, error));
@@ -86,22 +93,30 @@ Compiler::Compiler(DeviceKind kind, const std::vector<std::string>& paths) : is_
   }
   throw BackendError(message(
       "lanewise: a fused function needs ",
-      is_nvidia_ ? "NVRTC 12 or newer on this GPU. Install the CUDA toolkit, or your framework's CUDA "
-                   "wheels, which bring nvidia-cuda-nvrtc"
-                 : "hipRTC on this GPU. Install ROCm's hip-runtime-amd",
-      "; or set LANEWISE_RTC to the library's path. Tried ", paths.size(), " places, from ", paths.at(0), " on"));
+      is_nvidia_
+          ? "NVRTC 12 or newer on this GPU. Install the CUDA toolkit, or your framework's CUDA "
+            "wheels, which bring nvidia-cuda-nvrtc"
+          : "hipRTC on this GPU. Install ROCm's hip-runtime-amd",
+      "; or set LANEWISE_RTC to the library's path. Tried ", paths.size(), " places, from ",
+      paths.at(0), " on"));
 }
 
 const Compiler& Compiler::of(DeviceKind kind) {
   static auto* const known = new Memo<DeviceKind, const Compiler>;  // threads may outlive statics
-  return *known->get(kind, [&] { return std::make_shared<Compiler>(kind, candidates(kind == DeviceKind::cuda)); });
+  return *known->get(
+      kind, [&] { return std::make_shared<Compiler>(kind, candidates(kind == DeviceKind::cuda)); });
 }
 
-// Only the fused multiply-adds that the source spells out, and subnormal numbers kept, as on the CPU.
+// Only the fused multiply-adds that the source spells out, and subnormal numbers kept, as on the
+// CPU.
 std::vector<std::string> Compiler::options_for(const std::string& architecture) const {
   if (!is_nvidia_) {
-    return {"--gpu-architecture=" + architecture, "-std=c++20", "-O3", "-ffp-contract=off",
-            "-fno-gpu-flush-denormals-to-zero", "-fhip-fp32-correctly-rounded-divide-sqrt"};
+    return {"--gpu-architecture=" + architecture,
+            "-std=c++20",
+            "-O3",
+            "-ffp-contract=off",
+            "-fno-gpu-flush-denormals-to-zero",
+            "-fhip-fp32-correctly-rounded-divide-sqrt"};
   }
   int count = 0;
   call("GetNumSupportedArchs", &count);
@@ -110,8 +125,10 @@ std::vector<std::string> Compiler::options_for(const std::string& architecture) 
   const int wanted = std::stoi(architecture.substr(architecture.find('_') + 1));
   const auto newer = std::ranges::upper_bound(known, wanted);
   const bool is_unknown = newer != known.begin() && newer[-1] != wanted;
-  return {is_unknown ? message("--gpu-architecture=compute_", newer[-1]) : "--gpu-architecture=" + architecture,
-          "--std=c++20", "--fmad=false", "--device-as-default-execution-space", "--ptxas-options=-v"};
+  return {is_unknown ? message("--gpu-architecture=compute_", newer[-1])
+                     : "--gpu-architecture=" + architecture,
+          "--std=c++20", "--fmad=false", "--device-as-default-execution-space",
+          "--ptxas-options=-v"};
 }
 
 Binary Compiler::run(const std::string& source, const std::vector<std::string>& options) const {
@@ -130,16 +147,22 @@ Binary Compiler::run(const std::string& source, const std::vector<std::string>& 
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
-  const bool is_compiled = is_made && call("CompileProgram", program, static_cast<int>(words.size()), words.data());
+  const bool is_compiled =
+      is_made && call("CompileProgram", program, static_cast<int>(words.size()), words.data());
   Binary binary{"", is_made ? fetch("ProgramLog") : ""};
   std::erase(binary.log, '\0');
-  if (is_compiled) binary.code = fetch(!is_nvidia_ ? "Code" : options[0].find("compute_") != std::string::npos ? "PTX" : "CUBIN");
+  if (is_compiled)
+    binary.code = fetch(!is_nvidia_                                        ? "Code"
+                        : options[0].find("compute_") != std::string::npos ? "PTX"
+                                                                           : "CUBIN");
   if (binary.code.empty())
-    throw BackendError(message("lanewise: ", identity_, " could not compile a kernel, with ", options[0], ":\n", binary.log));
+    throw BackendError(message("lanewise: ", identity_, " could not compile a kernel, with ",
+                               options[0], ":\n", binary.log));
   return binary;
 }
 
-Binary Compiler::compile(const std::string& source, const std::string& architecture, const DiskCache& cache) const {
+Binary Compiler::compile(const std::string& source, const std::string& architecture,
+                         const DiskCache& cache) const {
   const std::vector<std::string> options = options_for(architecture);
   std::string key = identity_;
   for (const std::string& option : options) key += " " + option;

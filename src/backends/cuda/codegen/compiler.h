@@ -39,7 +39,8 @@ class Compiler {
   template <class... Arguments>
   bool call(const char* name, Arguments... arguments) const;
   [[nodiscard]] std::vector<std::string> options_for(const std::string& architecture) const;
-  [[nodiscard]] Binary run(const std::string& source, const std::vector<std::string>& options) const;
+  [[nodiscard]] Binary run(const std::string& source,
+                           const std::vector<std::string>& options) const;
 
   bool is_nvidia_;
   std::optional<os::Library> library_;

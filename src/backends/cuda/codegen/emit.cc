@@ -32,14 +32,17 @@ class Emitter {
     }
     write_items_kernel();
     if (sums_ > 0) write_sums_kernel();
-    source.text = message(header(), "namespace lanewise::gpu {\n", declarations_.tables, code_.text(), "}\n");
+    source.text =
+        message(header(), "namespace lanewise::gpu {\n", declarations_.tables, code_.text(), "}\n");
     source.shared_bytes = static_cast<int>(kGeneratedBlock * tile_row_ * size_of(program_.real));
     source.workspace_words = declarations_.workspace_words;
     source.sums = sums_;
   }
 
  private:
-  [[nodiscard]] Index size_of_operand(int i) const { return program_.arrays[lowered_.operands[i]].size; }
+  [[nodiscard]] Index size_of_operand(int i) const {
+    return program_.arrays[lowered_.operands[i]].size;
+  }
   [[nodiscard]] bool is_summed(int i) const {
     return i >= arguments_ && form_.operands[i].spacing == Spacing::same;
   }
@@ -57,37 +60,43 @@ class Emitter {
     own.line("using SignedBits = ", integer, ";");
     own.line("enum class Order { by_rows, by_columns, strided };");
     own.line("enum class Spacing { dense, same, strided };");
-    own.line("constexpr int kWarp = ", form_.warp, ", kBlock = ", kGeneratedBlock, ", kTileRow = ", tile_row_,
-             ", kMostInRegisters = ", kMostInRegisters, ";");
-    own.line("constexpr int kRank = ", form_.rank, ", kOperands = ", form_.operands.size(), ", kSums = ", sums_,
-             ", kWorkspaceWords = ", declarations_.workspace_words, ";");
-    own.line("constexpr bool kGoesRound = ", form_.goes_round || sums_ > 0 || declarations_.workspace_words > 0 ? "true;" : "false;");
+    own.line("constexpr int kWarp = ", form_.warp, ", kBlock = ", kGeneratedBlock,
+             ", kTileRow = ", tile_row_, ", kMostInRegisters = ", kMostInRegisters, ";");
+    own.line("constexpr int kRank = ", form_.rank, ", kOperands = ", form_.operands.size(),
+             ", kSums = ", sums_, ", kWorkspaceWords = ", declarations_.workspace_words, ";");
+    own.line(
+        "constexpr bool kGoesRound = ",
+        form_.goes_round || sums_ > 0 || declarations_.workspace_words > 0 ? "true;" : "false;");
     own.close();
     return own.text() + kRuntimeText;
   }
 
   void open_kernel(std::string_view name) {
     // Asking for one resident block keeps the compiler from spilling to make room for more.
-    code_.open(R"(extern "C" __global__ void __launch_bounds__(kBlock, 1) )", name, "(const Parameters p) ");
+    code_.open(R"(extern "C" __global__ void __launch_bounds__(kBlock, 1) )", name,
+               "(const Parameters p) ");
     code_.line("Warp warp;");
   }
 
   void declare_stack(int i, const ValueType& type) {
     const auto [dtype, order, spacing, is_conjugated] = form_.operands[i];
     const Index word = size_of(program_.real);
-    const char* const part = is_half(type.dtype)   ? "unsigned short"
+    const char* const part = is_half(type.dtype)     ? "unsigned short"
                              : size_of(dtype) < word ? type_name(dtype)
                                                      : "real";
-    code_.line("const Stack<", part, ", ", std::max<Index>(size_of(dtype) / word, 1), ", ", type.shape.rows(), ", ",
-               type.shape.cols(), ", Order(", static_cast<int>(order), "), Spacing(", static_cast<int>(spacing), "), ",
-               is_conjugated ? "true" : "false", "> x", i, "(p, p.operands[", i, "], warp);");
+    code_.line("const Stack<", part, ", ", std::max<Index>(size_of(dtype) / word, 1), ", ",
+               type.shape.rows(), ", ", type.shape.cols(), ", Order(", static_cast<int>(order),
+               "), Spacing(", static_cast<int>(spacing), "), ", is_conjugated ? "true" : "false",
+               "> x", i, "(p, p.operands[", i, "], warp);");
   }
 
   void declare_stack(int i) {
-    declare_stack(i, (i < arguments_ ? graph_.arguments[i] : graph_.outputs[i - arguments_]).type());
+    declare_stack(i,
+                  (i < arguments_ ? graph_.arguments[i] : graph_.outputs[i - arguments_]).type());
   }
 
-  /// The first and the last statement that touch an array, each as the instruction that it starts at.
+  /// The first and the last statement that touch an array, each as the instruction that it starts
+  /// at.
   struct Uses {
     Id first = -1, last_write = -1;
   };
@@ -123,7 +132,8 @@ class Emitter {
     for (int i = 0; i < operands_; ++i) {
       declare_stack(i);
       // What items share is read where it is needed, from the cache, so it takes no registers.
-      if (i < arguments_ && (in_memory[lowered_.operands[i]] || form_.operands[i].spacing == Spacing::same))
+      if (i < arguments_ &&
+          (in_memory[lowered_.operands[i]] || form_.operands[i].spacing == Spacing::same))
         given[lowered_.operands[i]] = {message("x", i)};
     }
     Statements statements(code_, declarations_, lowered_, given);
@@ -153,7 +163,8 @@ class Emitter {
 
   void write_move(int i, const Storage& words) {
     if (i < arguments_) return code_.line("x", i, ".load(", words.name, ");");
-    code_.line("x", i, is_summed(i) ? message(".add(p.partial_sums + ", first_sums_[i], ", ") : ".store(",
+    code_.line("x", i,
+               is_summed(i) ? message(".add(p.partial_sums + ", first_sums_[i], ", ") : ".store(",
                "[&](int k) -> real { return ", words["k"], "; });");
   }
 
@@ -181,7 +192,8 @@ class Emitter {
     for (int i = operands_ - 1; i >= 0; --i) {
       if (!is_summed(i)) continue;
       declare_stack(i);
-      code_.line("if (warp.number >= ", first_sums_[i], ") return x", i, ".set(int(warp.number) - ", first_sums_[i], ", total);");
+      code_.line("if (warp.number >= ", first_sums_[i], ") return x", i, ".set(int(warp.number) - ",
+                 first_sums_[i], ", total);");
     }
     code_.close();
   }

@@ -27,8 +27,8 @@ std::string digits_of(Number x, Format... format) {
 std::string real_text(const Program& program, Id x) {
   const auto is_sign = [&](Id y) {
     const Instruction& bits = program.instructions[y];
-    return bits.opcode == constant &&
-           static_cast<std::uint64_t>(bits.immediate) == std::uint64_t{1} << (8 * size_of(program.real) - 1);
+    return bits.opcode == constant && static_cast<std::uint64_t>(bits.immediate) ==
+                                          std::uint64_t{1} << (8 * size_of(program.real) - 1);
   };
   const Instruction& made = program.instructions[x];
   const auto [a, b, none] = made.operands;
@@ -46,7 +46,7 @@ std::string pattern_of(const Instruction& x) {
 #undef LANEWISE_NAME
   const auto type = [&] { return type_name(static_cast<DType>(x.immediate)); };
   switch (x.opcode) {
-    // clang-format off
+      // clang-format off
     case add:          return "$A + $B";
     case subtract:     return "$A - $B";
     case multiply:     return "$A * $B";
@@ -86,7 +86,8 @@ std::string pattern_of(const Instruction& x) {
     case offset:       return x.operands[0] == kNone ? "$k * $b" : "$a + $k * $b";
     // clang-format on
     case function:
-      return message("entry_value(F::", kFunctions.at(x.immediate), x.operands[1] == kNone ? ", $a)" : ", $a, $b)");
+      return message("entry_value(F::", kFunctions.at(x.immediate),
+                     x.operands[1] == kNone ? ", $a)" : ", $a, $b)");
     default: throw std::logic_error("lanewise: a GPU has no such instruction");
   }
 }
@@ -107,12 +108,14 @@ const char* type_name(DType dtype) {
 
 std::string constant_text(DType real, std::int64_t bits) {
   const auto spelled = [&](auto x, const char* suffix) {
-    if (!std::isnormal(x) && bits != 0) return message("real_of(0x", digits_of(static_cast<std::uint64_t>(bits), 16), ")");
+    if (!std::isnormal(x) && bits != 0)
+      return message("real_of(0x", digits_of(static_cast<std::uint64_t>(bits), 16), ")");
     const std::string digits = digits_of(x, std::chars_format::scientific) + suffix;
     return x < 0 ? message("(", digits, ")") : digits;
   };
-  return real == DType::float64 ? spelled(std::bit_cast<double>(bits), "")
-                                : spelled(std::bit_cast<float>(static_cast<std::uint32_t>(bits)), "f");
+  return real == DType::float64
+             ? spelled(std::bit_cast<double>(bits), "")
+             : spelled(std::bit_cast<float>(static_cast<std::uint32_t>(bits)), "f");
 }
 
 std::string value_text(const Program& program, Id x) {

@@ -90,10 +90,14 @@ LANEWISE_DEVICE Window<At> window(At at) {
   return {at};
 }
 
-LANEWISE_DEVICE int at_most(int most, Index count) { return count < 0 ? 0 : count < most ? static_cast<int>(count) : most; }
+LANEWISE_DEVICE int at_most(int most, Index count) {
+  return count < 0 ? 0 : count < most ? static_cast<int>(count) : most;
+}
 
-/// The calling thread's matrix of an operand. An element is `kParts` of `Part`, each of them a word.
-template <class Part, int kParts, int kRows, int kCols, Order kOrder, Spacing kSpacing, bool kConjugates>
+/// The calling thread's matrix of an operand. An element is `kParts` of `Part`, each of them a
+/// word.
+template <class Part, int kParts, int kRows, int kCols, Order kOrder, Spacing kSpacing,
+          bool kConjugates>
 class Stack {
  public:
   static constexpr int kSize = kRows * kCols * kParts;
@@ -111,7 +115,9 @@ class Stack {
     own_ += rest * x.batch_strides[0] * kParts;
   }
 
-  LANEWISE_DEVICE real operator[](int word) const { return seen(word, word_of(own_[place_of(word)])); }
+  LANEWISE_DEVICE real operator[](int word) const {
+    return seen(word, word_of(own_[place_of(word)]));
+  }
   LANEWISE_DEVICE void set(int word, real x) const { own_[place_of(word)] = part_of<Part>(x); }
 
   // The whole warp calls these three together. `words(k)` gives word k.
@@ -168,14 +174,18 @@ class Stack {
   }
 
  private:
-  static constexpr bool kIsStaged = kSpacing == Spacing::dense && kOrder != Order::strided && kSize > 1;
+  static constexpr bool kIsStaged =
+      kSpacing == Spacing::dense && kOrder != Order::strided && kSize > 1;
 
-  static LANEWISE_DEVICE real seen(int word, real x) { return kConjugates && word % 2 == 1 ? -x : x; }
+  static LANEWISE_DEVICE real seen(int word, real x) {
+    return kConjugates && word % 2 == 1 ? -x : x;
+  }
 
   LANEWISE_DEVICE Index place_of(int word) const {
     if (kOrder == Order::by_rows) return word;
     const int i = word / kParts / kCols, j = word / kParts % kCols;
-    const Index element = kOrder == Order::by_columns ? j * kRows + i : i * x_.row_stride + j * x_.col_stride;
+    const Index element =
+        kOrder == Order::by_columns ? j * kRows + i : i * x_.row_stride + j * x_.col_stride;
     return element * kParts + word % kParts;
   }
 
@@ -190,8 +200,10 @@ class Stack {
     constexpr int kChunk = kSize <= kTileRow ? kSize : 32;
     constexpr int kUnrolled = kSize <= kMostInRegisters ? kSize / kChunk : 1;
 #pragma unroll kUnrolled
-    for (int first = 0; first + kChunk <= kSize; first += kChunk) visit.template operator()<kChunk>(first);
-    if constexpr (kSize % kChunk != 0) visit.template operator()<kSize % kChunk>(kSize / kChunk * kChunk);
+    for (int first = 0; first + kChunk <= kSize; first += kChunk)
+      visit.template operator()<kChunk>(first);
+    if constexpr (kSize % kChunk != 0)
+      visit.template operator()<kSize % kChunk>(kSize / kChunk * kChunk);
   }
 
   template <int kChunk>
@@ -211,11 +223,19 @@ class Stack {
   template <int kChunk, class Move>
   LANEWISE_DEVICE void for_own_share(int first, Move move) const {
     Part* const all = static_cast<Part*>(x_.data) + warp_.first * kSize + first + warp_.lane;
-    const int left = warp_.count * kChunk - warp_.lane;
+    const auto move_from = [&](unsigned k) {
+      // In two parts, since k % kChunk has few values, and so the compiler needs few quotients.
+      const int whole = k / kChunk, more = (k % kChunk + warp_.lane) / kChunk;
+      Part* const in_memory = all + Index{more} * (kSize - kChunk);
+      real* const in_tile = warp_.tile + warp_.lane + more * (1 - kChunk % 2);
+      move(in_memory[k + Index{whole} * (kSize - kChunk)], in_tile[k + whole * (1 - kChunk % 2)]);
+    };
+    if (warp_.count == kWarp) {
 #pragma unroll
-    for (int k = 0; k < kChunk * kWarp; k += kWarp) {
-      const int item = static_cast<int>(static_cast<unsigned>(k + warp_.lane) / kChunk);
-      if (k < left) move(all[k + Index{item} * (kSize - kChunk)], warp_.tile[k + warp_.lane + item * (1 - kChunk % 2)]);
+      for (int k = 0; k < kChunk * kWarp; k += kWarp) move_from(k);
+    } else {
+#pragma unroll 4
+      for (int k = 0; k + warp_.lane < kChunk * warp_.count; k += kWarp) move_from(k);
     }
   }
 
@@ -228,7 +248,8 @@ class Stack {
 LANEWISE_DEVICE real total_of(const Parameters& p, const Warp& warp) {
   double total = 0;
 #pragma unroll 8
-  for (Index k = warp.lane; k < p.warps; k += kWarp) total += p.partial_sums[k * kSums + warp.number];
+  for (Index k = warp.lane; k < p.warps; k += kWarp)
+    total += p.partial_sums[k * kSums + warp.number];
   double* const totals = reinterpret_cast<double*>(warp.tile);
   totals[warp.lane] = total;
   sync_warp();

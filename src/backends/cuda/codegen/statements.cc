@@ -57,12 +57,14 @@ Statements::Statements(Code& code, Declarations& shared, const Lowered& lowered,
 }
 
 /// `places` has the workspace's word for each place of the program, which arrays may share.
-Storage Statements::declare(const ssa::Array& array, bool is_in_memory, std::map<Index, Index>& places) {
+Storage Statements::declare(const ssa::Array& array, bool is_in_memory,
+                            std::map<Index, Index>& places) {
   if (array.place < 0 || array.size == 0) return {};
   const std::string name = message("a", shared_.arrays++);
   if (array.role == Role::constants && is_in_memory) {
     shared_.tables += message("__device__ const Bits ", name, "_bits[] = {");
-    for (const std::int64_t bits : array.bits) shared_.tables += message(static_cast<std::uint64_t>(bits), "U,");
+    for (const std::int64_t bits : array.bits)
+      shared_.tables += message(static_cast<std::uint64_t>(bits), "U,");
     shared_.tables += "};\n";
     code_.line("const Table ", name, "{", name, "_bits};");
   } else if (is_in_memory) {
@@ -79,7 +81,8 @@ Storage Statements::declare(const ssa::Array& array, bool is_in_memory, std::map
 
 std::string Statements::accessed(const Instruction& x) const {
   const Id offset = x.operands[0];
-  return storage_[x.array][offset == kNone ? message(x.immediate) : message(x.immediate, " + v", offset)];
+  return storage_[x.array]
+                 [offset == kNone ? message(x.immediate) : message(x.immediate, " + v", offset)];
 }
 
 void Statements::write(Id first, Id end) {
@@ -101,7 +104,8 @@ void Statements::write(Id i) {
       if (b != kNone) code_.line("if (!v", b, ") break;");
       return code_.close();
     case Opcode::call: return write_loop(*lowered_.loops.at(static_cast<int>(x.immediate)));
-    default: code_.line("const ", c_type_of(x.opcode), " v", i, " = ", expression_of(program_, x), ";");
+    default:
+      code_.line("const ", c_type_of(x.opcode), " v", i, " = ", expression_of(program_, x), ";");
   }
 }
 
@@ -122,11 +126,13 @@ void Statements::write_loop(const LoweredLoop& loop) {
   const auto slice_of = [&](const LoweredLoop::Link& link) {
     const Storage& whole = storage_[link.outer];
     const Index size = program_.arrays[link.outer].size;
-    Storage slice{whole.name, message(whole.start, trip, " * ", size_of_body(link), " + "), whole.end};
+    Storage slice{whole.name, message(whole.start, trip, " * ", size_of_body(link), " + "),
+                  whole.end};
     if (size >= loop.form.length * size_of_body(link)) return slice;
     // The last slice is short, so the bound must be of this array alone.
     const std::string name = message("a", shared_.arrays++);
-    code_.line("const auto ", name, " = window([&](int k) -> decltype(auto) { return ", whole["k"], "; });");
+    code_.line("const auto ", name, " = window([&](int k) -> decltype(auto) { return ", whole["k"],
+               "; });");
     return Storage{name, message(trip, " * ", size_of_body(link), " + "), size};
   };
 
@@ -141,19 +147,23 @@ void Statements::write_loop(const LoweredLoop& loop) {
   for (const auto& link : loop.stacked) stacks.push_back(slice_of(link));
   Statements body(code_, shared_, loop.body, given);
   for (const auto& link : loop.given) {
-    if (!is_read_in_place(loop, link)) copy(body.storage(link.inner), storage_[link.outer], size_of_body(link));
+    if (!is_read_in_place(loop, link))
+      copy(body.storage(link.inner), storage_[link.outer], size_of_body(link));
   }
 
   const bool is_wide = program_.real == DType::float32;  // an int64 has two words
   std::string trips = message(loop.form.length);
   if (loop.count >= 0) {
     const Storage& count = storage_[loop.count];
-    trips = message("at_most(", trips, ", from_words<Index>(", count["0"], is_wide ? ", " + count["1"] : "", "))");
+    trips = message("at_most(", trips, ", from_words<Index>(", count["0"],
+                    is_wide ? ", " + count["1"] : "", "))");
   }
-  const std::string goes_on = loop.form.stops ? message(" && ", body.storage(loop.given[0].inner)["0"], " != 0") : "";
+  const std::string goes_on =
+      loop.form.stops ? message(" && ", body.storage(loop.given[0].inner)["0"], " != 0") : "";
   code_.line("#pragma unroll 1");
-  loop.form.reverse ? code_.open("for (int ", trip, " = ", trips, " - 1; ", trip, " >= 0; --", trip, ") ")
-                    : code_.open("for (int ", trip, " = 0; ", trip, " < ", trips, goes_on, "; ++", trip, ") ");
+  loop.form.reverse
+      ? code_.open("for (int ", trip, " = ", trips, " - 1; ", trip, " >= 0; --", trip, ") ")
+      : code_.open("for (int ", trip, " = 0; ", trip, " < ", trips, goes_on, "; ++", trip, ") ");
   if (loop.trip >= 0) {
     code_.line(body.storage(loop.trip)["0"], " = to_word<0>(", trip, ");");
     if (is_wide) code_.line(body.storage(loop.trip)["1"], " = 0;");
@@ -162,7 +172,8 @@ void Statements::write_loop(const LoweredLoop& loop) {
   for (std::size_t k = 0; k < stacks.size(); ++k)
     copy(stacks[k], body.storage(loop.stacked[k].inner), size_of_body(loop.stacked[k]));
   code_.close();
-  for (const auto& link : loop.kept) copy(storage_[link.outer], body.storage(link.inner), size_of_body(link));
+  for (const auto& link : loop.kept)
+    copy(storage_[link.outer], body.storage(link.inner), size_of_body(link));
   code_.close();
 }
 

@@ -40,7 +40,9 @@ struct BFloat16 {
     const auto all = same_bits<unsigned>(x);
     bits = x != x ? 0x7FC0U : (all + 0x7FFFU + (all >> 16U & 1U)) >> 16U;
   }
-  LANEWISE_DEVICE explicit operator float() const { return same_bits<float>(unsigned{bits} << 16U); }
+  LANEWISE_DEVICE explicit operator float() const {
+    return same_bits<float>(unsigned{bits} << 16U);
+  }
   BFloat16() = default;
 
   unsigned short bits;

@@ -24,22 +24,26 @@ void* load_module(const std::string& code) {
 
 void* function_in(void* module, const char* name) {
   hipFunction_t function = nullptr;
-  check(hipModuleGetFunction(&function, static_cast<hipModule_t>(module), name), "hipModuleGetFunction");
+  check(hipModuleGetFunction(&function, static_cast<hipModule_t>(module), name),
+        "hipModuleGetFunction");
   return function;
 }
 
 void start(const Queue& queue, void* function, const LaunchTask& task, void* parameters) {
   std::size_t bytes = task.parameters.size_bytes();
-  std::array<void*, 5> extra{HIP_LAUNCH_PARAM_BUFFER_POINTER, parameters, HIP_LAUNCH_PARAM_BUFFER_SIZE, &bytes, HIP_LAUNCH_PARAM_END};
-  check(hipModuleLaunchKernel(static_cast<hipFunction_t>(function), task.blocks, 1, 1, kGeneratedBlock, 1, 1,
-                              task.source->shared_bytes, queue.stream(), nullptr, extra.data()),
+  std::array<void*, 5> extra{HIP_LAUNCH_PARAM_BUFFER_POINTER, parameters,
+                             HIP_LAUNCH_PARAM_BUFFER_SIZE, &bytes, HIP_LAUNCH_PARAM_END};
+  check(hipModuleLaunchKernel(static_cast<hipFunction_t>(function), task.blocks, 1, 1,
+                              kGeneratedBlock, 1, 1, task.source->shared_bytes, queue.stream(),
+                              nullptr, extra.data()),
         "a kernel launch");
 }
 #else
 std::uint64_t context_of(const Queue& /*queue*/) { return current_context_id(); }
 
 std::string architecture_of(const Queue& queue) {
-  return message("sm_", queue.attribute(cudaDevAttrComputeCapabilityMajor), queue.attribute(cudaDevAttrComputeCapabilityMinor));
+  return message("sm_", queue.attribute(cudaDevAttrComputeCapabilityMajor),
+                 queue.attribute(cudaDevAttrComputeCapabilityMinor));
 }
 
 /// The driver numbers its errors as the runtime does.
@@ -60,9 +64,11 @@ void* function_in(void* module, const char* name) {
 }
 
 void start(const Queue& queue, void* function, const LaunchTask& task, void* parameters) {
-  static const auto launch = driver_function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                             cudaStream_t, void**, void**>("cuLaunchKernel");
-  check_driver(launch(function, task.blocks, 1, 1, kGeneratedBlock, 1, 1, task.source->shared_bytes, queue.stream(), &parameters, nullptr),
+  static const auto launch =
+      driver_function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      cudaStream_t, void**, void**>("cuLaunchKernel");
+  check_driver(launch(function, task.blocks, 1, 1, kGeneratedBlock, 1, 1, task.source->shared_bytes,
+                      queue.stream(), &parameters, nullptr),
                "a kernel launch");
 }
 #endif
@@ -75,7 +81,8 @@ void* function_for(const Queue& queue, const LaunchTask& task) {
     void* function = nullptr;
     with_relaxed_capture([&] {
       const auto module = modules->get({context, task.source->text}, [&] {
-        const Binary binary = Compiler::of(kDeviceKind).compile(task.source->text, architecture_of(queue));
+        const Binary binary =
+            Compiler::of(kDeviceKind).compile(task.source->text, architecture_of(queue));
         return std::make_shared<void*>(load_module(binary.code));
       });
       function = function_in(*module, std::string(task.kernel).c_str());

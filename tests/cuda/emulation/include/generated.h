@@ -18,11 +18,15 @@ extern "C" void lanewise_emulated_sync_warp(unsigned mask);
 
 inline void atomicOr(int* word, int bits) { *word |= bits; }
 
-#define OVERLOADS(name, builtin)                                           \
-  template <class... Rest>                                                 \
-  float name(float x, Rest... rest) { return __builtin_##builtin##f(x, rest...); } \
-  template <class... Rest>                                                 \
-  double name(double x, Rest... rest) { return __builtin_##builtin(x, rest...); }
+#define OVERLOADS(name, builtin)               \
+  template <class... Rest>                     \
+  float name(float x, Rest... rest) {          \
+    return __builtin_##builtin##f(x, rest...); \
+  }                                            \
+  template <class... Rest>                     \
+  double name(double x, Rest... rest) {        \
+    return __builtin_##builtin(x, rest...);    \
+  }
 #define SAME(name) OVERLOADS(name, name)
 // clang-format off
 OVERLOADS(abs, fabs) SAME(fabs) SAME(acos) SAME(acosh) SAME(asin) SAME(asinh) SAME(atan) SAME(atan2)
@@ -30,7 +34,9 @@ SAME(atanh) SAME(cbrt) SAME(copysign) SAME(cos) SAME(cosh) SAME(erf) SAME(erfc) 
 SAME(floor) SAME(fma) SAME(fmod) SAME(hypot) SAME(ldexp) SAME(lgamma) SAME(log) SAME(log10) SAME(log1p)
 SAME(log2) SAME(logb) SAME(nextafter) SAME(pow) SAME(rint) SAME(sin) SAME(sinh) SAME(sqrt) SAME(tan)
 SAME(tanh)
-// clang-format on
+    // clang-format on
 
-inline bool isinf(double x) { return __builtin_isinf(x); }
+    inline bool isinf(double x) {
+  return __builtin_isinf(x);
+}
 inline bool isnan(double x) { return __builtin_isnan(x); }
