@@ -20,7 +20,8 @@ cuda-configure: system-packages
 
 # The fuzzers' programs, which the tests find through this variable.
 gpu-programs: module deps-test
-	$(PYTHON) tests/cuda/write_programs.py build/programs
+	$(subst PYTHONPATH=python,PYTHONPATH=python:tests/python:tests/python/fused,$(PYTHON)) \
+	    tests/cuda/write_programs.py build/programs
 cuda-check gpu-test: export LANEWISE_PROGRAMS = $(CURDIR)/build/programs
 
 cuda-check: cuda-configure gpu-programs ## compile the GPU kernels for sm_90, test them under emulation, and parse them as HIP

@@ -167,16 +167,14 @@ def main() -> None:
         rows.append(measure(*each, bandwidth))
         options.output.write_text(json.dumps({"bandwidth": bandwidth, "rows": rows}) + "\n")
 
-    print(
-        f"{jax.devices()[0].device_kind}, copying {bandwidth / 1e9:.0f} GB/s. Times are ns per item."
-    )
+    device = jax.devices()[0].device_kind
+    print(f"{device}, copying {bandwidth / 1e9:.0f} GB/s. Times are ns per item.")
     print("Where arithmetic allows, the target is 0.8 of the bandwidth.\n")
     print(tabulate(rows, headers="keys", floatfmt=".3g"), end="\n\n")
     print(tabulate(standings(rows), ["target", "wanted", "mean"], floatfmt=".3g"), end="\n\n")
     cold, cached = first_calls(options.programs[0])
-    print(
-        f"First call of {options.programs[0]}: {cold:.2f} s (target 2), and from the cache {cached:.3f} s (0.05)."
-    )
+    print(f"First call of {options.programs[0]}: {cold:.2f} s (target 2)")
+    print(f"The same from the cache: {cached:.3f} s (target 0.05)")
 
 
 if __name__ == "__main__":

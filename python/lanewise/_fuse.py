@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from types import MethodType, NoneType
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 from lanewise._dispatch import adapter_for
 from lanewise._frameworks import TRACED, common_framework

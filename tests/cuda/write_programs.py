@@ -5,15 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-
-import lanewise as lw
-from lanewise._adapters import numpy
-
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("python", "python/fused")]
 from expressions import function_of, listed
 from random_programs import random_program
 from test_expressions import EXPRESSIONS
 from test_random_control import random_map
+
+import lanewise as lw
+from lanewise._adapters import numpy
 
 DTYPES = ["float64", "complex128", "float32", "float64", "complex64"]
 
