@@ -64,7 +64,7 @@ def _jitted(form: Callable[..., Any], mode: Mode) -> Callable[..., Any]:
         first, pull_back = jax.vjp(lambda *x: as_tuple(form(*x))[0], *operands)
         return first, *pull_back(2 * first)
 
-    return jax.jit(with_gradients if mode == "backward" else lambda *x: as_tuple(form(*x)))  # type: ignore[no-any-return]
+    return jax.jit(with_gradients if mode == "backward" else lambda *x: as_tuple(form(*x)))
 
 
 def check(name: str, found: Any, expected: Any) -> None:

@@ -19,9 +19,10 @@ using ssa::kNone;
 using ssa::Opcode;
 using Role = ssa::Array::Role;
 
-/// All but the two that interleave, which streaming alone records.
-constexpr int kOpcodes = static_cast<int>(Opcode::call) + 1 - 2;
-constexpr int kArithmeticOpcodes = static_cast<int>(Opcode::constant);
+/// These leave out those that only streaming or a GPU's programs record.
+constexpr int kArithmeticOpcodes = static_cast<int>(Opcode::interleave_lower);
+constexpr int kOpcodes =
+    kArithmeticOpcodes + static_cast<int>(Opcode::call) + 1 - static_cast<int>(Opcode::constant);
 
 /// Most are of modest size. Others are special, or any bits at all.
 template <class R>
@@ -131,7 +132,6 @@ class RandomProgram {
 
   void arithmetic(Opcode opcode) {
     using enum Opcode;
-    if (opcode == interleave_lower || opcode == interleave_upper) return;
     if (opcode == inverse_root_estimate && !builder_.estimates_roots()) return;
     const bool is_shift = opcode == shift_left || opcode == shift_right;
     const bool is_unary = is_shift || opcode == sqrt || opcode == floor || opcode == rint ||

@@ -7,9 +7,9 @@
 #include "backends/any_element.h"
 #include "core/message.h"
 #include "core/stack.h"
-#include "fuse/recording.h"
 #include "lanewise/lanewise.h"
 #include "program/invocation.h"
+#include "support/traced.h"
 
 namespace lanewise::test {
 namespace {
@@ -19,18 +19,6 @@ using testing::ThrowsMessage;
 using Items = std::vector<Item>;
 
 constexpr Index kBatch = 3;
-
-Program traced(DType real, const std::vector<Port>& ports, FunctionRef<Items(const Items&)> body) {
-  Recording recording("traced", real);
-  Items arguments;
-  arguments.reserve(ports.size());
-  for (const Port& port : ports) arguments.push_back(recording.argument("x", port));
-  const Items results = body(arguments);
-  std::vector<DType> dtypes;
-  dtypes.reserve(results.size());
-  for (const Item& x : results) dtypes.push_back(x.dtype());
-  return Program(recording.finish(results, dtypes));
-}
 
 Program with_integers() {
   const std::vector<Port> ports{

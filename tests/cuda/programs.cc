@@ -56,18 +56,6 @@ Array random_array(DType dtype, const Shape& shape, unsigned seed) {
   return x;
 }
 
-Program traced(DType real, const std::vector<Port>& ports,
-               FunctionRef<std::vector<Item>(const std::vector<Item>&)> body) {
-  Recording recording("traced", real);
-  std::vector<Item> arguments;
-  arguments.reserve(ports.size());
-  for (const Port& port : ports) arguments.push_back(recording.argument("x", port));
-  const std::vector<Item> results = body(arguments);
-  std::vector<DType> dtypes(results.size());
-  std::ranges::transform(results, dtypes.begin(), &Item::dtype);
-  return Program(recording.finish(results, dtypes));
-}
-
 std::vector<Given> operands_of_vjp(const Program& program, std::vector<Given> arguments) {
   const std::vector<ConstView> views = views_of(arguments);
   for (const auto& [shape, dtype] : Invocation(program, views).results(false))
@@ -90,10 +78,10 @@ Results results_on(const Backend& backend, const Program& program,
   std::vector<Array> arrays;
   for (const auto& [shape, dtype] : invocation.results(has_info))
     arrays.emplace_back(dtype, shape, device);
-  std::vector<View> outputs;
+  std::vector<View> outputs(program.result_count());
   auto next = arrays.begin();
   for (int i = 0; i < program.result_count(); ++i)
-    outputs.push_back(has_info || invocation.gives(i) ? View(*next++) : View());
+    outputs[i] = has_info || invocation.gives(i) ? View(*next++) : View();
   invocation.run(outputs, has_info ? View(arrays.back()) : View(), {.backend = &backend});
 
   Results results;

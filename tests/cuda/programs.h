@@ -4,8 +4,8 @@
 #include <complex>
 
 #include "device_fixture.h"
-#include "fuse/recording.h"
 #include "program/invocation.h"
+#include "support/traced.h"
 
 namespace lanewise::test {
 
@@ -20,9 +20,6 @@ struct Given {
 
 /// From -1 to 1, or small integers.
 Array random_array(DType dtype, const Shape& shape, unsigned seed);
-
-Program traced(DType real, const std::vector<Port>& ports,
-               FunctionRef<std::vector<Item>(const std::vector<Item>&)> body);
 
 /// The arguments, a random cotangent for each result, and a blank for each argument's gradient.
 std::vector<Given> operands_of_vjp(const Program& program, std::vector<Given> arguments);

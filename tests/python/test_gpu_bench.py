@@ -1,12 +1,11 @@
 """The parts of the GPU benchmark that run without one: its cases, its check and its summary."""
 
-import numpy as np
 import pytest
 import torch
 
-from bench.gpu import fused
 from bench.gpu.cases import CASES, residual
 from bench.gpu.report import by_size, over_fastest, standings
+from processes import run_python
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -20,15 +19,23 @@ def test_the_check_passes_right_results_and_no_others(name):
         assert residual(case, operands, (first * 1.1, *rest)) > 3000
 
 
+FUSED = """
+import numpy as np, pytest
+from bench.gpu import fused
+
+plan = [("fused_splat", "forward"), ("fused_splat", "backward"), ("loop_track", "forward")]
+rows = [fused.measure(name, "float32", mode, 1e9, 4000) for name, mode in plan]
+assert [mean for *_, mean in fused.standings(rows)] == pytest.approx([x["speed-up"] for x in rows])
+for wrong in 1.01, np.nan:
+    with pytest.raises(ArithmeticError):
+        fused.check("it", [np.full((3, 2), wrong)], [np.ones((3, 2))])
+print(len(rows))
+"""
+
+
 def test_fused_functions_are_checked_and_judged():
-    plan = [("fused_splat", "forward"), ("fused_splat", "backward"), ("loop_track", "forward")]
-    rows = [fused.measure(name, "float32", mode, 1e9, 4000) for name, mode in plan]
-    assert [mean for *_, mean in fused.standings(rows)] == pytest.approx(
-        [x["speed-up"] for x in rows]
-    )
-    for wrong in 1.01, np.nan:
-        with pytest.raises(ArithmeticError):
-            fused.check("it", [np.full((3, 2), wrong)], [np.ones((3, 2))])
+    """In a process of its own, since the benchmark turns on JAX's 64-bit types for good."""
+    assert run_python("-c", FUSED) == "3\n"
 
 
 CELLS = [

@@ -44,7 +44,7 @@ int launch_kernel(const Loaded* function, unsigned x, unsigned y, unsigned z, un
   const int bytes = *static_cast<const int*>(dlsym(function->library, "parameter_bytes"));
   if (function->context != current_context()) return cudaErrorInvalidResourceHandle;
   if (bytes > kMostBytes) return cudaErrorInvalidValue;
-  const auto* const first = static_cast<const Index*>(parameters[0]);
+  const auto* const first = static_cast<const std::byte*>(parameters[0]);
   const auto start =
       reinterpret_cast<void (*)(void*, const void*)>(dlsym(function->library, "start"));
   cudaLaunchConfig_t config{};
@@ -52,10 +52,9 @@ int launch_kernel(const Loaded* function, unsigned x, unsigned y, unsigned z, un
   config.blockDim = dim3(threads, threads_y, threads_z);
   config.dynamicSmemBytes = shared_bytes;
   config.stream = stream;
-  return launch(config, function, "",
-                [start, function, words = std::vector(first, first + bytes / sizeof(Index))] {
-                  start(function->kernel, words.data());
-                });
+  return launch(config, function, "", [start, function, words = std::vector(first, first + bytes)] {
+    start(function->kernel, words.data());
+  });
 }
 
 }  // namespace
