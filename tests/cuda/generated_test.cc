@@ -17,7 +17,7 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 class Generated : public DeviceTest {
  protected:
   static Program in_one_kernel(const std::vector<Port>& ports,
-                               FunctionRef<Items(const Items&)> body) {
+                               const std::function<Items(const Items&)>& body) {
     Program program = traced(real_type(ports[0].dtype), ports, body);
     EXPECT_EQ(against_one_kernel(*specialise(program.function()->executable.graph())), "");
     return program;
@@ -120,6 +120,15 @@ TEST_F(Generated, LoopsHaveLongSequencesAndCheckpoints) {
     expect_as_on_cpu(program.derivative(Mode::vjp), operands_of_vjp(program, operands), 300,
                      *backend);
   }
+}
+
+TEST_F(Generated, AFailureSpoilsEvenTheResultsThatDoNotReadIt) {
+  const Program program = in_one_kernel(
+      {{DType::float32, {2, 2}}, {DType::int64, {}}},
+      [](const Items& x) -> Items { return {inv(x[0]), x[0] + 1.0, x[1] * x[1], x[0] < 2.0}; });
+  const Array a = random_array(DType::float32, {3, 2, 2}, 1);
+  std::fill_n(a.data_as<float>() + 4, 4, 1.0F);
+  expect_as_on_cpu(program, {a, random_array(DType::int64, {3}, 2)}, 30);
 }
 
 TEST_F(Generated, ASkippedZeroStillMeetsNaN) {

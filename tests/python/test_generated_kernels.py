@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from bench.cases import Cell
 from bench.fused import FUSED
-from bench.gpu.fused import cell_for
 from bench.libraries.lanewise import forms
 from bench.loops import LOOPS
 
@@ -15,7 +15,7 @@ from bench.loops import LOOPS
 @pytest.mark.parametrize("target", ["sm_80", "sm_90"])
 @pytest.mark.parametrize("name", FUSED | LOOPS)
 def test_a_float32_program_is_one_kernel_that_does_not_spill(name, target, capsys):
-    cell = cell_for(name, "float32", 2)
+    cell = Cell((FUSED | LOOPS)[name].TITLE, "float32", 0, 2)
     forms(cell)[0].explain(*cell.make_operands(), target=target)
     first_line = capsys.readouterr().out.splitlines()[0]
     assert re.search(

@@ -9,7 +9,7 @@
 namespace lanewise::test {
 
 template <class Body>
-Program traced(DType real, const std::vector<Port>& ports, Body body) {
+Program traced(DType real, const std::vector<Port>& ports, const Body& body) {
   Recording recording("traced", real);
   std::vector<Item> arguments;
   arguments.reserve(ports.size());
