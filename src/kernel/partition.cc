@@ -81,7 +81,7 @@ class Outline {
 bool has_instructions(const Step& step) {
   const Graph& graph = *step.results[0].graph;
   const auto is_plain = [&](const Value& x) {
-    return !x || (is_native_to(graph, x.dtype()) && x.size() <= kMostUnrolled);
+    return !x || (is_native_to(graph.real, x.dtype()) && x.size() <= kMostUnrolled);
   };
   if (step.operation->is_primitive() && std::ranges::all_of(step.inputs | step.results, is_plain))
     return true;
@@ -96,7 +96,7 @@ bool has_instructions(const Step& step) {
 std::string against(const Value& x, bool with_loops) {
   if (!x) return "";
   if (x.size() == 0) return "a value is empty";
-  if (is_complex(x.dtype()) && !is_native_to(*x.graph, x.dtype()))
+  if (is_complex(x.dtype()) && !is_native_to(x.graph->real, x.dtype()))
     return "it has complex values in a second precision";
   const Index most = with_loops ? kLongestValueWithLoops : kLongestValue;
   return x.size() > most ? message("a value has over ", most, " entries") : "";

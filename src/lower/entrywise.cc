@@ -7,6 +7,7 @@
 #include "lower/elementary.h"
 #include "lower/foreign.h"
 #include "lower/integers.h"
+#include "lower/lower.h"
 
 namespace lanewise {
 namespace {
@@ -46,7 +47,9 @@ Entrywise::Cost Entrywise::cost_of(const Step& step) const {
 /// By the instructions that every program has.
 Entrywise::Cost Entrywise::own_cost_of(const Step& step) const {
   const auto is = [&](const auto&... primitive) { return ((step.operation == &primitive) || ...); };
-  const auto is_native = [&](const Value& x) { return !x || this->is_native(x.dtype()); };
+  const auto is_native = [&](const Value& x) {
+    return !x || is_native_to(builder_.real(), x.dtype());
+  };
   // These only move words, of whatever type.
   if (is(primitives::zeros, primitives::broadcast, primitives::window, primitives::stop_gradient))
     return Cost::nothing;
@@ -90,13 +93,15 @@ Id Entrywise::is_nonzero(Id x) {
 }
 
 Entry Entrywise::added(DType dtype, Entry x, Entry y) {
-  if (!is_native(dtype)) return foreign_function(builder_, EntryFunction::add, dtype, x, y);
+  if (!is_native_to(builder_.real(), dtype))
+    return foreign_function(builder_, EntryFunction::add, dtype, x, y);
   return {builder_.compute(Opcode::add, x.re, y.re), builder_.compute(Opcode::add, x.im, y.im)};
 }
 
 Entry Entrywise::multiplied(DType dtype, Entry x, Entry y) {
-  return is_native(dtype) ? times(builder_, x, y)
-                          : foreign_function(builder_, EntryFunction::multiply, dtype, x, y);
+  return is_native_to(builder_.real(), dtype)
+             ? times(builder_, x, y)
+             : foreign_function(builder_, EntryFunction::multiply, dtype, x, y);
 }
 
 Entry Entrywise::chosen(Id mask, Entry yes, Entry no) {

@@ -34,9 +34,6 @@ class Entrywise {
   Entry chosen(ssa::Id mask, Entry yes, Entry no);
 
  private:
-  [[nodiscard]] bool is_native(DType dtype) const {
-    return real_type(dtype) == builder_.real() || dtype == DType::boolean;
-  }
   [[nodiscard]] Cost own_cost_of(const Step& step) const;
   Entry foreign_entry(const Step& step, const Position& at);
   Entry constant(DType dtype, double value);

@@ -146,7 +146,7 @@ class Lowering {
       return assemble(step, stays_unrolled), true;
     }
     if (operation == &primitives::scatter_add) return scatter(step);
-    if (operation == &primitives::product && is_native_to(graph_, x.dtype()))
+    if (operation == &primitives::product && is_native_to(graph_.real, x.dtype()))
       return sums_.lower_product(step, is_half_read(x)), true;
 
     using enum Entrywise::Cost;
@@ -215,10 +215,10 @@ class Lowering {
     const Value x = step.inputs[0];
     const Value to = step.results[0];
     const std::vector<double>* const indices = constant_indices(step);
-    if (indices == nullptr || !is_native_to(graph_, to.dtype()) ||
+    if (indices == nullptr || !is_native_to(graph_.real, to.dtype()) ||
         std::max(x.size(), to.size()) > kMostUnrolled) {
       const bool can = options_.guards && to.dtype() != DType::boolean &&
-                       (!is_complex(to.dtype()) || is_native_to(graph_, to.dtype()));
+                       (!is_complex(to.dtype()) || is_native_to(graph_.real, to.dtype()));
       if (can) scatter_in_memory(step);
       return can;
     }

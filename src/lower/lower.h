@@ -67,9 +67,9 @@ Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options
 /// Whether it is an operation that may refuse its pivots, and so give an `info` of -1.
 bool reads_pivots(const Step& step);
 
-/// Whether a program for this graph has instructions for arithmetic on this type.
-inline bool is_native_to(const Graph& graph, DType dtype) {
-  return real_type(dtype) == graph.real || dtype == DType::boolean;
+/// Whether a program in this precision has instructions for arithmetic on this type.
+inline bool is_native_to(DType real, DType dtype) {
+  return real_type(dtype) == real || dtype == DType::boolean;
 }
 
 }  // namespace lanewise

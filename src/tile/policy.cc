@@ -26,7 +26,7 @@ Index entries_of(const Values& values) {
 bool has_foreign_complex(const Graph& graph) {
   const auto has_foreign = [&](const Values& values) {
     return std::ranges::any_of(values, [&](const Value& x) {
-      return is_complex(x.dtype()) && !is_native_to(graph, x.dtype());
+      return is_complex(x.dtype()) && !is_native_to(graph.real, x.dtype());
     });
   };
   return has_foreign(graph.arguments) || std::ranges::any_of(graph.steps, [&](const Step& step) {
@@ -37,7 +37,7 @@ bool has_foreign_complex(const Graph& graph) {
 
 bool has_second_precision(const Graph& graph, const std::vector<bool>& alike) {
   for (int i = 0; i < graph.outputs.size(); ++i) {
-    if (alike[graph.arguments.size() + i] && !is_native_to(graph, graph.outputs[i].dtype()))
+    if (alike[graph.arguments.size() + i] && !is_native_to(graph.real, graph.outputs[i].dtype()))
       return true;
   }
   return has_foreign_complex(graph);

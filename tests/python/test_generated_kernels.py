@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import torch  # noqa: F401  # Its wheels bring NVRTC, so no toolkit is needed.
 
 import lanewise as lw
 from bench.cases import Cell
