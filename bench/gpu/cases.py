@@ -100,6 +100,26 @@ CASES = {
 }
 
 
+def weights_like(results: tuple[Tensor, ...]) -> list[Tensor]:
+    """Return the gradients of a weighted sum of squares, which no sign of a vector changes."""
+    floating = [x.detach() for x in results if x.is_floating_point()]
+    return [
+        x * (1 + torch.arange(x[0].numel(), device=x.device) % 3).view(x[0].shape) for x in floating
+    ]
+
+
+def with_backward(function: Callable[..., Any], operands: tuple[Tensor, ...]) -> Callable[[], Any]:
+    """Return a call that gives the results, and then the operands' gradients."""
+    leaves = [x.detach().requires_grad_() for x in operands]
+    incoming = weights_like(function(*operands))
+
+    def call() -> tuple[Tensor, ...]:
+        results = function(*leaves)
+        return *results, *torch.autograd.grad(results[: len(incoming)], leaves, incoming)
+
+    return call
+
+
 def residual(case: Case, operands: tuple[Tensor, ...], results: tuple[Tensor, ...]) -> float:
     """Return the largest ‖x y - z‖ / (n ‖x‖ ‖y‖ eps), over the two ends of the batch."""
     each = max(1, 256 // operands[0].shape[-1])

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import os
 import statistics
 import subprocess
@@ -22,6 +21,7 @@ from tqdm import tqdm
 import lanewise as lw
 from bench.cases import Cell, Mode
 from bench.fused import FUSED
+from bench.gpu import clock
 from bench.libraries import as_tuple, lanewise
 from bench.libraries import jax as jax_peer
 from bench.loops import LOOPS
@@ -39,22 +39,7 @@ def cell_for(name: str, dtype: str, batch: int) -> Cell:
 
 
 def seconds(call: Callable[..., Any], *operands: Any) -> float:
-    """Short calls are queued for about 5 ms, so that the GPU does not wait for Python."""
-
-    def queued(calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls):
-            found = call(*operands)
-        jax.block_until_ready(found)
-        return (time.perf_counter() - start) / calls
-
-    queued(1)
-    first = queued(1)
-    return (
-        first
-        if first > 0.1
-        else statistics.median(queued(math.ceil(5e-3 / first)) for _ in range(3))
-    )
+    return clock.seconds(lambda: call(*operands), jax.block_until_ready)
 
 
 def _jitted(form: Callable[..., Any], mode: Mode) -> Callable[..., Any]:

@@ -1,4 +1,7 @@
-"""PyTorch's and CuPy's calls, and cuBLAS's batched routines with their set-up left untimed."""
+"""PyTorch's, JAX's and CuPy's calls, and cuBLAS's batched routines with their set-up untimed.
+
+Each is None if it lacks the operation. With `backward`, it gives gradients after its results.
+"""
 
 import ctypes
 from collections.abc import Callable
@@ -7,17 +10,52 @@ from typing import Any
 
 import torch
 
-from bench.gpu.cases import CASES, Tensor
+from bench.gpu.cases import CASES, Tensor, weights_like, with_backward
 
 Call = Callable[[], tuple[Any, ...]]
 
 
-def torch_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
-    return partial(CASES[name].torch, *operands)
+def torch_call(name: str, operands: tuple[Tensor, ...], backward: bool) -> Call | None:
+    function = CASES[name].torch
+    return with_backward(function, operands) if backward else partial(function, *operands)
 
 
-def cupy_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
-    """Return CuPy's batched form of an operation, if it has one."""
+def jax_call(name: str, operands: tuple[Tensor, ...], backward: bool) -> Call | None:
+    import jax
+    from jax.scipy import linalg
+
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")  # or it would take TF32
+    forms: dict[str, Callable[..., Any]] = {
+        "inv": lambda a: [jax.numpy.linalg.inv(a)],
+        "solve": lambda a, b: [jax.numpy.linalg.solve(a, b)],
+        "lu_factor": lambda a: ((found := jax.lax.linalg.lu(a))[0], found[1] + 1),
+        "solve_triangular": lambda a, b: [linalg.solve_triangular(a, b, lower=True)],
+        "cholesky": lambda a: [jax.lax.linalg.cholesky(a, symmetrize_input=False)],
+        "matmul": lambda a, b: [a @ b],
+        "eigh": lambda a: jax.numpy.linalg.eigh(a, symmetrize_input=False),
+        "svd": lambda a: jax.numpy.linalg.svd(a, full_matrices=False),
+        "qr": jax.numpy.linalg.qr,
+        "expm": lambda a: [jax.vmap(linalg.expm)(a)],
+    }
+    arrays = [jax.numpy.from_dlpack(x.contiguous()) for x in operands]
+    forward = jax.jit(lambda *x: tuple(forms[name](*x)))
+    if not backward:
+        return partial(forward, *arrays)
+    weights = weights_like(tuple(map(torch.from_dlpack, forward(*arrays))))
+    incoming = tuple(jax.numpy.from_dlpack(x.contiguous()) for x in weights)
+
+    def both(incoming: Any, *x: Any) -> tuple[Any, ...]:
+        def split(*x: Any) -> Any:
+            return (found := forward(*x))[: len(incoming)], found
+
+        _, pull_back, results = jax.vjp(split, *x, has_aux=True)
+        return *results, *pull_back(incoming)
+
+    return partial(jax.jit(both), incoming, *arrays)
+
+
+def cupy_call(name: str, operands: tuple[Tensor, ...], backward: bool) -> Call | None:
     import cupy
 
     function = getattr(cupy if name == "matmul" else cupy.linalg, name, None)
@@ -27,7 +65,7 @@ def cupy_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
         results = function(*arrays)  # type: ignore[misc]
         return results if isinstance(results, tuple) else (results,)
 
-    return None if function is None else call
+    return None if function is None or backward else call
 
 
 def _pointers(stack: Tensor) -> Tensor:
@@ -35,9 +73,9 @@ def _pointers(stack: Tensor) -> Tensor:
     return stack.data_ptr() + steps * (stack.stride(0) * stack.element_size())
 
 
-def cublas_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
+def cublas_call(name: str, operands: tuple[Tensor, ...], backward: bool) -> Call | None:
     """Return cuBLAS's form of an operation. Its operands are already column-major."""
-    if name not in ("inv", "solve", "lu_factor"):
+    if backward or name not in ("inv", "solve", "lu_factor"):
         return None
     library = ctypes.CDLL(f"libcublas.so.{str(torch.version.cuda).split('.')[0]}")
     handle = ctypes.c_void_p(torch.cuda.current_blas_handle())
@@ -79,4 +117,4 @@ def cublas_call(name: str, operands: tuple[Tensor, ...]) -> Call | None:
     return {"inv": inv, "solve": solve, "lu_factor": lu_factor}[name]
 
 
-PEERS = {"torch": torch_call, "cupy": cupy_call, "cublas": cublas_call}
+PEERS = {"torch": torch_call, "jax": jax_call, "cupy": cupy_call, "cublas": cublas_call}

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
@@ -11,46 +11,83 @@ from bench.gpu.peers import PEERS
 Cell = dict[str, Any]
 
 BANDS = ((2, 8), (9, 16), (17, 32), (33, 64), (65, 128), (129, 1024))
-_SOLVERS = ("inv", "solve", "lu_factor")
+#: The order and the batch of a call whose time is all overhead.
+SMALL_BATCH = 4, 64
+_SOLVERS = ("inv", "solve", "lu_factor", "cholesky", "solve_triangular")
 
 
-def over_torch(cell: Cell) -> float:
-    return float(cell["torch"] / cell["lanewise"])
+def over_frameworks(cell: Cell) -> float:
+    """Return the speed-up over the faster of PyTorch and JAX."""
+    return float(min(cell[peer] for peer in ("torch", "jax") if peer in cell) / cell["lanewise"])
 
 
 def over_fastest(cell: Cell) -> float:
     return float(min(cell[peer] for peer in PEERS if peer in cell) / cell["lanewise"])
 
 
-#: The operations, or None for all; the largest size; the measure; and what each cell should reach.
-_TARGETS: tuple[tuple[tuple[str, ...] | None, int, str, Callable[[Cell], float], float], ...] = (
-    (_SOLVERS, 8, "share of copy bandwidth", lambda cell: cell["of bandwidth"], 0.7),
-    (_SOLVERS, 32, "speed-up over PyTorch", over_torch, 3),
-    (("eigh", "svd"), 16, "speed-up over PyTorch", over_torch, 5),
-    (None, BANDS[-1][1], "speed-up over PyTorch", over_torch, 0.9),
+_MEASURES: dict[str, Callable[[Cell], float]] = {
+    "share of copy bandwidth": lambda cell: cell["of bandwidth"],
+    "speed-up": over_frameworks,
+    "speed-up over PyTorch": lambda cell: cell["torch"] / cell["lanewise"],
+    "calls in 20 µs": lambda cell: 20e3 / cell["lanewise"] / cell["batch"],
+}
+
+
+class Target(NamedTuple):
+    """What each cell should reach, of those of some operations and orders."""
+
+    measure: str
+    wanted: float
+    operations: tuple[str, ...] = ()
+    orders: tuple[int, int] = (1, 4096)
+    batch: int | None = 0
+    """None for any."""
+    backward: bool = False
+
+    def covers(self, cell: Cell) -> bool:
+        return (
+            cell["operation"] in (self.operations or [cell["operation"]])
+            and self.orders[0] <= cell["n"] <= self.orders[1]
+            and self.batch in (None, cell["batch"])
+            and self.backward == cell["backward"]
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"{', '.join(self.operations) or 'all'}, n = {self.orders[0]} to {self.orders[1]}"
+            + f", {self.batch} matrices" * bool(self.batch)
+            + ", with backward" * self.backward
+            + f": {self.measure}"
+        )
+
+
+TARGETS = (
+    Target("share of copy bandwidth", 0.7, _SOLVERS, (9, 16)),
+    Target("share of copy bandwidth", 0.4, _SOLVERS, (17, 32)),
+    Target("speed-up", 2, _SOLVERS, (1, 32)),
+    Target("speed-up", 1, _SOLVERS, (33, 256)),
+    Target("share of copy bandwidth", 0.85, ("matmul",), (1, 64)),
+    Target("share of copy bandwidth", 0.35, ("eigh", "svd"), (1, 4)),
+    Target("share of copy bandwidth", 0.6, orders=(1, 8), backward=True),
+    Target("speed-up", 0.9, batch=None),
+    Target("calls in 20 µs", 1, orders=(4, 4), batch=SMALL_BATCH[1]),
+    Target("speed-up over PyTorch", 1, orders=(4, 4), batch=SMALL_BATCH[1], backward=True),
 )
 
 
 def standings(cells: list[Cell]) -> list[dict[str, Any]]:
     """Return a row for each target that the cells bear on."""
-    rows = []
-    for operations, largest, title, measure, wanted in _TARGETS:
-        own = [
-            c
-            for c in cells
-            if c["n"] <= largest and c["operation"] in (operations or [c["operation"]])
-        ]
-        if figures := [measure(cell) for cell in own]:
-            rows.append(
-                {
-                    "target": f"{', '.join(operations or ['all'])} to n = {largest}: {title}",
-                    "wanted": wanted,
-                    "least": min(figures),
-                    "mean": statistics.geometric_mean(figures),
-                    "cells that meet it": f"{sum(x >= wanted for x in figures)} of {len(figures)}",
-                }
-            )
-    return rows
+    return [
+        {
+            "target": str(target),
+            "wanted": target.wanted,
+            "least": min(found),
+            "mean": statistics.geometric_mean(found),
+            "cells that meet it": f"{sum(x >= target.wanted for x in found)} of {len(found)}",
+        }
+        for target in TARGETS
+        if (found := [_MEASURES[target.measure](cell) for cell in cells if target.covers(cell)])
+    ]
 
 
 def _mean_and_least(figures: Iterable[float]) -> str:
@@ -76,9 +113,12 @@ def by_size(cells: list[Cell], measure: Callable[[Cell], float]) -> list[dict[st
 
 
 def summary(cells: list[Cell]) -> str:
-    tables = {"Targets": standings(cells), "Speed-up over PyTorch": by_size(cells, over_torch)}
-    if any(peer in cell for cell in cells for peer in PEERS if peer != "torch"):
-        tables["Speed-up over the fastest peer"] = by_size(cells, over_fastest)
+    forward = [cell for cell in cells if not (cell["batch"] or cell["backward"])]
+    tables = {
+        "Targets": standings(cells),
+        "Speed-up over the faster of PyTorch and JAX": by_size(forward, over_frameworks),
+        "Speed-up over the fastest peer": by_size(forward, over_fastest),
+    }
     return "\n\n".join(
         f"{title}\n\n{tabulate(rows, headers='keys', tablefmt='github', floatfmt='.2f')}"
         for title, rows in tables.items()

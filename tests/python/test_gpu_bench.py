@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+from bench.gpu.__main__ import SIZES, plan_for
 from bench.gpu.cases import CASES, residual
-from bench.gpu.report import by_size, over_fastest, standings
+from bench.gpu.report import TARGETS, by_size, over_fastest, standings
 from processes import run_python
 
 
@@ -38,21 +39,44 @@ def test_fused_functions_are_checked_and_judged():
     assert run_python("-c", FUSED) == "3\n"
 
 
+SINGLE = """
+import pytest, torch
+from bench.gpu import cases, timing
+
+for name in cases.CASES:
+    work = timing.Work(name, "float64", 3, 5, backward=name != "expm")
+    print(sorted({"torch", "jax"} & {*timing.measure(work, ["torch", "jax"], 1e9, "cpu")}))
+a = torch.eye(3)[None]
+with pytest.raises(ArithmeticError, match="gradient"):
+    timing.check_gradients(work._replace(operation="inv"), (a,), lambda: (a, a))
+"""
+
+
+def test_single_calls_are_checked_beside_both_frameworks():
+    assert run_python("-c", SINGLE) == "['jax', 'torch']\n" * len(CASES)
+
+
+def test_every_target_has_cells():
+    cells = [work._asdict() for work in plan_for([*CASES], ["float32"], SIZES)]
+    assert all(any(map(target.covers, cells)) for target in TARGETS)
+
+
 CELLS = [
-    {"operation": name, "n": n, "lanewise": 1, "torch": ratio, "cublas": 4, "of bandwidth": share}
-    for name, n, ratio, share in [
-        ("inv", 4, 8, 0.8),
-        ("inv", 8, 18, 0.6),
-        ("inv", 32, 2, 0.3),
-        ("svd", 4, 6, 0.1),
-        ("qr", 64, 0.5, 0.1),
+    {"operation": name, "n": n, "batch": batch, "backward": False, "of bandwidth": share}
+    | {"lanewise": 1, "torch": ratio, "jax": 9, "cublas": 4}
+    for name, n, batch, ratio, share in [
+        ("inv", 4, 0, 8, 0.8),
+        ("inv", 8, 0, 18, 0.6),
+        ("inv", 32, 0, 2, 0.3),
+        ("svd", 4, 0, 6, 0.1),
+        ("qr", 1024, 1, 0.5, 0.1),
     ]
 ]
 
 
 def test_each_target_is_judged_on_its_own_cells():
     found = [(row["least"], row["cells that meet it"]) for row in standings(CELLS)]
-    assert found == [(0.6, "1 of 2"), (2, "2 of 3"), (6, "1 of 1"), (0.5, "4 of 5")]
+    assert found == [(0.3, "0 of 1"), (2, "3 of 3"), (0.1, "0 of 1"), (0.5, "4 of 5")]
 
 
 def test_a_band_shows_its_mean_and_its_least():
