@@ -53,6 +53,7 @@ test-cpp: configure
 
 # Idle threads of PyTorch and OpenBLAS would spin on the cores that the other workers need.
 test-python: module deps-test
+	cmake --build $(BUILD) --parallel $(JOBS) --target lanewise_host_gpu
 	OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 \
 	    $(PYTHON) -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
@@ -82,6 +83,6 @@ reference: module ## write docs/reference.md from the docstrings
 	$(PYTHON) scripts/write_reference.py docs/reference.md
 
 clean: ## remove what was built, but not the virtual environment
-	rm -rf build dist python/lanewise/*.so
+	rm -rf build dist python/lanewise/*.so tests/python/*.so
 
 include $(sort $(wildcard make/*.mk))

@@ -25,6 +25,7 @@ struct Gate {
       return framework->takes(x) ? ConstView(framework->exchange.view_of(x)) : ConstView();
     };
     const ConstView first = arguments.empty() ? ConstView() : view_of(arguments[0]);
+    if (first.device().kind != DeviceKind::cpu) return false;
     if (first.rank() < 2 || !is_floating(first.dtype()) || !fits(first)) return false;
     // The first operand's batch decides, so that a refusal costs one look.
     const Index matrices = element_count(first.batch_shape());

@@ -31,17 +31,21 @@ struct Managed {
 
 View addressable(const Tensor& tensor) {
   const std::optional<DType> dtype = dtype_from(tensor.dtype);
-  if (!dtype || tensor.device.device_type != nb::device::cpu::value || tensor.data == nullptr)
-    return {};
+  const auto kind = static_cast<DeviceKind>(tensor.device.device_type);
+  const bool is_on_gpu = kind == DeviceKind::cuda || kind == DeviceKind::rocm;
+  if (!dtype || !(is_on_gpu || kind == DeviceKind::cpu) || tensor.data == nullptr) return {};
   if (tensor.ndim > Dims::kCapacity) return {};
   void* data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
   const auto alignment = static_cast<std::uintptr_t>(size_of(*dtype));
   if ((reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) != 0) return {};
   const auto rank = static_cast<std::size_t>(tensor.ndim);
   const Shape shape(std::span<const Index>(tensor.shape, rank));
-  return {data, *dtype, shape,
+  return {data,
+          *dtype,
+          shape,
           tensor.strides == nullptr ? contiguous_strides(shape)
-                                    : Strides(std::span<const Index>(tensor.strides, rank))};
+                                    : Strides(std::span<const Index>(tensor.strides, rank)),
+          {kind, is_on_gpu ? tensor.device.device_id : 0}};
 }
 
 }  // namespace
@@ -54,6 +58,7 @@ struct Exchange::Table {
   int (*lend)(void* object, Managed** tensor);
   void (*adopt)();
   int (*show)(void* object, Tensor* tensor);  ///< may be null
+  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
 std::optional<DType> dtype_from(nb::dlpack::dtype held) {
@@ -80,6 +85,13 @@ View Exchange::view_of(nb::handle tensor) const {
   }
   PyErr_Clear();
   return {};
+}
+
+void* Exchange::current_stream(Device device) const {
+  void* stream = nullptr;
+  if (table_->current_stream(static_cast<std::int32_t>(device.kind), device.index, &stream) != 0)
+    throw nb::python_error();
+  return stream;
 }
 
 }  // namespace lanewise::bindings

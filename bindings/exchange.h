@@ -16,9 +16,12 @@ class Exchange {
   /// Throws `TypeError` if the tensors of this type offer no table of version 1.
   explicit Exchange(nanobind::handle type);
 
-  /// Absent unless the tensor is dense memory on the CPU that kernels can address. It lasts as long
-  /// as the tensor keeps that memory.
+  /// Absent unless the tensor is dense memory that kernels can address. It lasts as long as the
+  /// tensor keeps that memory.
   [[nodiscard]] View view_of(nanobind::handle tensor) const;
+
+  /// The stream that the framework queues this thread's work on.
+  [[nodiscard]] void* current_stream(Device device) const;
 
  private:
   struct Table;

@@ -60,13 +60,47 @@ DType dtype_of_object(const Shortcut& framework, nb::handle dtype) {
   return static_cast<DType>(nb::cast<int>(framework.dtypes.attr("index")(dtype)));
 }
 
-nb::object new_tensor(const Shortcut& framework, const Shape& shape, DType dtype) {
+nb::object new_tensor(const Shortcut& framework, const Shape& shape, DType dtype, Device device) {
   constexpr Index kSmall = 1 << 20;  // a larger one may fail, which only Python reports well
   if (framework.torch_allocator && element_count(shape) < kSmall) {
-    if (nb::object tensor = framework.torch_allocator->empty(shape, dtype)) return tensor;
+    if (nb::object tensor = framework.torch_allocator->empty(shape, dtype, device)) return tensor;
   }
   return invoke(framework.empty, as_tuple(shape),
-                nb::handle(framework.dtypes[static_cast<int>(dtype)]));
+                nb::handle(framework.dtypes[static_cast<int>(dtype)]),
+                device.kind == DeviceKind::cpu ? nb::none() : nb::cast(device.index));
+}
+
+/// That of all the tensors among the operands. None if they differ, or if it is a GPU whose back
+/// end the adapter has yet to load.
+std::optional<Device> device_of(const Shortcut& framework, std::span<const ConstView> inputs,
+                                const nb::tuple& operands) {
+  std::optional<Device> device;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] || PyTuple_Check(PyTuple_GET_ITEM(operands.ptr(), i))) continue;
+    if (device && *device != inputs[i].device()) return {};
+    device = inputs[i].device();
+  }
+  if (!device || device->kind == DeviceKind::cpu) return Device();
+  const bool is_loaded = std::ranges::count(backends(), device->kind, &Backend::device_kind) > 0;
+  return is_loaded && !framework.is_capturing.is_none() ? device : std::nullopt;
+}
+
+/// On the framework's stream, with temporaries from its allocator.
+Context context_on_gpu(const Shortcut& framework, Device device, bool may_wait) {
+  Context context{.stream = framework.exchange.current_stream(device),
+                  .silent = !may_wait || holds(framework.is_capturing, nb::cast(device.index))};
+  context.allocate = [&framework](std::size_t bytes, Device where) -> std::shared_ptr<void> {
+    const WithGil gil;
+    const auto words = static_cast<Index>(bytes / sizeof(std::int32_t) + 1);
+    nb::object tensor = new_tensor(framework, {words}, DType::int32, where);
+    void* const data = framework.exchange.view_of(tensor).data();
+    if (data == nullptr) throw BackendError("lanewise: the framework gave no memory to work in");
+    return {data, [held = tensor.release()](void*) {
+              const WithGil again;
+              held.dec_ref();
+            }};
+  };
+  return context;
 }
 
 bool is_column_major(const Program& program, int result, const Shape& shape) {
@@ -77,23 +111,26 @@ bool is_column_major(const Program& program, int result, const Shape& shape) {
 
 /// None if the framework's new tensors turn out not to be addressable.
 nb::object run_on(const Shortcut& framework, const Program& program,
-                  std::span<const ConstView> inputs, bool silent, RunOptions options) {
+                  std::span<const ConstView> inputs, Device device, bool silent,
+                  RunOptions options) {
   const auto allocate = [&](int result, const ArrayType& type) -> Allocated {
     const auto& [shape, dtype] = type;
     const nb::object tensor =
         is_column_major(program, result, shape)
             ? new_tensor(framework, shape.without_last(2).followed_by({shape[-1], shape[-2]}),
-                         dtype)
+                         dtype, device)
                   .attr("transpose_")(-2, -1)
-            : new_tensor(framework, shape, dtype);
+            : new_tensor(framework, shape, dtype, device);
     if (element_count(shape) == 0)
-      return {tensor, {nullptr, dtype, shape, contiguous_strides(shape)}};
+      return {tensor, {nullptr, dtype, shape, contiguous_strides(shape), device}};
     const View view = framework.exchange.view_of(tensor);
     if (view) prefer_huge_pages(view);
     return {tensor, view};
   };
   Context context{.silent = silent};
-  if (framework.limits_threads) {
+  if (device.kind != DeviceKind::cpu) {
+    context = context_on_gpu(framework, device, !silent && !options.return_info);
+  } else if (framework.limits_threads) {
     context.threads = std::min(get_num_threads(), nb::cast<int>(invoke(framework.thread_limit)));
   }
   const BorrowOpenMp borrowed(framework.openmp);
@@ -135,6 +172,7 @@ Shortcut::Shortcut(nb::handle framework)
       gradient_attribute(framework.attr("tracked_if")[0]),
       gradient_value(framework.attr("tracked_if")[1]),
       thread_limit(framework.attr("thread_limit")),
+      is_capturing(framework.attr("is_capturing")),
       exchange(types[0]) {
   if (const nb::object library = framework.attr("torch_library"); !library.is_none()) {
     openmp = find_openmp(nb::cast<const char*>(library));
@@ -175,9 +213,12 @@ nb::object Shortcut::call(std::string_view name, const nb::tuple& operands,
   }
   if (!is_floating(inputs[0].dtype()) || !are_plain(flag_values, inputs[0].dtype()))
     return nb::none();
+  const auto given = std::span(inputs).first(declared.size());
+  const std::optional<Device> device = device_of(*this, given, operands);
+  if (!device) return nb::none();
   if (is_tracked(*this, operands)) return record(name, operands, flag_values, return_info);
-  return run_on(*this, call_named(name, flag_values), std::span(inputs).first(declared.size()),
-                false, {.return_info = return_info, .unwraps = true});
+  return run_on(*this, call_named(name, flag_values), given, *device, false,
+                {.return_info = return_info, .unwraps = true});
 }
 
 nb::object Shortcut::run(const Held& held, const nb::tuple& operands, bool return_info,
@@ -190,7 +231,8 @@ nb::object Shortcut::run(const Held& held, const nb::tuple& operands, bool retur
                                               : view_of(x));
     if (!inputs[inputs.size() - 1] && !x.is_none()) return nb::none();
   }
-  return run_on(*this, *held.program, inputs, silent, {return_info});
+  const std::optional<Device> device = device_of(*this, inputs, operands);
+  return device ? run_on(*this, *held.program, inputs, *device, silent, {return_info}) : nb::none();
 }
 
 void bind_shortcut(nb::module_& module) {

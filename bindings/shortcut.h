@@ -1,4 +1,4 @@
-// The cheapest way in for a framework's eager CPU tensors. It declines whatever is out of the
+// The cheapest way in for a framework's eager tensors. It declines whatever is out of the
 // ordinary, which the adapter then converts, traces or refuses. See _core.pyi.
 #pragma once
 
@@ -28,7 +28,7 @@ struct Shortcut {
   nb::tuple types, obstacles, dtypes;
   nb::object is_unusual, is_conjugated, empty, is_recording, record;
   nb::object gradient_attribute, gradient_value;
-  nb::object thread_limit;
+  nb::object thread_limit, is_capturing;
   std::atomic<bool> limits_threads = false;
   const Shortcut* opened_before = nullptr;
   bool openmp = false;

@@ -16,7 +16,8 @@ std::optional<TorchAllocator> TorchAllocator::find(const char* library) {
   bool is_whole = torch.find("aoti_torch_empty_strided", found.empty_strided_) &&
                   torch.find("torch_tensor_to_pyobject", found.to_python_) &&
                   torch.find("aoti_torch_delete_tensor_object", found.release_) &&
-                  constant("aoti_torch_device_type_cpu", found.cpu_);
+                  constant("aoti_torch_device_type_cpu", found.cpu_) &&
+                  constant("aoti_torch_device_type_cuda", found.gpu_);
   for (std::size_t i = 0; i < found.dtypes_.size(); ++i) {
     is_whole =
         is_whole && constant(message("aoti_torch_dtype_", static_cast<DType>(i)), found.dtypes_[i]);
@@ -24,11 +25,13 @@ std::optional<TorchAllocator> TorchAllocator::find(const char* library) {
   return is_whole ? std::optional(found) : std::nullopt;
 }
 
-nanobind::object TorchAllocator::empty(const Shape& shape, DType dtype) const {
+nanobind::object TorchAllocator::empty(const Shape& shape, DType dtype, Device device) const {
   const Strides strides = contiguous_strides(shape);
   const Code code = dtypes_[static_cast<std::size_t>(dtype)];
   void* tensor = nullptr;
-  if (empty_strided_(shape.size(), shape.begin(), strides.begin(), code, cpu_, 0, &tensor) != 0)
+  const Code kind = device.kind == DeviceKind::cpu ? cpu_ : gpu_;
+  if (empty_strided_(shape.size(), shape.begin(), strides.begin(), code, kind, device.index,
+                     &tensor) != 0)
     return {};
   void* object = nullptr;
   if (to_python_(tensor, nullptr, &object) != 0) PyErr_Clear();

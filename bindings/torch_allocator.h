@@ -1,4 +1,4 @@
-// Makes CPU tensors through PyTorch's stable C ABI, at a third of the cost of `torch.empty`. The
+// Makes tensors through PyTorch's stable C ABI, at a third of the cost of `torch.empty`. The
 // functions are looked up in the library that is loaded, so building needs no PyTorch.
 #pragma once
 
@@ -16,7 +16,7 @@ class TorchAllocator {
   static std::optional<TorchAllocator> find(const char* library);
 
   /// Contiguous. Null if PyTorch failed, with no Python error set.
-  [[nodiscard]] nanobind::object empty(const Shape& shape, DType dtype) const;
+  [[nodiscard]] nanobind::object empty(const Shape& shape, DType dtype, Device device) const;
 
  private:
   using Code = std::int32_t;
@@ -26,7 +26,7 @@ class TorchAllocator {
   Code (*to_python_)(void* tensor, void* type, void** object) = nullptr;
   Code (*release_)(void* tensor) = nullptr;
   std::array<Code, kDTypeCount> dtypes_{};
-  Code cpu_ = 0;
+  Code cpu_ = 0, gpu_ = 0;  // PyTorch calls either kind of GPU "cuda"
 };
 
 }  // namespace lanewise::bindings

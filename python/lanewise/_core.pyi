@@ -47,7 +47,7 @@ def run_dlpack(
     """The results, from `empty`. A blank may be a pair of a shape and the name of a type."""
 
 class Shortcut:
-    """Runs calls on eager CPU tensors that need no conversion, and returns None for all others.
+    """Runs calls on eager tensors that need no conversion, and returns None for all others.
 
     `framework` has these attributes:
         xp: The module that names the dtypes.
@@ -55,7 +55,8 @@ class Shortcut:
         obstacles: Functions without arguments. A true result declines the call.
         is_unusual: The same for a tensor.
         is_conjugated: Whether a tensor is a conjugate view. It may be None.
-        empty: Makes a tensor from a shape and a dtype.
+        empty: Makes a tensor from a shape, a dtype and the number of a GPU, or None for the CPU.
+        is_capturing: Whether a graph is being captured on a GPU. None declines all GPU tensors.
         tracked_if, is_recording: A call needs autograd if a tensor has this attribute with this
             value, and the function is true.
         torch_library: None, or the path in which to find PyTorch's OpenMP and its stable ABI.

@@ -86,6 +86,15 @@ def test_info_stays_on_the_gpu(transfer):
     assert (download(info).tolist(), np.isnan(download(inverse)).sum()) == ([0, 2], 4)
 
 
+def test_pytorchs_tensors_take_the_fast_path(torch, monkeypatch):
+    a = torch.tensor([[2.0, 0], [0, 4]], device="cuda", requires_grad=True)
+    lw.inv(a)  # which loads the back end
+    monkeypatch.delattr("lanewise._core.run_dlpack")
+    lw.inv(a).sum().backward()
+    assert a.grad.tolist() == [[-0.25, -0.125], [-0.125, -0.0625]]
+    assert lw.fuse(lambda x: x * x, ndim=0)(a.detach()).tolist() == [[4, 0], [0, 16]]
+
+
 @pytest.mark.parametrize("row", [row for row in ROWS if row.differentiable], ids=repr)
 @pytest.mark.usefixtures("torch")
 def test_pytorchs_two_orders_agree_with_the_cpu(row):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lanewise import _core, _gpu
+from processes import run_python
 
 
 @pytest.fixture
@@ -34,6 +35,10 @@ def test_a_module_that_cannot_be_loaded_is_named(folder):
 def test_a_library_that_is_no_back_end_is_refused():
     with pytest.raises(RuntimeError, match="undefined symbol: lanewise_make_backend"):
         _core.load_backend(np.linalg._umath_linalg.__file__)
+
+
+def test_gpu_tensors_take_the_fast_path_on_their_frameworks_stream_and_memory():
+    assert run_python("tests/python/pretend_gpu.py") == "checked\n"
 
 
 #: Runs each GPU's handler on the CPU, as a loaded program does: with no lowering of ours before it.

@@ -81,7 +81,7 @@ def run_fused(
 
 def _traced_as_given(callee: Callee, operands: Arrays) -> Trace | None:
     for x in operands:
-        if type(x) is not torch.Tensor or x.is_nested or not x.is_cpu:
+        if type(x) is not torch.Tensor or x.is_nested or not (x.is_cpu or x.is_cuda):
             return None
     return traced_as_given(callee, operands, torch.Tensor)
 

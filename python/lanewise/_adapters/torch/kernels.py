@@ -21,6 +21,11 @@ def in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
 
 
+def _is_capturing(gpu: int) -> bool:
+    with torch.cuda.device(gpu):
+        return torch.cuda.is_current_stream_capturing()
+
+
 #: Whether something is transforming, tracing or intercepting calls, or changing their types.
 INTERCEPTORS = (
     torch._C._are_functorch_transforms_active,
@@ -37,7 +42,10 @@ SHORTCUT = _core.Shortcut(
         obstacles=(*INTERCEPTORS, profiling.is_profiling),
         is_unusual=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
-        empty=lambda shape, dtype: torch.empty(shape, dtype=dtype, device="cpu"),
+        empty=lambda shape, dtype, gpu: torch.empty(
+            shape, dtype=dtype, device="cpu" if gpu is None else torch.device("cuda", gpu)
+        ),
+        is_capturing=_is_capturing,
         tracked_if=("requires_grad", True),
         is_recording=torch.is_grad_enabled,
         torch_library=torch._C.__file__,
@@ -81,7 +89,7 @@ class Request:
             )
         _gpu.load("hip" if torch.version.hip else "cuda")  # PyTorch calls both devices "cuda"
         with torch.cuda.device(device):
-            silent = self.silent or torch.cuda.is_current_stream_capturing()
+            silent = self.silent or _is_capturing(device.index)
             return run(silent, torch.cuda.current_stream().cuda_stream)
 
     def dispatch(self, operands: Arrays) -> Arrays:
