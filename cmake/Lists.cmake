@@ -17,16 +17,3 @@ function(lanewise_list_files folder macro)
   list(TRANSFORM stems REPLACE "\\.c[cu]$" "")
   lanewise_write_list(${folder}/files.h ${macro} ${stems})
 endfunction()
-
-# Writes `header`, in which `name` is the text of these files of src/, without their includes.
-function(lanewise_embed_text header name)
-  set(text "")
-  foreach(file IN LISTS ARGN)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${file}")
-    file(READ "${PROJECT_SOURCE_DIR}/src/${file}" part)
-    string(REGEX REPLACE "#(include|pragma once)[^\n]*" "" part "${part}")
-    string(APPEND text "${part}")
-  endforeach()
-  file(CONFIGURE OUTPUT "${LANEWISE_GENERATED_DIR}/${header}" @ONLY
-    CONTENT "#pragma once\ninline constexpr const char* ${name} = R\"text(@text@)text\";\n")
-endfunction()

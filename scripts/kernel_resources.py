@@ -12,8 +12,7 @@ ENTRY = re.compile(
     r"(\d+) bytes stack frame.*?Used (\d+) registers",
     re.DOTALL,
 )
-TIERS = {"ThreadTier": "thread", "RowTier": "rows", "BlockTier": "block"}
-TEAMS = {"Lanes": "lanes", "BlockTeam": "block"}
+TEAMS = {"Lanes": "lanes", "BlockTeam": "block", "BlockTier": "block"}
 
 
 def occupancy(registers: int) -> float:
@@ -28,7 +27,7 @@ def kind_of(name: str) -> str:
     """The kernel, less its type and size."""
     words = re.findall(r"[A-Z]\w+", name.partition("(lanewise")[0])
     family = next((word for word in words if word not in ("OnChip", "AtSite")), name)
-    ways = [way for word, way in (TIERS | TEAMS).items() if word in words]
+    ways = [way for word, way in TEAMS.items() if word in words]
     return f"{family.removesuffix('Family')}, {ways[0]}" if ways else "all others"
 
 

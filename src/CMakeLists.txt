@@ -2,8 +2,7 @@ find_package(Threads REQUIRED)
 
 lanewise_list_files(ops LANEWISE_FOR_EACH_OPS_FILE)
 lanewise_list_files(backends/reference/ops LANEWISE_FOR_EACH_REFERENCE_FILE)
-lanewise_embed_text(backends/cuda/codegen/texts.h kRuntimeText backends/cuda/codegen/library.cuh
-  backends/converted.h backends/entry_functions.h backends/cuda/codegen/words.cuh backends/cuda/codegen/stacks.cuh)
+include(backends/cuda/codegen/Texts.cmake)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   autodiff/*.cc core/*.cc fuse/*.cc ir/*.cc kernel/*.cc lower/*.cc ops/*.cc program/*.cc tile/*.cc
   backends/cuda/codegen/*.cc backends/reference/*.cc backends/textbook/*.cc)

@@ -1,4 +1,4 @@
-// Conversion between numbers. Generated GPU kernels hold this text: see cuda/codegen/library.cuh.
+// Conversion between numbers. Generated GPU kernels hold this text: see cuda/codegen/standard.cuh.
 #pragma once
 
 #include <concepts>

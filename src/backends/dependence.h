@@ -12,6 +12,11 @@ namespace lanewise {
 template <class Real>
 inline constexpr Real kMostCancellation = 1 / (16 * std::numeric_limits<Real>::epsilon());
 
+/// How many pivots are tested. An LU divides nothing by one in its last row.
+constexpr Index tested_pivots(Index rows, Index cols, bool is_qr) {
+  return std::min(rows - (is_qr ? 0 : 1), cols);
+}
+
 /// The sum of the moduli of the terms that formed pivot j. It is far below the size of the column
 /// if the rows are graded.
 LANEWISE_ON_ANY_DEVICE double terms_of_pivot(const auto& factor, const auto& q, Index j) {
@@ -34,6 +39,7 @@ LANEWISE_ON_ANY_DEVICE double terms_of_pivot(const auto& factor, const auto& q, 
 /// solves rᵀ y = ±(the size of each column), with the signs that make y grow.
 template <class Real>
 LANEWISE_ON_ANY_DEVICE Index first_dependent(const auto& factor, const auto& q, const auto& y) {
+  LANEWISE_UNROLL_IN_THREAD
   for (Index j = 0; j < y.rows; ++j) {
     const Number pivot = factor(j, j);
     if (pivot.abs1() == 0) return j;
@@ -57,8 +63,10 @@ LANEWISE_ON_ANY_DEVICE Index first_dependent(const auto& factor, const auto& q, 
 /// A DependenceTask on one matrix.
 template <class Real>
 LANEWISE_ON_ANY_DEVICE void flush_dependent(const auto& factor, const auto& q, const auto& work) {
-  const Index j = first_dependent<Real>(factor, q, work);
-  if (j >= 0) factor.set(j, j, 0);
+  const Index first = first_dependent<Real>(factor, q, work);
+  for (Index j = 0; j < work.rows; ++j) {  // a GPU's registers cannot be indexed
+    factor.set(j, j, j == first ? Number() : Number(factor(j, j)));
+  }
 }
 
 }  // namespace lanewise

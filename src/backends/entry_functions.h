@@ -1,5 +1,5 @@
 // What each function of a MapTask does to one entry. Generated GPU kernels hold this text, so it
-// may use only what cuda/codegen/library.cuh has of the standard library.
+// may use only what cuda/codegen/standard.cuh has of the standard library.
 #pragma once
 
 #include <cmath>

@@ -7,15 +7,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <limits>
 
 #include "lanewise/dims.h"
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#if defined(LANEWISE_DEVICE)  // in a text that is compiled at run time
+#define LANEWISE_ON_ANY_DEVICE LANEWISE_DEVICE
+#elif defined(__CUDACC__) || defined(__HIP__)
 #define LANEWISE_ON_ANY_DEVICE __host__ __device__
 #else
 #define LANEWISE_ON_ANY_DEVICE
+#endif
+
+/// Before a loop that a generated kernel must unroll, or its arrays could not be in registers.
+#ifdef LANEWISE_DEVICE
+#define LANEWISE_UNROLL_IN_THREAD _Pragma("unroll")
+#else
+#define LANEWISE_UNROLL_IN_THREAD
 #endif
 
 namespace lanewise {
@@ -44,21 +52,6 @@ template <class Real>
 LANEWISE_ON_ANY_DEVICE double norm_between(Real first, Real last) {
   using Limits = std::numeric_limits<Real>;
   return std::clamp(std::max(std::abs(first), std::abs(last)), Limits::min(), Limits::max());
-}
-
-/// From and to the host's element types.
-inline double widened(double x) { return x; }
-template <class Real>
-Number widened(std::complex<Real> z) {
-  return {z.real(), z.imag()};
-}
-template <class T>
-T narrowed(Number z) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(z.re);
-  } else {
-    return T(std::complex(z.re, z.im));
-  }
 }
 
 LANEWISE_ON_ANY_DEVICE Index count_nonzero(const auto& x, Index j) {

@@ -15,14 +15,20 @@ LANEWISE_ON_ANY_DEVICE Scaled scaled_value(const ScalarFunction& f, const auto& 
   // A fraction of the eigenvalue, from the row of a v = v w in which v has its positive peak.
   constexpr int kShift = 32;
   constexpr double kFraction = 1.0 / (1LL << kShift);
-  Index peak = 0;
-  for (Index i = 1; i < v.rows; ++i) peak = Number(v(i, k)).re > Number(v(peak, k)).re ? i : peak;
+  double peak = Number(v(0, k)).re;
+  for (Index i = 1; i < v.rows; ++i) peak = std::max(peak, Number(v(i, k)).re);
   double sum = 0;
-  for (Index j = 0; j < v.rows; ++j) {
-    const Number entry = j < peak ? Number(a(peak, j)) : Number(a(j, peak)).conjugated();
-    sum += (Number(entry.re, j == peak ? 0 : entry.im) * kFraction * Number(v(j, k))).re;
+  bool is_found = false;
+  LANEWISE_UNROLL_IN_THREAD
+  for (Index i = 0; i < v.rows; ++i) {
+    if (is_found || Number(v(i, k)).re != peak) continue;
+    is_found = true;
+    for (Index j = 0; j < v.rows; ++j) {
+      const Number entry = j < i ? Number(a(i, j)) : Number(a(j, i)).conjugated();
+      sum += (Number(entry.re, j == i ? 0 : entry.im) * kFraction * Number(v(j, k))).re;
+    }
   }
-  return f.scaled(f.admitted(sum / Number(v(peak, k)).re, top * kFraction), kShift);
+  return f.scaled(f.admitted(sum / peak, top * kFraction), kShift);
 }
 
 /// One infinite f(wₖ) spoils every entry of the product, since 0 ∞ is NaN.
@@ -35,6 +41,7 @@ LANEWISE_ON_ANY_DEVICE bool has_overflowed(const auto& product, const auto& w) {
 LANEWISE_ON_ANY_DEVICE Number mended(const auto& v, const auto& value, Index i, Index j) {
   Scaled re{};
   Scaled im{};
+  LANEWISE_UNROLL_IN_THREAD
   for (Index k = 0; k < v.rows; ++k) {
     const Scaled f = value(k);
     if (std::isnan(f.mantissa)) return {f.mantissa, f.mantissa};

@@ -33,7 +33,7 @@ class ScalarFunction {
  public:
   /// Of a SpectrumTask or an OverflowTask.
   template <class Task>
-  explicit ScalarFunction(const Task& task)
+  LANEWISE_ON_ANY_DEVICE explicit ScalarFunction(const Task& task)
       : kind_(task.function),
         p_(kind_ == Kind::power ? task.power : 0),
         tolerance_(task.tolerance),

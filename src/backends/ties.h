@@ -84,7 +84,7 @@ LANEWISE_ON_ANY_DEVICE void find_slack(const auto& w, const auto& v, const auto&
     // value far below them comes from a graded matrix, unless they are all that couples it to the
     // rest.
     const double size = std::abs(w(i, 0));
-    const double exposure = top * std::min({slack(i, 0), u ? flushed(i, 0) : 1, 1.0});
+    const double exposure = top * std::min(std::min(slack(i, 0), u ? flushed(i, 0) : 1), 1.0);
     const double least_error = 0x1p-15 * widest;
     const bool is_graded =
         keeps_grading && size < least_error && (exposure < least_error || exposure > widest);

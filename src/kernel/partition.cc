@@ -83,6 +83,7 @@ bool has_instructions(const Step& step) {
   const auto is_plain = [&](const Value& x) {
     return !x || (is_native_to(graph.real, x.dtype()) && x.size() <= kMostUnrolled);
   };
+  if (gpu::is_thread_step(step)) return true;
   if (step.operation->is_primitive() && std::ranges::all_of(step.inputs | step.results, is_plain))
     return true;
   Outline alone(graph);

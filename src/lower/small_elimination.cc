@@ -48,10 +48,18 @@ Results solve(const SmallStep& step, Matrix<T> a) {
 }
 
 template <class T>
+Results permute(const SmallStep& step, Matrix<T> a) {
+  if (!guards() || std::ssize(step.words[1]) > a.rows) return {};
+  Lu<T>{a, Lu<T>::rows_from(step.words[1], a.rows)}.permute(a, step.flags().trans == Trans::none);
+  return {{a.words()}};
+}
+
+template <class T>
 Results inlined(const SmallStep& step) {
   const Flags& flags = step.flags();
   const Matrix<T> a = step.input<T>(0);
   if (std::max(a.rows, a.cols) > kLargestOrder<T>) return {};
+  if (step.is(ops::permute)) return permute(step, a);
   if (step.is(ops::lu_factor)) return lu_factor(a, flags);
   if (step.is(ops::cholesky)) return cholesky(a, flags);
   if (step.is(ops::inv)) return {{Lu<T>::of_nonsingular(a, flags).inverse().words()}};
@@ -62,7 +70,7 @@ Results inlined(const SmallStep& step) {
 
 Results inline_elimination(const SmallStep& step) {
   return step.with_type({&ops::lu_factor, &ops::cholesky, &ops::inv, &ops::solve, &ops::lu_solve,
-                         &ops::cholesky_solve, &ops::solve_triangular},
+                         &ops::cholesky_solve, &ops::solve_triangular, &ops::permute},
                         [&]<class T>(T) { return inlined<T>(step); });
 }
 

@@ -138,17 +138,22 @@ struct Lu {
 
   [[nodiscard]] bool has_roots() const { return is_definite && guards(); }
 
-  /// Pivots that count from 1, and may be out of range.
-  static Lu given(Matrix<T> factors, const Words& pivots) {
-    const int n = factors.rows;
+  /// For n rows, from pivots that count from 1, and may be out of range.
+  static std::vector<Ints<T>> rows_from(const Words& pivots, int n) {
     std::vector<Ints<T>> rows(n);
     for (int k = 0; k < n; ++k) {
-      Ints<T> row{pivots[k]};
+      Ints<T> row = k < std::ssize(pivots) ? Ints<T>{pivots[k]} : ints<T>(k + 1);
       if (sizeof(Int<T>) > 4) row = hn::And(row, ints<T>(0xFFFF'FFFF));
       fail(hn::Or(greater<T>(ints<T>(k + 1), row), greater<T>(row, ints<T>(n))), -1);
       rows[k] = hn::Sub(row, ints<T>(1));
-      if (!guards()) doubt(hn::Lt(abs1(factors(k, k)), reals<T>(Limits<T>::min())));
     }
+    return rows;
+  }
+
+  static Lu given(Matrix<T> factors, const Words& pivots) {
+    std::vector<Ints<T>> rows = rows_from(pivots, factors.rows);
+    for (int k = 0; k < factors.rows && !guards(); ++k)
+      doubt(hn::Lt(abs1(factors(k, k)), reals<T>(Limits<T>::min())));
     if (guards()) check_divisors(factors);
     return {std::move(factors), std::move(rows)};
   }

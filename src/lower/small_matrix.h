@@ -34,6 +34,12 @@ struct Matrix {
   [[nodiscard]] Matrix transposed(bool flip = true) const { return viewed(flip, false); }
   [[nodiscard]] Matrix adjoint(bool flip = true) const { return viewed(flip, flip); }
 
+  [[nodiscard]] Matrix corner(int m, int n) const {
+    Matrix x(m, n);
+    assign(x.tile(), m, n, *this);
+    return x;
+  }
+
   /// Takes its entries from the first words, and returns the others.
   std::span<const ssa::Id> read(std::span<const ssa::Id> words) {
     auto next = words.begin();
@@ -61,6 +67,17 @@ struct Matrix {
 
 template <class T>
 using Reals = Matrix<RealOf<T>>;
+
+template <class T>
+Matrix<T> product(const Matrix<T>& a, const Matrix<T>& b) {
+  Matrix<T> c(a.rows, b.cols);
+  assign(c.tile(), c.rows, c.cols, [&](Index i, Index j) {
+    Pack<T> sum = splat(T{0});
+    for (int k = 0; k < a.cols; ++k) sum = add_product(sum, a(i, k), b(k, j));
+    return sum;
+  });
+  return c;
+}
 
 /// Repeats sweep(pace), which changes the matrices and returns the lanes that have converged, and
 /// doubts the items that never do. `pace` is `full` until a lane has converged, and then 0.
@@ -122,5 +139,7 @@ Results inline_determinant(const SmallStep& step);
 Results inline_orthogonal(const SmallStep& step);
 /// The same for the SVD and the polar factors.
 Results inline_svd(const SmallStep& step);
+/// The same for least squares, the pseudo-inverse and the rank.
+Results inline_fit(const SmallStep& step);
 
 }  // namespace lanewise::recorded

@@ -1,5 +1,5 @@
 // QR and the Hermitian eigenproblem, as instructions.
-#include "lower/small_matrix.h"
+#include "lower/small_factors.h"
 #include "ops/common/eigen.h"
 #include "small/jacobi.h"
 #include "small/reflectors.h"
@@ -33,9 +33,24 @@ Results eigh(Matrix<T> a, bool with_vectors) {
   return with_vectors ? Results{{w.words(), v.words()}} : Results{{w.words()}};
 }
 
-/// Of a matrix that is not wide.
 template <class T>
-Results qr(Matrix<T> a, const Flags& flags) {
+Results inlined(const SmallStep& step) {
+  const Flags& flags = step.flags();
+  const Matrix<T> a = step.input<T>(0);
+  if (step.is(ops::qr)) {
+    const bool pays = a.cols <= a.rows && a.rows <= (kIsComplex<T> ? 4 : 8);
+    if (!pays || flags.signs == QrTask::Signs::lapack_or_nan) return {};
+    const auto [q, r] = Qr<T>::of(a, flags);
+    return {{q.words(), r.words()}};
+  }
+  return a.rows > cpu::cutoffs::kUnrolled ? Results()
+                                          : eigh(read_below(a, flags), step.is(ops::eigh));
+}
+
+}  // namespace
+
+template <class T>
+Qr<T> Qr<T>::of(Matrix<T> a, const Flags& flags) {
   const int m = a.rows, n = a.cols;
   const int width = flags.mode == QrMode::complete ? m : n;
   Reals<T> units(n, 1), beta(n, 1);
@@ -51,22 +66,13 @@ Results qr(Matrix<T> a, const Flags& flags) {
     for (int j = k; j < n; ++j) r(k, j) = add_scaled(zero, a(k, j), hn::Mul(sign, units(j, 0).re));
     for (int i = 0; i < m && k < q.cols; ++i) q(i, k) = add_scaled(zero, q(i, k), sign);
   }
-  return {{q.words(), r.words()}};
+  return {q, r};
 }
 
-template <class T>
-Results inlined(const SmallStep& step) {
-  const Flags& flags = step.flags();
-  const Matrix<T> a = step.input<T>(0);
-  if (step.is(ops::qr)) {
-    const bool pays = a.cols <= a.rows && a.rows <= (kIsComplex<T> ? 4 : 8);
-    return pays && flags.signs != QrTask::Signs::lapack_or_nan ? qr(a, flags) : Results();
-  }
-  return a.rows > cpu::cutoffs::kUnrolled ? Results()
-                                          : eigh(read_below(a, flags), step.is(ops::eigh));
-}
-
-}  // namespace
+template struct Qr<float>;
+template struct Qr<double>;
+template struct Qr<std::complex<float>>;
+template struct Qr<std::complex<double>>;
 
 Results inline_orthogonal(const SmallStep& step) {
   return step.with_type({&ops::qr, &ops::eigh, &ops::eigvalsh},

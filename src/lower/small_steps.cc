@@ -34,8 +34,9 @@ std::optional<std::vector<Words>> inline_step(ssa::Builder& builder, const Step&
     if (x && (x.size() == 0 || std::max(x.rows(), x.cols()) > kLargestInlinedSide)) return {};
   }
   const recorded::Recording recording(builder);
-  for (const auto family : {recorded::inline_elimination, recorded::inline_determinant,
-                            recorded::inline_orthogonal, recorded::inline_svd}) {
+  for (const auto family :
+       {recorded::inline_elimination, recorded::inline_determinant, recorded::inline_orthogonal,
+        recorded::inline_svd, recorded::inline_fit}) {
     if (recorded::Results results = family({step, inputs}))
       return conclude(builder, step, *results), results;
   }

@@ -1,20 +1,16 @@
-// The SVD of a small square, as instructions.
-#include "lower/small_matrix.h"
+// The SVD of a small matrix, as instructions.
+#include "lower/small_factors.h"
 #include "small/svd.h"
 
 namespace lanewise::recorded {
 namespace {
 
 /// The kernels go on to scale each column of the result by itself. That matters only to a column
-/// whose squares are close to underflow, which this doubts. With guards it sets one to zero.
+/// whose squares are close to underflow, which this doubts unless it guards.
 template <class T>
 Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
   using Real = RealOf<T>;
-  // The sum of all entries could overflow.
-  const auto by_largest =
-      guards()
-          ? std::optional(scale_block<T>(a.tile(), a.rows, a.cols, kOrthogonalisedSize<Real> / 16))
-          : std::nullopt;
+  if (guards()) return scale_block<T>(a.tile(), a.rows, a.cols, kOrthogonalisedSize<Real> / 16);
   std::vector<Vec<T>> sizes(a.cols, {ssa::kZero});
   Vec<T> total{ssa::kZero};
   for (int j = 0; j < a.cols; ++j) {
@@ -24,11 +20,6 @@ Scaling<RealOf<T>> scale_matrix(Matrix<T>& a) {
   constexpr Real kEps = std::numeric_limits<Real>::epsilon();
   const Vec<T> least = hn::Mul(
       total, reals<T>(std::sqrt(kNegligibleSquare<Real>) / kEps / kOrthogonalisedSize<Real>));
-  if (by_largest) {
-    assign(a.tile(), a.rows, a.cols,
-           [&](Index i, Index j) { return select(hn::Lt(sizes[j], least), splat(T{0}), a(i, j)); });
-    return *by_largest;
-  }
   for (const Vec<T>& size : sizes) doubt(hn::And(hn::Gt(size, reals<T>(0)), hn::Lt(size, least)));
   const Scaling<Real> scaling{
       scaling_for(total, kOrthogonalisedSize<Real>),
@@ -131,23 +122,12 @@ void find_three_left_vectors(Matrix<T> b, Pack<T>* s, bool rotation, Matrix<T>& 
   for (int i = 0; i < 3 && !rotation; ++i) u(i, 2) = add_scaled({zero}, u(i, 2), sign);
 }
 
-template <class T>
-Matrix<T> product(const Matrix<T>& a, const Matrix<T>& b) {
-  Matrix<T> c(a.rows, b.cols);
-  assign(c.tile(), c.rows, c.cols, [&](Index i, Index j) {
-    Pack<T> sum = splat(T{0});
-    for (int k = 0; k < a.cols; ++k) sum = add_product(sum, a(i, k), b(k, j));
-    return sum;
-  });
-  return c;
-}
-
 /// u vᴴ and v diag(s) vᴴ.
 template <class T>
 Results polar(const Matrix<T>& u, const Reals<T>& s, const Matrix<T>& vh) {
-  const int n = u.rows;
+  const int n = vh.cols;
   Matrix<T> scaled = vh;
-  assign(scaled.tile(), n, n, [&](Index i, Index j) { return scale(vh(i, j), s(i, 0).re); });
+  assign(scaled.tile(), vh.rows, n, [&](Index i, Index j) { return scale(vh(i, j), s(i, 0).re); });
   Matrix<T> p = product(vh.adjoint(), scaled);
   assign(p.tile(), n, n, [&](Index i, Index j) {
     return i == j ? from_real<T>(p(i, i).re) : i < j ? p(i, j) : conj(p(j, i));
@@ -155,25 +135,36 @@ Results polar(const Matrix<T>& u, const Reals<T>& s, const Matrix<T>& vh) {
   return {{product(u, vh).words(), p.words()}};
 }
 
+/// Brings the columns to a length of 1, whatever theirs are, and returns those.
 template <class T>
-Results svd(const SmallStep& step) {
+Reals<T> normalise_columns(Matrix<T>& b) {
   using Real = RealOf<T>;
-  Matrix<T> a = step.input<T>(0);
+  Reals<T> lengths(b.cols, 1);
+  scale_columns(b.tile(), b.rows, b.cols, Real{1}, lengths.packs.data());
+  for (int j = 0; j < b.cols; ++j) {
+    const Vec<T> length = hn::Sqrt(column_squares(b.tile(), b.rows, j));
+    const Vec<T> factor = hn::Div(reals<T>(1), hn::Max(length, reals<T>(kNegligibleSquare<Real>)));
+    for (int i = 0; i < b.rows; ++i) b(i, j) = scale(b(i, j), factor);
+    lengths(j, 0) = scale(lengths(j, 0), length);
+  }
+  return lengths;
+}
+
+template <class T>
+Svd<T> of_square(Matrix<T> a, bool rotation, bool fixes_signs) {
+  using Real = RealOf<T>;
   const int n = a.rows;
-  if (a.cols != n || n > (kIsComplex<T> ? cpu::cutoffs::kUnrolledComplex : cpu::cutoffs::kUnrolled))
-    return {};
   const Scaling<Real> scaling = scale_matrix(a);
   Columns<T> x(std::move(a));
   orthogonalise(x);
 
-  Reals<T> s(n, 1);  // negated until they are sorted
+  Reals<T> s = guards() ? normalise_columns(x.b) : Reals<T>(n, 1);  // negated until they are sorted
   for (int j = 0; j < n; ++j) {
     const Vec<T> to_unit = inverse_root<Real>(x.weights(j, 0).re);
-    s(j, 0) = {hn::Mul(hn::Sqrt(x.squares(j)), hn::Neg(to_unit))};
+    s(j, 0) = {hn::Mul(guards() ? s(j, 0).re : hn::Sqrt(x.squares(j)), hn::Neg(to_unit))};
     for (int i = 0; i < n; ++i) x.v(i, j) = add_scaled(splat(T{0}), x.v(i, j), to_unit);
   }
-  const bool rotation = step.flags().rotation;
-  order_singular_vectors(x.b.tile(), x.v.tile(), n, s.packs.data(), !step.is(ops::polar), rotation);
+  order_singular_vectors(x.b.tile(), x.v.tile(), n, s.packs.data(), fixes_signs, rotation);
   Matrix<T> u(n, n);
   if (kIsComplex<T> || n != 3) {
     find_left_vectors(x.b.tile(), n, s.packs.data(), rotation, u.tile());
@@ -181,8 +172,28 @@ Results svd(const SmallStep& step) {
     find_three_left_vectors(x.b, s.packs.data(), rotation, u);
   }
   for (Pack<Real>& value : s.packs) value = {scaling.undo(hn::Neg(value.re))};
+  return {u, s, x.v};
+}
+
+/// From the SVD of the r of its QR.
+template <class T>
+Svd<T> of_tall(Matrix<T> a, bool is_full, bool fixes_signs) {
+  const int m = a.rows, n = a.cols;
+  const auto scaling = scale_block<T>(a.tile(), m, n, kReflectedSize<RealOf<T>>);
+  auto [q, r] = Qr<T>::of(a, {.mode = is_full ? QrMode::complete : QrMode::reduced});
+  auto [u, s, v] = of_square(r.corner(n, n), false, fixes_signs);
+  assign(q.tile(), m, n, product(q.corner(m, n), u));
+  for (auto& value : s.packs) value = {scaling.undo(value.re)};
+  return {q, s, v};
+}
+
+template <class T>
+Results inlined(const SmallStep& step) {
+  const Matrix<T> a = step.input<T>(0);
+  if (std::min(a.rows, a.cols) > Svd<T>::kLargest || (a.rows != a.cols && !guards())) return {};
+  const auto [u, s, v] = Svd<T>::of(a, step.flags(), !step.is(ops::polar));
   if (step.is(ops::svdvals)) return {{s.words()}};
-  Matrix<T> vh = x.v.adjoint();
+  Matrix<T> vh = v.adjoint();
   if (step.is(ops::polar)) return polar(u, s, vh);
   if constexpr (kIsComplex<T>) {
     for (Pack<T>& entry : vh.packs) entry.im = hn::Add(entry.im, reals<T>(0));  // no -0
@@ -192,9 +203,27 @@ Results svd(const SmallStep& step) {
 
 }  // namespace
 
+template <class T>
+Svd<T> Svd<T>::of(const Matrix<T>& a, const Flags& flags, bool fixes_signs) {
+  if (a.rows == a.cols) return of_square(a, flags.rotation, fixes_signs);
+  if (a.rows > a.cols) return of_tall(a, flags.full_matrices, fixes_signs);
+  auto [v, s, u] = of_tall(a.adjoint(), flags.full_matrices, false);
+  for (int j = 0; j < v.cols && fixes_signs; ++j) {
+    const Pack<T> turn = fix_sign<T>(v.tile().from(0, j), v.rows);
+    for (int i = 0; i < u.rows && j < u.cols; ++i)
+      u(i, j) = add_product(splat(T{0}), u(i, j), turn);
+  }
+  return {u, s, v};
+}
+
+template struct Svd<float>;
+template struct Svd<double>;
+template struct Svd<std::complex<float>>;
+template struct Svd<std::complex<double>>;
+
 Results inline_svd(const SmallStep& step) {
   return step.with_type({&ops::svd, &ops::svdvals, &ops::polar},
-                        [&]<class T>(T) { return svd<T>(step); });
+                        [&]<class T>(T) { return inlined<T>(step); });
 }
 
 }  // namespace lanewise::recorded

@@ -1,5 +1,6 @@
 // The r of a QR with its q, or a packed LU, for the rules alone. A pivot that is rounding becomes
 // zero, so that dividing by it fails.
+#include "backends/dependence.h"
 #include "lanewise/rounding_tasks.h"
 #include "ops/common/declare.h"
 
@@ -15,8 +16,7 @@ constinit const Operation ops::independent{
           const ConstView& q = job.inputs[1];
           const View& to = job.results[0];
           call.run(CopyTask{job.inputs[0], to});
-          // An LU divides nothing by a pivot in its last row.
-          const Index pivots = std::min(to.rows() - (q ? 0 : 1), to.cols());
+          const Index pivots = tested_pivots(to.rows(), to.cols(), static_cast<bool>(q));
           if (pivots <= 0) return;
           const Array work = call.temporary(to.dtype(), to.batch_shape().followed_by({pivots, 1}));
           std::ignore = call.try_run(DependenceTask{to, q, work});

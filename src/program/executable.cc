@@ -54,6 +54,28 @@ std::shared_ptr<const Kernel> Executable::whole_kernel() const {
   });
 }
 
+bool Executable::has_kernels(const Call& call) const {
+  const std::optional<gpu::Limits> limits = kernel_limits(call);
+  if (!limits || fused_) return limits.has_value();
+  const auto is_small = [&](const Value& x) {
+    return !x || (std::max(x.rows(), x.cols()) <= kLargestSmallSide &&
+                  x.size() * size_of(x.dtype()) <= limits->small_bytes);
+  };
+  return limits->small_bytes > 0 && std::ranges::all_of(graph_->arguments, is_small) &&
+         std::ranges::all_of(graph_->outputs, is_small) && whole_kernel();
+}
+
+bool Executable::run_whole(const Call& call, const Shape& batch,
+                           std::span<const ConstView> arguments, std::span<const View> outputs,
+                           const Status& status) const {
+  const auto is_summed = [&](const View& x) { return x && count_of(x) != element_count(batch); };
+  if (std::ranges::none_of(graph_->outputs, [](const Value& x) { return static_cast<bool>(x); }) ||
+      std::ranges::any_of(outputs, is_summed) || !has_kernels(call))
+    return false;
+  run(call, batch, arguments, outputs, status);
+  return true;
+}
+
 void Executable::run(const Call& call, const Shape& batch, std::span<const ConstView> arguments,
                      std::span<const View> outputs, const Status& status) const {
   const Index count = element_count(batch);
@@ -72,7 +94,7 @@ void Executable::run(const Call& call, const Shape& batch, std::span<const Const
     if (graph_->reads(i)) inputs.push_back(distinct_matrices(arguments[i]));
   }
   const auto is_summed = [&](const View& x) { return count_of(x) != count; };
-  if (fused_ && kernel_limits(call)) {
+  if (has_kernels(call)) {
     const auto kernel = whole_kernel();
     if (kernel && kernel->run(call, batch, inputs, targets, status)) return;
   } else if (fused_) {
@@ -119,10 +141,10 @@ void Executable::run_steps(const Call& call, const Shape& batch, std::span<const
   std::vector<Axes> axes{axes_of(batch)};
   for (const ConstView& x : inputs) axes.push_back(axes_of(x.batch_shape()));
   for (const View& x : outputs) axes.push_back(axes_of(x.batch_shape()));
-  const bool has_kernels = fused_ && kernel_limits(call);
-  const auto graph = replays_.get({axes, has_kernels}, [&] {
-    const auto flat = specialise(*graph_, axes, !has_kernels);
-    return has_kernels ? partitioned(*flat) : flat;
+  const bool generates = has_kernels(call);
+  const auto graph = replays_.get({axes, generates}, [&] {
+    const auto flat = specialise(*graph_, axes, !generates);
+    return generates ? partitioned(*flat) : flat;
   });
   replay(call, *graph, batch, inputs, outputs, status, fused_ ? kFewestItems : 1);
 }

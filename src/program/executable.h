@@ -12,8 +12,11 @@ class TileRunner;
 /// Any number of threads may run one at once.
 class Executable {
  public:
+  static constexpr Index kLargestSmallSide = 8;
+
   /// `seeds` says which arguments are tangents or cotangents. The derivatives of a single call are
-  /// not `fused`: they are always replayed, which costs less on a few matrices.
+  /// not `fused`. They are replayed, which costs less on a few matrices, unless they are small and
+  /// one generated kernel can do all of them.
   Executable(std::shared_ptr<const Graph> graph, bool fused, std::vector<bool> seeds = {});
 
   [[nodiscard]] const Graph& graph() const { return *graph_; }
@@ -23,6 +26,11 @@ class Executable {
   void run(const Call& call, const Shape& batch, std::span<const ConstView> arguments,
            std::span<const View> outputs, const Status& status) const;
 
+  /// The same if it is one generated kernel there, and has no sums. Otherwise it does nothing.
+  [[nodiscard]] bool run_whole(const Call& call, const Shape& batch,
+                               std::span<const ConstView> arguments, std::span<const View> outputs,
+                               const Status& status) const;
+
   /// How it runs on a back end, or with none on a GPU of that architecture, in words.
   [[nodiscard]] std::string path(const Backend* backend, const std::string& architecture) const;
 
@@ -30,6 +38,7 @@ class Executable {
   /// Null if it must be replayed. `alike` is as for `TileRunner`.
   [[nodiscard]] std::shared_ptr<TileRunner> runner_for(const Backend& backend,
                                                        const std::vector<bool>& alike) const;
+  [[nodiscard]] bool has_kernels(const Call& call) const;
   /// Null unless one generated kernel can do it all.
   [[nodiscard]] std::shared_ptr<const Kernel> whole_kernel() const;
   void run_steps(const Call& call, const Shape& batch, std::span<const ConstView> inputs,

@@ -2,23 +2,10 @@
 
 #include "core/message.h"
 #include "lanewise/error.h"
+#include "program/single_call.h"
 
 namespace lanewise {
 namespace {
-
-/// The graph of one step, on stacks of matrices.
-std::shared_ptr<Graph> graph_of_call(const Signature& signature, std::span<const ConstView> stacks,
-                                     Axes batch) {
-  const Operation& operation = signature.operation();
-  auto graph = std::make_shared<Graph>(real_type(compute_type(stacks[0].dtype())), batch);
-  for (const ConstView& x : stacks.first(operation.inputs.size())) {
-    x ? void(graph->add_argument(type_of(x))) : graph->arguments.push_back({});
-  }
-  graph->precision = stacks[0].dtype();
-  const Values results = operation(graph->arguments, signature.flags());
-  for (int i = 0; i < operation.results.size(); ++i) graph->outputs.push_back(results[i]);
-  return graph;
-}
 
 /// A product passes NaN on, masked or not. And a gradient for some results, even of zero, shows
 /// that the item was not masked.
@@ -30,36 +17,6 @@ bool masks_items(const Signature& signature, const std::vector<bool>& seeded) {
   }
   return !operation.is_product;
 }
-
-/// The last few derivatives of single calls. Each thread has its own, so no call takes a lock.
-class RecentDerivatives {
- public:
-  struct Key {
-    const Operation* operation;
-    Flags flags;
-    std::vector<Index> rest;
-
-    friend bool operator==(const Key&, const Key&) = default;
-  };
-
-  std::shared_ptr<const Executable> get(const Key& key,
-                                        FunctionRef<std::shared_ptr<const Executable>()> make) {
-    auto found = std::ranges::find(entries_, key, &Entry::first);
-    if (found == entries_.end()) {
-      Entry made{key, make()};
-      if (entries_.size() == kCapacity) entries_.pop_back();
-      found = entries_.insert(entries_.end(), std::move(made));
-    }
-    std::rotate(entries_.begin(), found, found + 1);
-    return entries_.front().second;
-  }
-
- private:
-  static constexpr std::size_t kCapacity = 32;
-  using Entry = std::pair<Key, std::shared_ptr<const Executable>>;
-
-  std::vector<Entry> entries_;
-};
 
 }  // namespace
 
@@ -142,7 +99,7 @@ std::shared_ptr<const Executable> Program::executable_for(std::span<const ConstV
     };
     std::shared_ptr<const Graph> graph;
     if (signature != nullptr)
-      graph = graph_of_call(*signature, stacks, axes_of(signature->batch()));
+      graph = graph_of_call(*operation_, signature->flags(), stacks, axes_of(signature->batch()));
     for (const Level& level : levels_) {
       const bool is_jvp = level.mode == Mode::jvp;
       const int seeds = level.operands + level.residuals;
@@ -184,8 +141,7 @@ std::shared_ptr<const Executable> Program::executable_for(std::span<const ConstV
   for (const ConstView& x : stacks.first(argument_count())) {
     if (x) key.insert(key.end(), {x.rows(), x.cols(), static_cast<Index>(type_of(x).varies)});
   }
-  thread_local RecentDerivatives recent;
-  return recent.get({operation_, signature->flags(), std::move(key)}, make);
+  return recent_executable({operation_, signature->flags(), std::move(key)}, make);
 }
 
 std::vector<bool> Program::reads(unsigned moving, DType dtype) const {
@@ -205,7 +161,7 @@ std::vector<bool> Program::reads(unsigned moving, DType dtype) const {
     signature.make_stack(inputs[i], stacks[i]);
     request.moving.push_back((moving >> i & 1U) != 0);
   }
-  const auto graph = graph_of_call(signature, stacks, 0);
+  const auto graph = graph_of_call(*operation_, signature.flags(), stacks, 0);
   for (int i = 0; i < results.size(); ++i) {
     const bool counts = !results[i].saved && (request.kept || !results[i].is_floating());
     request.residuals.push_back(counts ? std::optional(graph->outputs[i].type()) : std::nullopt);

@@ -17,8 +17,12 @@ void replay_loop(const Call& call, const Step& loop, std::span<const ConstView> 
 
 void replay_body(const Call& call, const Operation& operation, const Job& job);
 
+/// Runs a small decomposition on a GPU as a generated kernel. False means that nothing was done.
+bool run_as_kernel(const Call& call, const Operation& operation, const Job& job);
+
 /// Runs an operation's own tasks, or replays its body.
 inline void run_job(const Call& call, const Operation& operation, const Job& job) {
+  if (call.device().kind != DeviceKind::cpu && run_as_kernel(call, operation, job)) return;
   return operation.run != nullptr ? operation.run(call, job) : replay_body(call, operation, job);
 }
 

@@ -48,7 +48,7 @@ function(add_suites label tuning shards filter)
 endfunction()
 
 # The tests of the device itself choose their own back ends, so they run once.
-set(not_suites "DeviceTest.*:Generated*:StoredProgram.*:TinyBatches.*:HostSide.*:Vendor.*:Races.*:RemovedBarrier.*:Emulation.*")
+set(not_suites "Compiled*:DeviceTest.*:Generated*:StoredProgram.*:TinyBatches.*:HostSide.*:Vendor.*:Races.*:RemovedBarrier.*:Emulation.*")
 # Equal bits and exact cancellation are promised for sizes that, as shipped, stay on chip.
 set(lowered "-${not_suites}:*SameBits*:*TwoEqualRows*")
 set(with_cusolver "Exact.*:*_solve:*_inv:*_lu_factor:*_det:*_rcond:*_eig*:*_qr:*_svd*:*_polar:*_lstsq:*_pinv")
@@ -95,7 +95,7 @@ set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
 # their addresses, so the optimiser must not duplicate calls.
 function(add_emulated platform emulation)
   add_executable(lanewise_${platform}_tests emulated_platform.cc races_test.cc)
-  add_library(lanewise_${platform}_backend OBJECT ${ARGN})
+  add_library(lanewise_${platform}_backend OBJECT ${ARGN} exact_complex.cc exact_real.cc)
   target_link_libraries(lanewise_${platform}_backend PUBLIC ${emulation})
   target_compile_options(lanewise_${platform}_backend PRIVATE -O1 -ffp-contract=off
     "$<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0;-fno-thread-jumps>")
@@ -106,7 +106,9 @@ endfunction()
 
 add_emulated(emulated lanewise_emulation ${sources})
 target_sources(lanewise_emulated_tests PRIVATE
-  barriers_test.cc emulation_test.cc host_side_test.cc vendor_test.cc)
+  barriers_test.cc compiled_test.cc emulation_test.cc host_side_test.cc vendor_test.cc)
+set_source_files_properties(compiled_test.cc PROPERTIES
+  COMPILE_DEFINITIONS "LANEWISE_REAL_NVRTC=\"${CUDA_nvrtc_LIBRARY}\"")
 target_compile_definitions(lanewise_emulated_backend PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(lanewise_emulated_backend PRIVATE ${LANEWISE_EMULATION_SANITIZERS})
 set_source_files_properties(emulation_test.cc PROPERTIES COMPILE_OPTIONS "${LANEWISE_EMULATION_SANITIZERS}")
@@ -115,6 +117,7 @@ add_test(NAME sanitized_tests_launch_every_kernel
   COMMAND lanewise_emulated_tests --gtest_brief=1 --gtest_filter=${sanitized})
 set_tests_properties(sanitized_tests_launch_every_kernel PROPERTIES
   LABELS emulated ENVIRONMENT LANEWISE_EVERY_KERNEL=1)
+add_suites(emulated generating 2 "-${not_suites}")
 add_suites(emulated blocked 1 "${lowered}")
 add_suites(emulated vendor 1 "${with_cusolver}${lowered}")
 

@@ -40,7 +40,7 @@ std::set<std::string> texts_for(DeviceKind kind) {
     const auto step = [&](const Items& carry, const Items& row) -> items::Scanned {
       return {{sin(solve(x[0], carry[0]) + row[0] * det(x[0]))}, carry};
     };
-    const auto [last, ys] = items::scan(step, {x[0][0]}, {x[1]});
+    const auto [last, ys] = items::scan(step, {(eigh(x[0]).eigenvectors + expmh(x[0]))[0]}, {x[1]});
     const Item picked = take(real(last[0]), x[2] * x[2]).astype(DType::float64);
     return {ys[0], tanh(picked) + take(Item(view(kTable, {1200})), x[2]), picked > 0.0};
   });
@@ -63,6 +63,7 @@ std::set<std::string> texts_for(DeviceKind kind) {
 TEST(Compilers, NvrtcTakesEveryForm) {
   const std::set<std::string> texts = texts_for(DeviceKind::cuda);
   EXPECT_EQ(texts.size(), 6);
+  EXPECT_THAT(texts, testing::Contains(HasSubstr("steps::join_modes<")).Times(3));
   for (const std::string& text : texts) {
     const Binary binary = Compiler::of(DeviceKind::cuda).compile(text, "sm_80", DiskCache(""));
     EXPECT_TRUE(binary.code.starts_with("\177ELF"));

@@ -32,8 +32,8 @@ struct Method {
   Index n;
 };
 
-/// The thread tier, the row tier in a warp and in a block, the blocked algorithms over cuBLAS, and
-/// cuSOLVER.
+/// The thread tier, the warp tier in part of a warp and in all of it, the blocked algorithms over
+/// cuBLAS, and cuSOLVER.
 inline std::vector<Method> every_method() {
   return {{&standard_backend(), 3},
           {&standard_backend(), 12},

@@ -31,6 +31,7 @@ class EveryKernel : public testing::Environment {
 
 }  // namespace
 
+bool is_emulated() { return true; }
 void reset_device() { emulation::reset(); }
 void run_only_the_ends_of_grids() { emulation::controls().end_blocks = 2; }
 

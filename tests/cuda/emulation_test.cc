@@ -44,11 +44,11 @@ TEST_F(Emulation, CatchesABarrierThatSomeThreadsMiss) {
 
 TEST_F(Emulation, CatchesAShuffleThatSomeLanesMiss) {
   EXPECT_DEATH(run([] {
-                 if (thread_index() % 2 == 0) gpu::from_lane<32>(1, 0);
+                 if (thread_index() % 2 == 0) gpu::from_lane(32, 1, 0);
                }),
                "did not all make the same call");
   EXPECT_DEATH(run([] { __syncwarp(0xFFFFU); }), "leaves out some lanes");
-  EXPECT_DEATH(run([] { gpu::from_lane<16>(1, 16); }), "outside its group");
+  EXPECT_DEATH(run([] { gpu::from_lane(16, 1, 16); }), "outside its group");
 }
 
 TEST_F(Emulation, CatchesAccessesOutOfBounds) {

@@ -131,6 +131,25 @@ TEST_F(Generated, AFailureSpoilsEvenTheResultsThatDoNotReadIt) {
   expect_as_on_cpu(program, {a, random_array(DType::int64, {3}, 2)}, 30);
 }
 
+TEST_F(Generated, ATinyColumnKeepsItsSingularValue) {
+  const Program program = in_one_kernel(
+      {{DType::float32, {3, 3}}}, [](const Items& x) -> Items { return {log(svdvals(x[0]))}; });
+  const Array a(DType::float32, {1, 3, 3});
+  for (const float tiny : {1e-25F, 1e-35F}) {  // the square of the second underflows, even scaled
+    std::ranges::copy(std::array{2.F, 0.F, 0.F, 0.F, 0.F, tiny, 0.F, 1.F, 0.F}, a.data_as<float>());
+    expect_as_on_cpu(program, {a}, 4);
+  }
+}
+
+TEST_F(Generated, AHermitianFunctionKeepsWhatFitsThoughAnEigenvalueDoesNot) {
+  const Program program = in_one_kernel(
+      {{DType::float32, {2, 2}}}, [](const Items& x) -> Items { return {sqrtmh(x[0]) * 1e-19}; });
+  const Array a(DType::float32, {2, 2, 2});
+  std::ranges::copy(std::array{3e38F, 0.F, 2e38F, 2.5e38F, 3e37F, 0.F, 2e37F, 4e37F},
+                    a.data_as<float>());
+  expect_as_on_cpu(program, {a}, 16);
+}
+
 TEST_F(Generated, ASkippedZeroStillMeetsNaN) {
   static const std::vector<double> kSparse{1, 0, 0, 0, 2, 0, 0, 0, 0};
   const Program program = in_one_kernel({{DType::float64, {3, 2}}}, [](const Items& x) -> Items {

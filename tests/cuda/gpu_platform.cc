@@ -4,6 +4,7 @@
 
 namespace lanewise::test {
 
+bool is_emulated() { return false; }
 void reset_device() {}
 void run_only_the_ends_of_grids() {}
 

@@ -60,6 +60,23 @@ TEST_F(HostSide, AFusedFunctionIsOneLaunchEachWayAndOneMoreForSums) {
   EXPECT_EQ(calls("cuModuleLoadData"), 0);
 }
 
+TEST_F(HostSide, TheBackwardPassThroughDecompositionsIsOneLaunch) {
+  const Fused fused = fuse({2}, [](const Item& a) {
+    const auto [u, s, vh] = svd(a);
+    return matmul(u * tanh(s), vh) + eigh(a).eigenvectors + qr(a).q + expm(a) + pinv(a) + expmh(a);
+  });
+  const Array a = on_device(std::vector<float>{1, 2, 3, 5}, {1, 2, 2});
+  const Array ga(a.dtype(), a.shape(), kGpu);
+  emulation::reset();
+  fused.vjp({a}, {a}, {ga});
+  EXPECT_EQ(calls("launch"), 1);
+  const std::vector<float> values{1, 2, 3, 5};
+  std::vector<float> expected(4);
+  fused.vjp({view(values, {1, 2, 2})}, {view(values, {1, 2, 2})}, {view(expected, {1, 2, 2})});
+  for (std::size_t k = 0; k < expected.size(); ++k)
+    EXPECT_NEAR(on_host<float>(ga)[k], expected[k], 1e-5 * std::abs(expected[k]));
+}
+
 struct UnportedTask {
   static constexpr std::string_view kName = "unported";
   View x;
@@ -241,6 +258,14 @@ TEST_F(HostSide, CusolverTakesOnlyAFewLargeMatrices) {
   EXPECT_FALSE(suits({2, 512, 512}));
   EXPECT_FALSE(suits({1, 100'000, 8}));
   EXPECT_FALSE(suits({1, 46'341, 46'341}));  // its sizes are 32-bit
+  const auto stack = [](Index count, Index n) {
+    return ConstView(nullptr, DType::float32, {count, n, n}, {n * n, n, 1}, kGpu);
+  };
+  EXPECT_TRUE(gpu::cholesky_suits_cusolver(queue, stack(4, 1024)));
+  EXPECT_FALSE(gpu::cholesky_suits_cusolver(queue, stack(5, 1024)));
+  EXPECT_TRUE(gpu::eigh_suits_cusolver(queue, stack(64, 96)));
+  EXPECT_FALSE(gpu::eigh_suits_cusolver(queue, stack(1000, 96)));
+  EXPECT_FALSE(gpu::eigh_suits_cusolver(queue, stack(1, 64)));  // for the same bits
 }
 
 TEST_F(HostSide, ADeviceWithLittleSharedMemoryGetsTheSameAccuracy) {

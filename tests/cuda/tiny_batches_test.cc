@@ -42,7 +42,7 @@ TEST_P(TinyBatches, OfEachFamilyInEachTier) {
     for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 25, 33, 49, 65, 97}) {
       if (n <= widest_row) expect_right(standard_backend(), name, n);
     }
-    for (const Index n : {3, 5}) expect_right(blocked_backend(), name, n);
+    for (const Index n : {3, 5, 6}) expect_right(blocked_backend(), name, n);
   }
 }
 
@@ -50,6 +50,7 @@ TEST_P(TinyBatches, OfTheBlockedAlgorithms) {
   for (const char* name : {"rcond", "lu_unpack"}) expect_right(blocked_backend(), name, 9);
   for (const Index n : {2, 5, 7}) expect_right_gradient(blocked_backend(), "det", n);
   expect_right(vendor_backend(), "solve", 7);
+  expect_right(vendor_backend(), "cholesky", 7);
   expect_right(blocked_backend(), "expm", 9);
   Problem shared = sample("matmul", 9, {});
   shared.inputs[0].shape[0] = 1;

@@ -12,8 +12,10 @@ const Backend& register_lowered(const char* name, bool with_cusolver) {
   standard_backend();
   gpu::Tuning tuning{.name = name,
                      .thread_tier = 2,
-                     .row_tier = 4,
+                     .warp_tier = 4,
+                     .row_tier = 5,
                      .block_tier = 6,
+                     .generated_bytes = 0,
                      .panel = 3,
                      .lane_bytes = 16,
                      .shared_workspace = 2048,
@@ -22,7 +24,7 @@ const Backend& register_lowered(const char* name, bool with_cusolver) {
                      .slab_bytes = 32 * 1024,
                      .max_blocks = 5};
   if (with_cusolver) {
-    tuning.vendor_lu = tuning.vendor_qr = tuning.vendor_svd = 1;
+    tuning.vendor_lu = tuning.vendor_cholesky = tuning.vendor_qr = tuning.vendor_svd = 1;
     tuning.vendor_order = 2;
   }
   return register_backend(gpu::make_backend(tuning));
@@ -31,7 +33,14 @@ const Backend& register_lowered(const char* name, bool with_cusolver) {
 }  // namespace
 
 const Backend& standard_backend() {
-  static const Backend& backend = register_backend(make_cuda_backend());
+  static const Backend& backend = register_backend(
+      is_emulated() ? gpu::make_backend({.generated_bytes = 0}) : make_cuda_backend());
+  return backend;
+}
+
+const Backend& generating_backend() {
+  standard_backend();
+  static const Backend& backend = register_backend(gpu::make_backend({.name = "generating"}));
   return backend;
 }
 
@@ -51,6 +60,17 @@ Platform with_chosen_tuning(Platform platform) {
   platform.backends = {&standard_backend()};
   platform.upload = upload;
   if (name == "standard") return platform;
+  if (name == "generating") {
+    platform.backends = {&generating_backend()};
+    platform.sizes = {1, 2, 3, 4};
+    platform.tier_sizes = {3};
+    platform.large_sizes = {};
+    platform.longest_hard = 4;
+    platform.widths = {1, 2};
+    platform.inner_lengths = {};
+    platform.long_batch = 301;
+    return platform;
+  }
   platform.backends = {name == "blocked" ? &blocked_backend() : &vendor_backend()};
   platform.dtypes = {DType::float64, DType::complex64, DType::bfloat16};
   if (name == "vendor") platform.dtypes = {DType::float32, DType::complex128};

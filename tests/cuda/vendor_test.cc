@@ -103,6 +103,41 @@ TEST_F(Vendor, AnLuThatCusolverMaySpoilIsOursWithItsProducts) {
   }
 }
 
+TEST_F(Vendor, ACholeskyThatCusolverMaySpoilIsOurs) {
+  const Index n = 19;
+  Random random;
+  for (const DType dtype : {DType::float32, DType::complex128}) {
+    const Problem healthy =
+        Problem::sample(operation_named("cholesky"), {dtype, {}, {n}}, 3, random);
+    emulation::reset();
+    const Outcome by_vendor = run(vendor_backend(), healthy);
+    EXPECT_TRUE(is_accurate(healthy, by_vendor));
+    EXPECT_EQ(calls("cusolverDnPotrf"), 3);
+    EXPECT_EQ(calls("cublasGemm"), 0);
+    for (const double entry : {kNan, kInfinity, 1e6}) {
+      Problem problem = healthy;
+      problem.inputs[0].matrices[1](n - 3, 2) = entry;
+      const Outcome outcome = run(vendor_backend(), problem);
+      EXPECT_THAT(outcome.info, testing::ElementsAre(0, n - 2, 0)) << entry;
+      EXPECT_EQ(count_nan(outcome.at(1)[0]), n * n) << entry;
+      EXPECT_TRUE(has_bits_of(outcome, by_vendor, 0, std::array<Index, 1>{1})) << entry;
+    }
+  }
+}
+
+TEST_F(Vendor, CublasDividesOnlyByFactorsThatPassedTheirChecks) {
+  const Index n = 19;
+  for (const auto assume : {Assume::general, Assume::positive_definite}) {
+    for (const double scale : {4.0, 0x1p-1060}) {  // the second has no reciprocal
+      const Array a = on_device(scaled_identities<double>({scale, 16}, n), {2, n, n});
+      emulation::reset();
+      const Array x = solve(a, a, {.assume = assume}, {.backend = &vendor_backend()});
+      EXPECT_EQ(on_host<double>(x), scaled_identities<double>({1, 1}, n));
+      EXPECT_EQ(calls("cublasTrsm"), scale > 1 ? 4 : 2);
+    }
+  }
+}
+
 TEST_F(Vendor, StreamsShareACusolverHandleOnlyOnceItsWorkIsDone) {
   const Index n = 5;
   const Array a = on_device(scaled_identities<double>({2}, n), {n, n});

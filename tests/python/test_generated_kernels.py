@@ -37,8 +37,8 @@ def test_a_spill_is_reported_and_the_cache_gives_the_same_report(tmp_path, monke
 
 
 def test_a_split_is_explained(capsys):
-    lw.fuse(lambda a: np.sin(lw.expm(a * a)), ndim=2).explain(np.eye(3), target="cuda")
+    lw.fuse(lambda a: np.sin(lw.expm(a * a)), ndim=2).explain(np.eye(5), target="cuda")
     assert re.search(
-        r"since no code is generated for expm of float64\[3,3\].*: a kernel .*; expm; a kernel",
+        r"since no code is generated for expm of float64\[5,5\].*: a kernel .*; expm; a kernel",
         capsys.readouterr().out,
     )

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/strided.h"
-#include "backends/number.h"
+#include "backends/host_number.h"
 
 namespace lanewise::cpu {
 

@@ -141,21 +141,6 @@ void cholesky_in_place(Queue& queue, const View& a) {
   cholesky_in_place(queue, a22);
 }
 
-/// cuSOLVER's LU, but ours of each matrix that it may have got wrong. Waits for the device.
-void lu_by_vendor(Queue& queue, const ConstView& a, const Factors& lu) {
-  const Temporary doubts = queue.temporary(DType::int32, a.batch_shape().followed_by({1, 1}));
-  if constexpr (kHasVendor) factor_with_cusolver(queue, lu, doubts);
-  mark_doubtful(queue, a, lu, doubts);
-  std::vector<std::int32_t> is_doubtful(doubts.size());
-  queue.download(doubts.data(), is_doubtful.data(), is_doubtful.size() * sizeof(std::int32_t));
-  std::size_t position = 0;
-  for_each_slab(a.batch_shape(), 1, [&](const Slab& one) {
-    if (is_doubtful[position++] == 0) return;
-    copy(queue, {.from = one.of(a), .to = one.of(lu.matrix)});
-    lu_in_place(queue, one.of(lu.matrix), one.of(lu.pivots), true, 0);
-  });
-}
-
 /// Of native complex matrices, as real columns.
 View imaginary_diagonal(const View& a) {
   Strides strides = a.strides();
@@ -165,38 +150,69 @@ View imaginary_diagonal(const View& a) {
   return parts.restrided(a.batch_shape().followed_by({a.rows(), 1}), strides, 1);
 }
 
+/// As `workplace`, but the vendor gets dense column-major matrices.
+Temporary workplace_for(const Queue& queue, const ConstView& a, const View& out, bool by_vendor) {
+  if (!by_vendor) return workplace(queue, out, a);
+  const Temporary transposed = workplace(queue, {}, a.transposed());
+  return {transposed.transposed(), transposed.memory};
+}
+
+/// Copies a to the factors with `load`, and then factors them by `own`. Or cuSOLVER does, and `own`
+/// only redoes each matrix that it may have got wrong, for which the host waits.
+void factor(Queue& queue, const ConstView& a, Factors& factors, bool by_vendor,
+            FunctionRef<void(const ConstView&, const View&)> load,
+            FunctionRef<void(const View& matrix, const View& pivots)> own) {
+  load(a, factors.matrix);
+  if (!by_vendor) return own(factors.matrix, factors.pivots);
+  const Temporary doubts = queue.temporary(DType::int32, a.batch_shape().followed_by({1, 1}));
+  if constexpr (kHasVendor) factor_with_cusolver(queue, factors, doubts);
+  mark_doubtful(queue, a, factors, doubts);
+  factors.doubts.resize(doubts.size());
+  queue.download(doubts.data(), factors.doubts.data(), doubts.size() * sizeof(std::int32_t));
+  std::size_t position = 0;
+  for_each_slab(a.batch_shape(), 1, [&](const Slab& one) {
+    if (factors.doubts[position++] == 0) return;
+    load(one.of(a), one.of(factors.matrix));
+    own(one.of(factors.matrix), factors.pivots ? one.of(factors.pivots) : View());
+  });
+}
+
 }  // namespace
 
 Factors factor_lu(Queue& queue, const ConstView& a, bool pivot, const View& out) {
   const bool by_vendor = pivot && lu_suits_cusolver(queue, a);
   const Shape steps = a.batch_shape().followed_by({std::min(a.rows(), a.cols()), 1});
-  Factors lu{by_vendor ? workplace(queue, {}, a.transposed()) : workplace(queue, out, a),
-             queue.temporary(DType::int32, steps)};
-  if (by_vendor) lu.matrix = {lu.matrix.transposed(), lu.matrix.memory};
-  copy(queue, {.from = a, .to = lu.matrix});
-  if (by_vendor) {
-    lu_by_vendor(queue, a, lu);
-  } else {
-    lu_in_place(queue, lu.matrix, lu.pivots, pivot, 0);
-  }
+  Factors lu{workplace_for(queue, a, out, by_vendor), queue.temporary(DType::int32, steps)};
+  factor(
+      queue, a, lu, by_vendor,
+      [&](const ConstView& from, const View& to) { copy(queue, {.from = from, .to = to}); },
+      [&](const View& matrix, const View& pivots) {
+        lu_in_place(queue, matrix, pivots, pivot, 0);
+      });
   deliver(queue, lu.matrix, out);
   return lu;
 }
 
 Factors factor_cholesky(Queue& queue, const ConstView& a, const View& out) {
-  const Temporary work = workplace(queue, out, a);
+  const bool by_vendor = cholesky_suits_cusolver(queue, a);
+  Factors l{workplace_for(queue, a, out, by_vendor)};
   // Nothing unread may reach cuBLAS, whose complex beta spreads NaN from one part to the other.
-  copy(queue, {.from = a, .to = work, .part = CopyTask::Part::lower});
-  if (is_complex(work.dtype())) copy(queue, {.to = imaginary_diagonal(work)});
-  cholesky_in_place(queue, work);
-  if (out) copy(queue, {.from = work, .to = out, .part = CopyTask::Part::lower});
-  return {work};
+  const auto load = [&](const ConstView& from, const View& to) {
+    copy(queue, {.from = from, .to = to, .part = CopyTask::Part::lower});
+    if (is_complex(to.dtype())) copy(queue, {.to = imaginary_diagonal(to)});
+  };
+  factor(queue, a, l, by_vendor, load,
+         [&](const View& matrix, const View&) { cholesky_in_place(queue, matrix); });
+  if (out) copy(queue, {.from = l.matrix, .to = out, .part = CopyTask::Part::lower});
+  return l;
 }
 
-void solve_factored(Queue& queue, const SolveTask& task) {
+void solve_factored(Queue& queue, const SolveTask& task, std::span<const std::int32_t> doubts) {
   const bool is_lu = task.form == Form::lu;
   const bool permutes_last = is_lu && task.transposed;
-  const Temporary x = workplace(queue, permutes_last ? View{} : task.x, task.x);
+  // cuBLAS takes one matrix of x at a time.
+  const bool by_vendor = std::ssize(doubts) == element_count(task.x.batch_shape());
+  const Temporary x = workplace_for(queue, task.x, permutes_last ? View{} : task.x, by_vendor);
   if (is_lu && !permutes_last) {
     permute(queue, {.pivots = task.pivots, .from = task.b, .to = x});
   } else {
@@ -204,15 +220,26 @@ void solve_factored(Queue& queue, const SolveTask& task) {
     copy(queue, {.from = task.b, .to = x, .diagonal = task.b ? Diagonal::keep : Diagonal::one});
   }
 
+  const auto divide_by = [&](const ConstView& t, Form form, bool unit_diagonal) {
+    if (!by_vendor) return substitute_shared(queue, t, form, unit_diagonal, x);
+    std::size_t position = 0;
+    for_each_slab(x.batch_shape(), 1, [&](const Slab& one) {
+      if (doubts[position++] != 0) {
+        substitute_shared(queue, one.of(t), form, unit_diagonal, one.of(x));
+      } else if constexpr (kHasVendor) {
+        substitute_with_cublas(queue, one.of(t), form, unit_diagonal, one.of(x));
+      }
+    });
+  };
   if (is_lu) {  // aᵀ = uᵀ lᵀ pᵀ
     const ConstView factors = task.transposed ? task.a.transposed() : task.a;
-    substitute_shared(queue, factors, Form::lower, !task.transposed, x);
-    substitute_shared(queue, factors, Form::upper, task.transposed, x);
+    divide_by(factors, Form::lower, !task.transposed);
+    divide_by(factors, Form::upper, task.transposed);
   } else if (task.form == Form::cholesky) {
-    substitute_shared(queue, task.a, Form::lower, false, x);
-    substitute_shared(queue, task.a.adjoint(), Form::upper, false, x);
+    divide_by(task.a, Form::lower, false);
+    divide_by(task.a.adjoint(), Form::upper, false);
   } else {
-    substitute_shared(queue, task.a, task.form, task.unit_diagonal, x);
+    divide_by(task.a, task.form, task.unit_diagonal);
   }
 
   if (permutes_last) {
@@ -230,7 +257,8 @@ Temporary copy_to_compute_in(const Queue& queue, const ConstView& a) {
 
 Temporary inverse_of(Queue& queue, const Factors& lu) {
   Temporary inverse = queue.temporary(lu.matrix.dtype(), lu.matrix.shape());
-  solve_factored(queue, {.form = Form::lu, .a = lu.matrix, .pivots = lu.pivots, .x = inverse});
+  solve_factored(queue, {.form = Form::lu, .a = lu.matrix, .pivots = lu.pivots, .x = inverse},
+                 lu.doubts);
   return inverse;
 }
 

@@ -14,8 +14,8 @@ void multiply(Queue& queue, const MatmulTask& task);
 Factors factor_lu(Queue& queue, const ConstView& a, bool pivot = true, const View& out = {});
 Factors factor_cholesky(Queue& queue, const ConstView& a, const View& out = {});
 
-/// Solves from a matrix that needs no factoring.
-void solve_factored(Queue& queue, const SolveTask& task);
+/// Solves from a matrix that needs no factoring. `doubts` is as in `Factors`.
+void solve_factored(Queue& queue, const SolveTask& task, std::span<const std::int32_t> doubts);
 Temporary inverse_of(Queue& queue, const Factors& lu);
 
 Temporary copy_to_compute_in(const Queue& queue, const ConstView& a);

@@ -37,10 +37,32 @@ Operand Grid::operator()(const ConstView& stack) const {
                   .dtype = stack.dtype(),
                   .conjugated = stack.is_conjugated(),
                   .native = is_native(stack)};
-  for (std::size_t i = 0; i < axes_.size() && axes_.at(i) >= 0; ++i) {
-    operand.batch_strides.at(i) = batch_stride(stack, rank, axes_.at(i));
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    if (extents_.at(i) > 1) operand.batch_strides.at(i) = batch_stride(stack, rank, axes_.at(i));
   }
+  const Index steps =
+      (operand.batch_strides[1] | operand.batch_strides[2]) * size_of(stack.dtype());
+  operand.aligned = (reinterpret_cast<std::uintptr_t>(operand.data) | steps) % kPacketBytes == 0;
   return operand;
+}
+
+Layout Grid::layout(const ConstView& stack, int rows, int cols) const {
+  if (!stack) return {};
+  const Operand x = (*this)(stack);
+  // Any stride will do for an axis of length 1.
+  const auto known = [](Index length, Index stride, int by_rows, int other) {
+    return length == 1 || stride == by_rows ? by_rows : stride == other ? other : Layout::kVaries;
+  };
+  const auto& [along_x, along_y, along_z] = x.batch_strides;
+  return {.dtype = x.dtype,
+          .conjugated = x.conjugated,
+          .native = x.native,
+          .aligned = x.aligned,
+          .is_present = 1,
+          .row_stride = known(stack.rows(), x.row_stride, cols, 1),
+          .col_stride = known(stack.cols(), x.col_stride, 1, rows),
+          .batch_strides = {known(extent(0), along_x, rows * cols, 0),
+                            known(extent(1), along_y, 0, 0), known(extent(2), along_z, 0, 0)}};
 }
 
 Numbering Grid::numbering(const Shape& batch) const {
@@ -96,9 +118,15 @@ Tiles SharedLayout::add_dense(int count, int rows, int cols, int element_size) {
   const bool is_padded = bytes > 0 && bytes % (2 * kPacketBytes) == 0;
   Tiles tiles =
       add_aligned(count, (bytes + (is_padded ? kPacketBytes : 0)) / element_size, element_size);
-  tiles.row_stride = cols;
-  if (is_padded)
-    tiles.padding_rate = std::numeric_limits<unsigned>::max() / (bytes / kPacketBytes) + 1;
+  tiles.row_stride = tiles.cols = cols;
+  tiles.period = is_padded ? bytes / kPacketBytes : 0;
+  return tiles;
+}
+
+Tiles SharedLayout::add_dense_rows(int count, int rows, int cols, int element_size) {
+  Tiles tiles = add_dense(count * rows, 1, cols, element_size);
+  tiles.row_stride = tiles.stride;
+  tiles.stride *= rows;
   return tiles;
 }
 

@@ -4,6 +4,16 @@
 
 namespace lanewise::gpu {
 
+Frame Launch::frame() const {
+  const auto known = [](Index length, int tile) { return length == tile ? tile : Layout::kVaries; };
+  return {threads,
+          tiling.group,
+          tiling.tile_rows,
+          tiling.tile_cols,
+          known(tiling.rows, tiling.tile_rows),
+          known(tiling.cols, tiling.tile_cols)};
+}
+
 void for_each_launch(const Queue& queue, const Shape& batch, const LaunchShape& shape,
                      FunctionRef<void(const Launch&)> visit) {
   const Index group = shape.tiling.group;
@@ -28,17 +38,15 @@ int at_most_batch(int group, const Shape& batch) {
 
 // Several blocks should fit a multiprocessor, so that one computes while others load. Teams take
 // several of the tiniest matrices each, to spread the cost of starting a block.
-LaunchShape teams_for(int lanes, int bytes_each, const Shape& batch) {
+LaunchShape teams_for(int lanes, int bytes_each) {
   constexpr int kFewestBytes = 16 * 1024;
   constexpr int kMostBytes = 24 * 1024;
-  constexpr int kThreads = 128;
   constexpr int kMostRounds = 8;
-  int teams = kThreads / lanes;
+  int teams = (lanes == 1 ? 128 : 64) / lanes;
   while (teams * lanes > kWarp && teams * bytes_each > kMostBytes) teams /= 2;
   const int rounds =
       lanes > 1 ? 1 : std::clamp(kFewestBytes / (teams * bytes_each), 1, kMostRounds);
-  const int group = round_up(at_most_batch(teams * rounds, batch), lanes == 1 ? 1 : kWarp / lanes);
-  return {{.group = group}, threads_for(Index{std::min(teams, group)} * lanes)};
+  return {{.group = teams * rounds}, teams * lanes};
 }
 
 }  // namespace lanewise::gpu

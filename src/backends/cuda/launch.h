@@ -18,6 +18,8 @@ struct Launch {
   Tiling tiling;  ///< with its count
   dim3 blocks;
   int threads, shared_bytes;
+
+  [[nodiscard]] Frame frame() const;
 };
 
 /// One launch, unless the grid's limits forbid it.
@@ -32,6 +34,6 @@ int at_most_batch(int group, const Shape& batch);
 
 /// For matrices that `lanes` threads each work on: how many a block takes, and with how many
 /// threads.
-LaunchShape teams_for(int lanes, int bytes_each, const Shape& batch);
+LaunchShape teams_for(int lanes, int bytes_each);
 
 }  // namespace lanewise::gpu

@@ -46,6 +46,9 @@ inline constexpr std::string_view kRuntime = "cuda";
 inline constexpr DeviceKind kDeviceKind = DeviceKind::cuda;
 #endif
 
+/// Whether the kernels are being compiled at run time, with their sizes as constants.
+inline constexpr bool kIsExact = false;
+
 // The emulation defines this alone, to run the kernels as they are built for AMD.
 #ifdef LANEWISE_AMD
 inline constexpr int kWarp = 64;

@@ -11,15 +11,21 @@ namespace lanewise::gpu {
 
 struct Tuning {
   std::string name = std::string(kRuntime);
-  /// The largest matrix for a thread, for a thread a row and for a block, where it fits.
-  int thread_tier = 8, row_tier = 128, block_tier = 128;
+  /// The largest matrix for a thread, for part of a warp, for a thread a row and for a block, where
+  /// it fits.
+  int thread_tier = 8, warp_tier = 128, row_tier = 128, block_tier = 128;
+  /// The decompositions and derivatives of single calls are generated kernels, up to matrices of so
+  /// many bytes.
+  int generated_bytes = 512;
   /// The widest panel of a larger LU that one block factors.
   int panel = 32;
   /// cuSOLVER takes a batch, one matrix at a time, if they have this many rows and columns for each
   /// of them.
-  Index vendor_lu = 512, vendor_qr = 32, vendor_svd = 128;
+  Index vendor_lu = 512, vendor_cholesky = 256, vendor_qr = 32, vendor_svd = 128;
   /// cuSOLVER's batched eigensolver takes matrices of this order, and the others no smaller ones.
   Index vendor_order = 129;
+  /// The eigensolver also takes a few from this order: too few to give each multiprocessor one.
+  Index vendor_eigh_order = 96, vendor_eigh_count = 128;
   /// A decomposition has a thread for about this many bytes of its workspace.
   int lane_bytes = 320;
   /// The most of a workspace that is kept in shared memory, if the device has as much.

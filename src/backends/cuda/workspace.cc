@@ -34,7 +34,7 @@ Workspace Workspace::choose(const Queue& queue, FunctionRef<void(Workspace&)> fi
     return workspace;
   };
   const Index room =
-      std::min(queue.tuning().shared_workspace, queue.shared_limit() - SharedLayout::kReserved);
+      std::min(queue.tuning().shared_workspace, queue.shared_limit() - kReservedBytes);
   const Workspace whole = filled(Workspace(Placement::block));
   const Index wanted = divide_up(whole.shared_bytes_, Index{queue.tuning().lane_bytes} * grain);
   const auto lanes =

@@ -6,16 +6,6 @@
 
 namespace lanewise::gpu {
 
-/// A column-major array for each matrix. Those of `count` matrices lie together, from
-/// `count * offset` bytes into shared memory or into the workspace in global memory.
-template <class T>
-struct Region {
-  Index offset = 0;
-  int stride = 0, leading = 0;  ///< in elements
-  int rows = 0, cols = 0;
-  bool is_global = false;
-};
-
 /// From the fastest to the one that always fits.
 enum class Placement : std::uint8_t {
   lanes,   ///< part of a warp for each matrix, and all in shared memory
@@ -23,9 +13,6 @@ enum class Placement : std::uint8_t {
   split,   ///< a block for each, with only the vectors in shared memory
   global,  ///< and nothing in shared memory, so that it lasts from launch to launch
 };
-
-/// The integers that every matrix has.
-enum Note : std::uint8_t { kInfo, kExponent, kFirst, kLast, kNotes };
 
 class Workspace {
  public:

@@ -13,7 +13,8 @@ inline std::string outside_domain(std::int32_t info) {
 }
 
 /// Of a SpectrumTask on these eigenvalues.
-inline double domain_tolerance(const Flags& flags, const ConstView& w) {
+template <class Matrices>
+double domain_tolerance(const Flags& flags, const Matrices& w) {
   return static_cast<double>(w.rows()) * epsilon(precision_of(flags, w));
 }
 

@@ -1,6 +1,4 @@
 // Runs a grid: one block at a time, with a fibre for each thread.
-#include <cuda_pipeline_primitives.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/context/fiber.hpp>
@@ -13,8 +11,7 @@
 
 #include "emulation/internal.h"
 
-uint3 threadIdx, blockIdx;
-dim3 blockDim;  // NOLINT(bugprone-throwing-static-initialization)
+uint3 threadIdx, blockIdx, blockDim;
 
 // NOLINTBEGIN(bugprone-reserved-identifier): their header is the compiler's, which linters lack
 extern "C" void __asan_poison_memory_region(const volatile void* first, std::size_t bytes);
@@ -49,7 +46,6 @@ struct Thread {
   unsigned value = 0, result = 0;
   int lane = 0, width = 0;
   std::vector<Copy> copies;
-  std::size_t committed = 0;
 };
 using State = Thread::State;
 
@@ -202,40 +198,34 @@ unsigned exchange(Exchange kind, unsigned mask, unsigned value, int lane, int wi
   return thread.result;
 }
 
+void start_copy(void* shared, const void* global, unsigned size) {
+  const auto address = [](const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+  };
+  const auto is_shared = [&](const void* pointer) {
+    return address(pointer) - address(dynamic_shared) < sizeof dynamic_shared;
+  };
+  require((size == 4 || size == 8 || size == 16) &&
+              ((address(shared) | address(global)) & (size - 1)) == 0,
+          "an asynchronous copy is misaligned");
+  require(is_shared(shared) && !is_shared(global),
+          "an asynchronous copy is not from global to shared memory");
+  self().copies.push_back({shared, global, size});
+}
+
 }  // namespace lanewise::emulation
 
 namespace emulation = lanewise::emulation;
+
+void lanewise::gpu::wait_for_copies() {
+  for (const auto& [to, from, size] : emulation::self().copies) std::memcpy(to, from, size);
+  emulation::self().copies.clear();
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 void __syncthreads() {
   const void* site = __builtin_return_address(0);
   if (!emulation::is_removed(site)) emulation::wait(emulation::State::at_barrier, site);
-}
-
-void __pipeline_memcpy_async(void* shared, const void* global, std::size_t size) {
-  const auto address = [](const void* pointer) {
-    return reinterpret_cast<std::uintptr_t>(pointer);
-  };
-  const auto is_shared = [&](const void* pointer) {
-    return address(pointer) - address(emulation::dynamic_shared) < sizeof emulation::dynamic_shared;
-  };
-  emulation::require((size == 4 || size == 8 || size == 16) &&
-                         ((address(shared) | address(global)) & (size - 1)) == 0,
-                     "an asynchronous copy is misaligned");
-  emulation::require(is_shared(shared) && !is_shared(global),
-                     "an asynchronous copy is not from global to shared memory");
-  emulation::self().copies.push_back({shared, global, size});
-}
-
-void __pipeline_commit() { emulation::self().committed = emulation::self().copies.size(); }
-
-void __pipeline_wait_prior(std::size_t batches_left) {
-  emulation::Thread& thread = emulation::self();
-  emulation::require(batches_left == 0 && thread.committed == thread.copies.size(),
-                     "a wait leaves copies in flight");
-  for (const auto& [to, from, size] : thread.copies) std::memcpy(to, from, size);
-  thread.copies.clear();
-  thread.committed = 0;
 }
 
 /// Fake stacks know nothing of fibres, and unwinding at each allocation would take most of the

@@ -152,6 +152,38 @@ struct Gemm {
   }
 };
 
+/// It multiplies by the reciprocals of the diagonal, as nothing promises that the real one does
+/// not.
+template <class T>
+cublasStatus_t trsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t triangle,
+                    cublasOperation_t operation, cublasDiagType_t diagonal, Index m, Index n,
+                    const void* alpha, const void* a, Index lda, void* b, Index ldb) {
+  const ApiCall call("cublasTrsm");
+  if (call.fails()) return CUBLAS_STATUS_EXECUTION_FAILED;
+  if (lda < m || ldb < m) return CUBLAS_STATUS_INVALID_VALUE;
+  require(handle->context == current_context(), "a cuBLAS handle was used in another context");
+  require(side == CUBLAS_SIDE_LEFT && host_scalar(alpha, dtype_of<T>) == 1.0,
+          "trsm has no double for these arguments");
+  const View stored = column_major(a, dtype_of<T>, 1, 0, m, m, lda);
+  const View x = column_major(b, dtype_of<T>, 1, 0, m, n, ldb);
+  require_apart(x, {stored});
+  const bool is_lower = (triangle == CUBLAS_FILL_MODE_LOWER) == (operation == CUBLAS_OP_N);
+  const cudaError_t status = enqueue(handle->stream, [=] {
+    const reference::Dense<T> t(applied(operation, stored), 0);
+    reference::Dense<T> y(x, 0);
+    for (Index step = 0; step < m; ++step) {
+      const Index k = is_lower ? step : m - 1 - step;
+      for (Index j = 0; j < n; ++j) {
+        if (diagonal == CUBLAS_DIAG_NON_UNIT) y(k, j) *= T{1} / t(k, k);
+        for (Index i = is_lower ? k + 1 : 0; i < (is_lower ? m : k); ++i)
+          y(i, j) -= t(i, k) * y(k, j);
+      }
+    }
+    y.store(x, 0);
+  });
+  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}
+
 }  // namespace
 }  // namespace lanewise::emulation
 
@@ -251,4 +283,19 @@ cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t o
     }
   });
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWISE_TRSM(letter, Vendor, Own)                                                      \
+  cublasStatus_t cublas##letter##trsm_64(                                                       \
+      cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t triangle,                  \
+      cublasOperation_t operation, cublasDiagType_t diagonal, int64_t m, int64_t n,             \
+      const Vendor* alpha, const Vendor* a, int64_t lda, Vendor* b, int64_t ldb) {              \
+    return trsm<Own>(handle, side, triangle, operation, diagonal, m, n, alpha, a, lda, b, ldb); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+LANEWISE_TRSM(S, float, float)
+LANEWISE_TRSM(D, double, double)
+LANEWISE_TRSM(C, cuComplex, std::complex<float>)
+LANEWISE_TRSM(Z, cuDoubleComplex, std::complex<double>)
 // NOLINTEND(google-build-using-namespace, readability-inconsistent-declaration-parameter-name)

@@ -151,6 +151,17 @@ cusolverStatus_t getrf(cusolverDnHandle_t handle, int m, int n, void* a, int lea
                [=] { factor_as_feared<T>(matrix, pivots, info); });
 }
 
+/// Nothing is promised about NaN or the other triangle, and a failure leaves the matrix finite.
+template <class T>
+void factor_definite(const View& a, int* info) {
+  reference::Dense<T> l(a, 0);
+  l.for_each([](Index, Index, T& entry) { entry = std::isnan(std::abs(entry)) ? T{} : entry; });
+  *info = textbook::factor_cholesky(l);
+  if (*info != 0) return;
+  l.for_each([](Index i, Index j, T& entry) { entry = j > i ? T(NAN) : entry; });
+  l.store(a, 0);
+}
+
 /// LAPACK's tau is that of the adjoint of the reference's reflector.
 template <class T>
 void factor_qr(const View& a, const View& taus) {
@@ -237,6 +248,24 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
       }
       if (mode == CUSOLVER_EIG_MODE_NOVECTOR) run_on_host(CopyTask{.to = matrix});
     }
+  });
+}
+
+cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t,
+                                             cublasFillMode_t, int64_t n, cudaDataType type,
+                                             const void*, int64_t, cudaDataType, size_t* on_device,
+                                             size_t* on_host) {
+  return workspace_for(n, n, type, on_device, on_host);
+}
+
+cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
+                                  cublasFillMode_t triangle, int64_t n, cudaDataType type, void* a,
+                                  int64_t leading, cudaDataType compute, void* workspace, size_t,
+                                  void*, size_t, int* info) {
+  if (triangle != CUBLAS_FILL_MODE_LOWER || compute != type) return CUSOLVER_STATUS_INVALID_VALUE;
+  const View matrix = one_matrix(a, dtype_from(type), n, n, leading);
+  return start("cusolverDnPotrf", handle, matrix, workspace, info, [=] {
+    with_compute_type(matrix.dtype(), [&]<class T>(T) { factor_definite<T>(matrix, info); });
   });
 }
 

@@ -36,6 +36,7 @@ struct Controls {
   Flaw flaw = Flaw::largest_value;
   /// Its relative error, in roundings for each row. An H100 showed this in float64.
   double flaw_size = 641;
+  bool keeps_texts = false;
   /// An H100's, or an MI200's.
   int shared_limit = (gpu::kHasVendor ? 227 : 64) * 1024;
 };
@@ -45,6 +46,7 @@ struct Log {
   std::vector<const void*> barriers;  ///< each place in the code, in the order of first arrival
   std::set<int> contexts;             ///< the devices that have been made current
   std::size_t bytes_in_use = 0, peak_bytes = 0;
+  std::vector<std::string> texts = {};  ///< that were compiled, if the controls keep them
 };
 
 Controls& controls();

@@ -33,6 +33,15 @@ class ApiCall {
 
 inline constexpr int kDevices = 2;
 
+/// A kernel of a module.
+struct Entry {
+  int parameter_bytes = 0;
+  std::function<void(const void* parameters)> run;
+  const char* name = "";  ///< as in `unlaunched_kernels`
+};
+/// The exact kernels, by the names of their types.
+std::map<std::string, Entry>& compiled_ahead();
+
 /// The doubles of the driver's calls on modules.
 void* module_entry_point(std::string_view name);
 

@@ -1,5 +1,8 @@
 // A double of NVRTC, as a library of its own. The host compiler turns the text into a shared
 // library, and the "cubin" is that file's path.
+//
+// The suites need tens of thousands of exact kernels. So unless LANEWISE_COMPILE_EXACT is set, the
+// "cubin" of one is the name of its type, which the tests have compiled ahead for any plan.
 #include <nvrtc.h>
 #include <unistd.h>
 
@@ -13,6 +16,8 @@
 struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier): the header names it
   std::string source, log = {}, library = {};
 };
+
+extern "C" void lanewise_emulated_compilation(const char* text);
 
 namespace {
 
@@ -47,6 +52,15 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int /*count*/,
                                 const char* const* /*options*/) {
+  constexpr std::string_view kExact = "using Parameters = ";
+  const std::string& source = program->source;
+  lanewise_emulated_compilation(source.c_str());
+  if (const std::size_t found = source.find(kExact);
+      found != std::string::npos && std::getenv("LANEWISE_COMPILE_EXACT") == nullptr) {
+    const std::size_t first = found + kExact.size();
+    program->library = source.substr(first, source.find(';', first) - first);
+    return NVRTC_SUCCESS;
+  }
   std::string folder = std::filesystem::temp_directory_path() / "lanewise-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   std::ofstream(folder + "/kernel.cc") << program->source << kForTheDriver;

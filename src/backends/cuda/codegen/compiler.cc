@@ -92,7 +92,7 @@ Compiler::Compiler(DeviceKind kind, const std::vector<std::string>& paths)
     return;
   }
   throw BackendError(message(
-      "lanewise: a fused function needs ",
+      "lanewise: compiling a kernel needs ",
       is_nvidia_
           ? "NVRTC 12 or newer on this GPU. Install the CUDA toolkit, or your framework's CUDA "
             "wheels, which bring nvidia-cuda-nvrtc"
@@ -135,7 +135,8 @@ Binary Compiler::run(const std::string& source, const std::vector<std::string>& 
   void* program = nullptr;
   const char* const* const none = nullptr;
   const auto destroy = [this](void** made) { call("DestroyProgram", made); };
-  const bool is_made = call("CreateProgram", &program, source.c_str(), "fused.cu", 0, none, none);
+  const bool is_made =
+      call("CreateProgram", &program, source.c_str(), "lanewise.cu", 0, none, none);
   const std::unique_ptr<void*, decltype(destroy)> owner(is_made ? &program : nullptr, destroy);
   const auto fetch = [&](const std::string& what) {
     std::size_t size = 0;
@@ -174,6 +175,14 @@ Binary Compiler::compile(const std::string& source, const std::string& architect
   Binary binary = run(source, options);
   cache.store(key, binary.log + '\0' + binary.code);
   return binary;
+}
+
+Binary Compiler::compile_unspilled(std::string source, const std::string& architecture,
+                                   const DiskCache& cache) const {
+  Binary binary = compile(source, architecture, cache);
+  const std::size_t bound = source.rfind(kResidentBlocks);
+  if (bound == std::string::npos || resources_in(binary.log).spilled_bytes == 0) return binary;
+  return compile(source.replace(bound, kResidentBlocks.size(), ", 1"), architecture, cache);
 }
 
 }  // namespace lanewise::gpu

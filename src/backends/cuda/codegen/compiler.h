@@ -22,6 +22,8 @@ struct Resources {
 /// Of the kernel for items, from NVRTC's log.
 Resources resources_in(const std::string& log);
 
+inline constexpr std::string_view kResidentBlocks = " /* any number of resident blocks */";
+
 class Compiler {
  public:
   /// The one that LANEWISE_RTC names, or that the process has loaded, or that lies beside a GPU
@@ -33,6 +35,10 @@ class Compiler {
   /// `architecture` is as in sm_90 or gfx90a. For a GPU that is newer than NVRTC, the code is PTX.
   [[nodiscard]] Binary compile(const std::string& source, const std::string& architecture,
                                const DiskCache& cache = DiskCache()) const;
+  /// The same for launch bounds that may hold `kResidentBlocks`. Left to itself, NVRTC takes far
+  /// fewer registers, but may spill to make room for more blocks. Then this asks for just one.
+  [[nodiscard]] Binary compile_unspilled(std::string source, const std::string& architecture,
+                                         const DiskCache& cache = DiskCache()) const;
 
  private:
   /// Calls the function that is nvrtc or hiprtc, and then `name`. Returns whether it succeeded.

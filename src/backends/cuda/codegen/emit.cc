@@ -1,9 +1,8 @@
 #include "backends/cuda/codegen/emit.h"
 
 #include "backends/cuda/codegen/expressions.h"
+#include "backends/cuda/codegen/library.h"
 #include "backends/cuda/codegen/statements.h"
-#include "backends/cuda/codegen/texts.h"
-#include "lanewise/map_tasks.h"
 
 namespace lanewise::gpu {
 namespace {
@@ -48,27 +47,23 @@ class Emitter {
   }
 
   [[nodiscard]] std::string header() const {
-#define LANEWISE_NAME(name) #name ","
-    constexpr const char* kFunctions = LANEWISE_FOR_EACH_ENTRY_FUNCTION(LANEWISE_NAME);
-#undef LANEWISE_NAME
     const char* const integer = program_.real == DType::float64 ? "long long" : "int";
     Code own;
-    own.line("namespace lanewise { enum class EntryFunction {", kFunctions, "}; }");
     own.open("namespace lanewise::gpu ");
     own.line("using real = ", type_name(program_.real), ";");
-    own.line("using Bits = unsigned ", integer, ";");
-    own.line("using SignedBits = ", integer, ";");
+    own.line("using UnsignedWord = unsigned ", integer, ";");
+    own.line("using SignedWord = ", integer, ";");
     own.line("enum class Order { by_rows, by_columns, strided };");
     own.line("enum class Spacing { dense, same, strided };");
-    own.line("constexpr int kWarp = ", form_.warp, ", kBlock = ", kGeneratedBlock,
-             ", kTileRow = ", tile_row_, ", kMostInRegisters = ", kMostInRegisters, ";");
+    own.line("constexpr int kBlock = ", kGeneratedBlock, ", kTileRow = ", tile_row_,
+             ", kMostInRegisters = ", kMostInRegisters, ";");
     own.line("constexpr int kRank = ", form_.rank, ", kOperands = ", form_.operands.size(),
              ", kSums = ", sums_, ", kWorkspaceWords = ", declarations_.workspace_words, ";");
     own.line(
         "constexpr bool kGoesRound = ",
         form_.goes_round || sums_ > 0 || declarations_.workspace_words > 0 ? "true;" : "false;");
     own.close();
-    return own.text() + kRuntimeText;
+    return common_text(form_.warp) + own.text() + graph_text(declarations_.has_steps);
   }
 
   void open_kernel(std::string_view name) {

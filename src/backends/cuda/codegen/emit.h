@@ -32,7 +32,10 @@ struct KernelForm {
   friend auto operator<=>(const KernelForm&, const KernelForm&) = default;
 };
 
-/// The program guards, and calls only loops.
+/// Whether a thread can run this step from the back end's own source. See steps.cuh.
+bool is_thread_step(const Step& step);
+
+/// The program guards, and calls only loops and such steps.
 std::shared_ptr<const Source> emit(const Lowered& lowered, const KernelForm& form);
 
 }  // namespace lanewise::gpu

@@ -6,20 +6,8 @@
 
 namespace lanewise::gpu {
 
-extern __shared__ __attribute__((aligned(16))) unsigned char dynamic_shared[];
-
-LANEWISE_DEVICE void sync_warp() {
-#ifdef __HIP_DEVICE_COMPILE__
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_wave_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
-#else
-  __syncwarp(0xFFFFFFFFU);
-#endif
-}
-
 /// Strides are in elements.
-struct Operand {
+struct Address {
   void* data;
   Index row_stride, col_stride, batch_strides[kRank];
 };
@@ -31,14 +19,14 @@ struct Parameters {
   real* workspace;
   double* partial_sums;
   Index batch[kRank];
-  Operand operands[kOperands];
+  Address operands[kOperands];
 };
 
 struct Warp {
   LANEWISE_DEVICE Warp()
       : lane(static_cast<int>(threadIdx.x % kWarp)),
         number(Index{blockIdx.x} * (kBlock / kWarp) + threadIdx.x / kWarp),
-        tile(reinterpret_cast<real*>(dynamic_shared) + threadIdx.x / kWarp * kWarp * kTileRow),
+        tile(shared_at<real>(0) + threadIdx.x / kWarp * kWarp * kTileRow),
         first(number * kWarp) {}
 
   /// Whether there are items from `first` on.
@@ -75,7 +63,7 @@ struct Workspace {
 struct Table {
   LANEWISE_DEVICE real operator[](int word) const { return real_of(bits[word]); }
 
-  const Bits* bits;
+  const UnsignedWord* bits;
 };
 
 /// Words under a name of their own.
@@ -102,7 +90,7 @@ class Stack {
  public:
   static constexpr int kSize = kRows * kCols * kParts;
 
-  LANEWISE_DEVICE Stack(const Parameters& p, const Operand& x, const Warp& warp)
+  LANEWISE_DEVICE Stack(const Parameters& p, const Address& x, const Warp& warp)
       : warp_(warp), x_(x), own_(static_cast<Part*>(x.data)) {
     if (kSpacing == Spacing::dense) own_ += (warp.first + warp.item) * kSize;
     if (kSpacing != Spacing::strided) return;
@@ -170,7 +158,7 @@ class Stack {
   LANEWISE_DEVICE void spoil() const {
 #pragma unroll 1
     for (int word = 0; word < kSize; ++word)
-      set(word, std::same_as<Part, std::uint8_t> ? 0 : real_of(~Bits{0}));
+      set(word, std::same_as<Part, std::uint8_t> ? 0 : real_of(~UnsignedWord{0}));
   }
 
  private:
@@ -240,7 +228,7 @@ class Stack {
   }
 
   const Warp& warp_;
-  const Operand& x_;
+  const Address& x_;
   Part* own_;
 };
 

@@ -31,7 +31,8 @@ std::vector<bool> arrays_in_memory(const Lowered& lowered) {
   for (const ssa::Array& array : program.arrays) found.push_back(array.size > kMostInRegisters);
   for (const Instruction& x : program.instructions) {
     if (x.array >= 0 && x.operands[0] != kNone) found[x.array] = true;
-    if (x.opcode != Opcode::call) continue;
+    if (x.opcode != Opcode::call || !lowered.loops.contains(static_cast<int>(x.immediate)))
+      continue;
     const LoweredLoop& loop = *lowered.loops.at(static_cast<int>(x.immediate));
     const std::vector<bool> inner = arrays_in_memory(loop.body);
     for (const auto& link : loop.given) {
@@ -62,7 +63,7 @@ Storage Statements::declare(const ssa::Array& array, bool is_in_memory,
   if (array.place < 0 || array.size == 0) return {};
   const std::string name = message("a", shared_.arrays++);
   if (array.role == Role::constants && is_in_memory) {
-    shared_.tables += message("__device__ const Bits ", name, "_bits[] = {");
+    shared_.tables += message("__device__ const UnsignedWord ", name, "_bits[] = {");
     for (const std::int64_t bits : array.bits)
       shared_.tables += message(static_cast<std::uint64_t>(bits), "U,");
     shared_.tables += "};\n";
@@ -103,7 +104,11 @@ void Statements::write(Id i) {
     case Opcode::end:
       if (b != kNone) code_.line("if (!v", b, ") break;");
       return code_.close();
-    case Opcode::call: return write_loop(*lowered_.loops.at(static_cast<int>(x.immediate)));
+    case Opcode::call: {
+      const auto loop = lowered_.loops.find(static_cast<int>(x.immediate));
+      if (loop != lowered_.loops.end()) return write_loop(*loop->second);
+      return write_step(*lowered_.calls[x.immediate], program_.calls[x.immediate]);
+    }
     default:
       code_.line("const ", c_type_of(x.opcode), " v", i, " = ", expression_of(program_, x), ";");
   }

@@ -59,6 +59,7 @@ struct Declarations {
   std::string tables;
   int arrays = 0;
   Index workspace_words = 0;
+  bool has_steps = false;  ///< of steps.cuh
 };
 
 /// Writes one program, whose arrays are its own unless they are `given`.
@@ -76,6 +77,7 @@ class Statements {
   [[nodiscard]] std::string accessed(const ssa::Instruction& x) const;
   void write(ssa::Id i);
   void write_loop(const LoweredLoop& loop);
+  void write_step(const Step& step, const ssa::Call& arrays);
   void copy(const Storage& to, const Storage& from, Index words);
 
   Code& code_;

@@ -14,8 +14,9 @@ inline constexpr int kGeneratedBlock = 64;
 
 struct Limits {
   int warp = 32;
-  Index blocks = 0;      ///< of a grid
-  Index slab_bytes = 0;  ///< of a launch's temporaries
+  Index blocks = 0;       ///< of a grid
+  Index slab_bytes = 0;   ///< of a launch's temporaries
+  Index small_bytes = 0;  ///< of the largest matrix in a single call that is to be generated
 };
 
 struct LimitsTask {

@@ -1,17 +1,13 @@
-// Each vendor's spelling of barriers, shuffles, copies and the half types.
+// Each vendor's spelling of barriers, shuffles and copies. It needs none of their headers but the
+// one that their run-time compilers have built in.
 //
 // Warp-wide calls name every lane. So all must make them, whatever their data.
 #pragma once
 
-#include <cstdint>
-
 #include "backends/cuda/runtime.h"
 
-#ifdef LANEWISE_HIP
+#ifdef __HIP__
 #include <hip/hip_runtime.h>
-// After the runtime's header, which they need.
-#include <hip/hip_bfloat16.h>
-#include <hip/hip_fp16.h>
 
 #define LANEWISE_GRID_CONSTANT
 
@@ -37,18 +33,15 @@ __device__ void start_copy(T* shared, const T* global) {
 }
 __device__ inline void wait_for_copies() {}
 
-__device__ inline std::uint16_t bfloat16_bits(float value) { return hip_bfloat16(value).data; }
+__device__ inline float reciprocal_estimate(float x) { return __builtin_amdgcn_rcpf(x); }
 
 }  // namespace lanewise::gpu
 
 #else
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 
 #define LANEWISE_GRID_CONSTANT __grid_constant__
-#if !defined(LANEWISE_AMD) && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800)
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
 #define LANEWISE_REDUCES_IN_ONE_STEP
 #endif
 
@@ -65,22 +58,39 @@ __device__ inline unsigned shuffle_xor(unsigned word, int distance) {
   return __shfl_xor_sync(kAllLanes, word, distance, kWarp);
 }
 
+#ifdef __CUDACC__  // the emulation has its own of these
+
 /// Starts a copy to shared memory that passes through no register, so that a thread can have a
 /// whole tile's worth in flight. Both pointers must be aligned to the size of T.
 template <class T>
 __device__ void start_copy(T* shared, const T* global) {
-  __pipeline_memcpy_async(shared, global, sizeof(T));
+#if __CUDA_ARCH__ >= 800
+  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  if constexpr (sizeof(T) == 16) {  // only these can bypass the first cache
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(sizeof(T))
+                 : "memory");
+  }
+#else
+  *shared = *global;
+#endif
 }
 
 /// The calling thread's own.
 __device__ inline void wait_for_copies() {
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
 }
 
-__device__ inline std::uint16_t bfloat16_bits(float value) {
-  return __bfloat16_as_ushort(__float2bfloat16_rn(value));
+/// To within an ulp, if it and x are normal.
+__device__ inline float reciprocal_estimate(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
+
+#endif
 
 }  // namespace lanewise::gpu
 #endif

@@ -25,14 +25,22 @@ class Rounding {
 };
 
 /// Diagonal entry k of LU's factors or of Cholesky's. In place of a lost pivot it is what marks
-/// that factorisation's failure: zero or NaN.
+/// that factorisation's failure: zero or NaN. If there is a constant `bound` on k, the sum is
+/// unrolled.
 template <class Factors>
-__device__ __forceinline__ auto diagonal_unless_lost(Factors factors, int k, bool is_lu) {
-  using T = std::remove_cvref_t<decltype(factors(k, k))>;
+__device__ __forceinline__ auto diagonal_unless_lost(Factors factors, int k, bool is_lu,
+                                                     int bound = 0) {
+  auto entry = factors(k, k);
+  using T = decltype(entry);
   Rounding<T> rounding;
+  const auto add = [&](int j) {
+    const T left = factors(k, j);
+    const T right = is_lu ? factors(j, k) : left;
+    if (j < k) rounding.add(left, right);
+  };
+  unrolled(0, bound, add);
 #pragma unroll 8
-  for (int j = 0; j < k; ++j) rounding.add(factors(k, j), is_lu ? factors(j, k) : factors(k, j));
-  const T entry = factors(k, k);
+  for (int j = 0; bound == 0 && j < k; ++j) add(j);
   if (!rounding.exceeds(is_lu ? sum_of_parts(entry) : squared_modulus(entry))) return entry;
   return is_lu ? T{} : not_a_number<T>();
 }

@@ -1,6 +1,7 @@
 // One matrix, as a kernel sees it: in shared memory, or in an operand of any type and layout.
 #pragma once
 
+#include "backends/cuda/device/halves.cuh"
 #include "backends/cuda/device/scalar.cuh"
 
 namespace lanewise::gpu {
@@ -16,6 +17,12 @@ struct Matrix {
   __device__ T& operator()(int i, int j = 0) const { return data[i * row_stride + j * col_stride]; }
   [[nodiscard]] __device__ T value(int i, int j) const {
     return conjugate((*this)(i, j), conjugated);
+  }
+
+  /// The one that starts at this entry, if each row starts one. Counted in entries, its address
+  /// would hide its alignment from the compiler.
+  [[nodiscard]] __device__ Packet<T>& packet(int i, int j) const {
+    return (&Packet<T>::at(data))[i * (row_stride / Packet<T>::kCount) + j / Packet<T>::kCount];
   }
 
   [[nodiscard]] __device__ Matrix block(int i, int j, int height, int width) const {
@@ -66,8 +73,8 @@ __device__ Matrix<T, Index> in_place(const Operand& operand, Index position, int
 }
 
 __device__ inline float widen(std::uint16_t bits, DType dtype) {
-  return dtype == DType::float16 ? __half2float(__ushort_as_half(bits))
-                                 : same_bits<float>(std::uint32_t{bits} << 16U);
+  return dtype == DType::float16 ? static_cast<float>(same_bits<Float16>(bits))
+                                 : static_cast<float>(same_bits<BFloat16>(bits));
 }
 
 /// Complex operands need be aligned only to their parts, so these move them part by part.
@@ -96,8 +103,7 @@ __device__ void write(const Operand& operand, Index offset, T value) {
     if constexpr (std::same_as<T, float>) {
       if (!operand.native) {
         static_cast<std::uint16_t*>(operand.data)[offset] =
-            operand.dtype == DType::float16 ? __half_as_ushort(__float2half_rn(value))
-                                            : bfloat16_bits(value);
+            operand.dtype == DType::float16 ? Float16(value).bits : BFloat16(value).bits;
         return;
       }
     }

@@ -111,8 +111,8 @@ __device__ bool is_finite(T value) {
 
 template <class T>
 __device__ T not_a_number() {
-  constexpr auto kNaN = std::numeric_limits<Real<T>>::quiet_NaN();
-  return from_parts<T>(kNaN, kNaN);
+  const auto nan = std::numeric_limits<Real<T>>::quiet_NaN();
+  return from_parts<T>(nan, nan);
 }
 
 template <class T>
@@ -165,15 +165,18 @@ struct Largest {
 /// |re| + |im| as an integer of the same order, in which all NaNs are equal and largest.
 template <class T>
 __device__ Bits<T> pivot_key(T value) {
-  Real<T> size = std::abs(real_part(value));
   if constexpr (kIsComplex<T>) {
-    size += std::abs(value.im);
+    const Real<T> size = sum_of_parts(value);
     if (std::isinf(size)) {  // half the sum is not, and its exponent's bits have room for one more
       const Real<T> half = std::abs(value.re) / 2 + std::abs(value.im) / 2;
       return same_bits<Bits<T>>(half) + (Bits<T>{1} << (std::numeric_limits<Real<T>>::digits - 1));
     }
+    return std::isnan(size) ? ~Bits<T>{0} : same_bits<Bits<T>>(size);
+  } else {
+    constexpr Bits<T> kAllButSign = ~Bits<T>{0} >> 1U;
+    const Bits<T> least_nan = same_bits<Bits<T>>(std::numeric_limits<T>::infinity()) + 1;
+    return std::min(same_bits<Bits<T>>(value) & kAllButSign, least_nan);
   }
-  return std::isnan(size) ? ~Bits<T>{0} : same_bits<Bits<T>>(size);
 }
 
 /// The root of a Cholesky pivot. NaN marks one that is not positive.
@@ -242,12 +245,22 @@ struct Rescaling {
   }
 };
 
+__device__ inline double reciprocal_estimate(double x) { return 1 / x; }
+
+/// a / b, from an estimate of 1 / b. An infinite quotient comes out as NaN.
+template <class R>
+__device__ R newton_quotient(R a, R b, R reciprocal) {
+  const R rough = a * reciprocal;
+  return std::fma(std::fma(-rough, b, a), reciprocal, rough);
+}
+
 /// Divides many values by one. Rescaled first, the reciprocal neither overflows nor underflows, and
 /// one Newton step makes the product a true quotient, so that equal rows cancel exactly. The
 /// hardware's own division would take a slow path for every zero. Zero divides as one does.
 template <class T>
 class Divisor {
  public:
+  Divisor() = default;
   __device__ explicit Divisor(T value) {
     if (is_zero(value)) value = from_parts<T>(1);
     factor_ = Rescaling<T>(value).factor;
@@ -258,7 +271,7 @@ class Divisor {
     } else {
       denominator_ = z_;
     }
-    reciprocal_ = 1 / denominator_;
+    reciprocal_ = reciprocal_estimate(denominator_);
   }
 
   [[nodiscard]] __device__ T divide(T value) const {
@@ -272,14 +285,26 @@ class Divisor {
 
  private:
   [[nodiscard]] __device__ Real<T> quotient(Real<T> numerator) const {
-    const Real<T> rough = numerator * reciprocal_;
-    const Real<T> refined = std::fma(std::fma(-rough, denominator_, numerator), reciprocal_, rough);
-    return std::isnan(refined) ? rough : refined;  // the step turns infinity into NaN
+    const Real<T> refined = newton_quotient(numerator, denominator_, reciprocal_);
+    return std::isnan(refined) ? numerator * reciprocal_ : refined;
   }
 
   T z_;
   Real<T> factor_, denominator_, reciprocal_;
 };
+
+/// Calls `use(divide)`, for values that are no larger than the divisor or may as well be NaN if
+/// they overflow. A real divisor of moderate size needs none of a `Divisor`'s care.
+template <class T, class Use>
+__device__ __forceinline__ void dividing_by(T divisor, Use use) {
+  if constexpr (!kIsComplex<T>) {
+    if (std::abs(divisor) > T{0x1p-60} && std::abs(divisor) < T{0x1p60}) {
+      const T reciprocal = reciprocal_estimate(divisor);
+      return use([=](T value) { return newton_quotient(value, divisor, reciprocal); });
+    }
+  }
+  use([careful = Divisor<T>(divisor)](T value) { return careful.divide(value); });
+}
 
 /// value / divisor, part by part.
 template <class T>
@@ -295,6 +320,11 @@ template <class T>
 __device__ T divide_parts(T value, Real<T> divisor) {
   return from_parts<T>(real_part(value) / divisor, kIsComplex<T> ? imag_part(value) / divisor : 0);
 }
+
+template <class T>
+struct Two {
+  T first, second;
+};
 
 /// mantissa 2^exponent: a product of any length that neither overflows nor underflows.
 template <class T>

@@ -4,12 +4,13 @@
 #include <array>
 #include <cstring>
 
+#include "backends/cuda/device/arguments.h"
 #include "backends/cuda/device/intrinsics.cuh"
-#include "backends/cuda/geometry.h"
 
 namespace lanewise::gpu {
 
-extern __shared__ __align__(16) unsigned char dynamic_shared[];  // NOLINT(*-c-arrays)
+extern __shared__
+    __attribute__((aligned(16))) unsigned char dynamic_shared[];  // NOLINT(*-c-arrays)
 
 template <class T>
 __device__ T* shared_at(int byte_offset) {
@@ -20,6 +21,29 @@ __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int block_size() { return static_cast<int>(blockDim.x); }
 
 __device__ __forceinline__ void sync_block() { __syncthreads(); }
+
+/// Visits each number from `first` to `end`, which must come out as constants, in straight code.
+template <class Visit>
+__device__ __forceinline__ void unrolled(int first, int end, Visit visit) {
+#pragma unroll
+  for (int i = first; i < end; ++i) visit(i);
+}
+
+/// Shares out the numbers below `count` among the block. In an exact kernel `usual` is a constant,
+/// which is the count in every block but the last.
+template <class Visit>
+__device__ __forceinline__ void share_in_block(int count, int usual, Visit visit) {
+  if (kIsExact && count == usual) {
+    const int whole = usual - usual % block_size();
+#pragma unroll 8
+    for (int first = 0; first < whole; first += block_size()) visit(first + thread_index());
+    if (whole + thread_index() < usual) visit(whole + thread_index());
+    return;
+  }
+  [[maybe_unused]] constexpr int kUnrolled = kIsExact ? 1 : 2;
+#pragma unroll kUnrolled
+  for (int number = thread_index(); number < count; number += block_size()) visit(number);
+}
 
 /// Waits for the whole block's copies and stores to shared memory.
 __device__ __forceinline__ void finish_copies() {
@@ -56,10 +80,10 @@ __device__ Value move_words(const Value& value, Move move) {  // NOLINTNEXTLINE(
   return same_bits<Value>(words);
 }
 
-/// The value that one lane holds, counting within this lane's group of `kLanes`.
-template <int kLanes, class Value>
-__device__ Value from_lane(const Value& value, int lane) {
-  return move_words(value, [lane](unsigned word) { return shuffle(word, lane, kLanes); });
+/// The value that one lane holds, counting within this lane's group of `lanes`.
+template <class Value>
+__device__ Value from_lane(int lanes, const Value& value, int lane) {
+  return move_words(value, [=](unsigned word) { return shuffle(word, lane, lanes); });
 }
 
 /// Combines the values of each group of `lanes`, and gives all its lanes the result.
@@ -73,20 +97,20 @@ __device__ __forceinline__ Value across_lanes(int lanes, Value value, Combine co
   return value;
 }
 
-template <int kLanes>
-__device__ std::uint32_t largest_across(std::uint32_t value) {
+/// Of integers.
+template <class Integer>
+__device__ __forceinline__ Integer largest_across(int lanes, Integer value) {
+  if constexpr (sizeof(Integer) > sizeof(std::uint32_t)) {
+    const auto own_high = static_cast<std::uint32_t>(value >> 32U);
+    const std::uint32_t high = largest_across(lanes, own_high);
+    const std::uint32_t low = own_high == high ? static_cast<std::uint32_t>(value) : 0;
+    return Integer{high} << 32U | largest_across(lanes, low);
+  } else {
 #ifdef LANEWISE_REDUCES_IN_ONE_STEP
-  if constexpr (kLanes == kWarp) return __reduce_max_sync(kAllLanes, value);
+    if (kWarp == 32 && lanes == kWarp) return __reduce_max_sync(kAllLanes, value);
 #endif
-  return across_lanes(kLanes, value, [](unsigned a, unsigned b) { return a > b ? a : b; });
-}
-
-template <int kLanes>
-__device__ std::uint64_t largest_across(std::uint64_t value) {
-  const auto own_high = static_cast<std::uint32_t>(value >> 32U);
-  const std::uint32_t high = largest_across<kLanes>(own_high);
-  const std::uint32_t low = own_high == high ? static_cast<std::uint32_t>(value) : 0;
-  return std::uint64_t{high} << 32U | largest_across<kLanes>(low);
+    return across_lanes(lanes, value, [](Integer a, Integer b) { return a > b ? a : b; });
+  }
 }
 
 }  // namespace lanewise::gpu

@@ -40,11 +40,6 @@ __device__ __forceinline__ void fetching_ahead(int first, int end, int step, Fet
   for (; i < end; i += step) use(i, fetch(i));
 }
 
-template <class T>
-struct Two {
-  T first, second;
-};
-
 /// A kernel runs whole, unless cuSOLVER does the arithmetic: then in stages, before and after that.
 struct Stage {
   static constexpr int kWhole = -1;
@@ -77,8 +72,7 @@ struct Slot {
 
   template <class T>
   __device__ Matrix<T> operator[](const Region<T>& region) const {
-    T* data = shared_at<T>(SharedLayout::kReserved +
-                           static_cast<int>(region.offset) * venue.tiling.group) +
+    T* data = shared_at<T>(kReservedBytes + static_cast<int>(region.offset) * venue.tiling.group) +
               local * region.stride;
     if (!kAllShared && region.is_global) {
       data = reinterpret_cast<T*>(static_cast<unsigned char*>(venue.global) +

@@ -11,6 +11,7 @@ namespace lanewise::gpu {
 struct Box {
   Index first, row, col;
   int count, rows, cols;
+  int group;  ///< the most that `count` can be
 
   /// This block's.
   __device__ static Box of(const Tiling& tiling) {
@@ -33,12 +34,13 @@ struct Box {
             col,
             clipped(tiling.count - first, tiling.group),
             clipped(tiling.rows - row, tiling.tile_rows),
-            clipped(tiling.cols - col, tiling.tile_cols)};
+            clipped(tiling.cols - col, tiling.tile_cols),
+            tiling.group};
   }
 
   /// Another rectangle of the same matrices.
   [[nodiscard]] __device__ Box with(Index top, Index left, int height, int width) const {
-    return {first, top, left, count, height, width};
+    return {first, top, left, count, height, width, group};
   }
 
   /// The value of j - i on the matrices' diagonal, or one too far out for the box to reach.
@@ -51,14 +53,15 @@ struct Box {
 class SmallDivisor {
  public:
   __device__ explicit SmallDivisor(int divisor)
-      : multiplier_((1U << 31U) / static_cast<unsigned>(divisor) + 1) {}
+      : divisor_(divisor), multiplier_((1U << 31U) / divisor_ + 1) {}
 
   [[nodiscard]] __device__ int divide(int value) const {
+    if (kIsExact) return static_cast<int>(value / divisor_);  // a constant is better still
     return static_cast<int>(__umulhi(2 * static_cast<unsigned>(value), multiplier_));
   }
 
  private:
-  unsigned multiplier_;
+  unsigned divisor_, multiplier_;
 };
 
 struct Place {
@@ -143,13 +146,10 @@ __device__ inline void load_packed_halves(const Operand& from, Index origin, con
   }
 }
 
-/// Out of line, since it is long and a kernel loads several operands. It takes the box and the mask
-/// in pieces, which travel in registers.
 template <class T>
-__device__ __attribute__((noinline)) void load_apart(const Operand& from, const Tiles& to,
-                                                     Index origin, int count, int rows, int cols,
-                                                     int diagonal, CopyTask::Part part,
-                                                     CopyTask::Diagonal on_diagonal) {
+__device__ __forceinline__ void load_entries(const Operand& from, const Tiles& to, Index origin,
+                                             int count, int group, int rows, int cols, int diagonal,
+                                             CopyTask::Part part, CopyTask::Diagonal on_diagonal) {
   const Mask mask{part, on_diagonal};
   using Part = CopyTask::Part;
   using Diagonal = CopyTask::Diagonal;
@@ -160,11 +160,9 @@ __device__ __attribute__((noinline)) void load_apart(const Operand& from, const 
   if (mask.part == Part::all && mask.diagonal == Diagonal::keep && from.data != nullptr &&
       walk.is_packed(from, count)) {
     if (from.native) {
-#pragma unroll 2
-      for (int number = thread_index(); number < total; number += block_size()) {
+      return share_in_block(total, group * rows * cols, [&](int number) {
         start_copy(&entry<T>(to, walk.at(number)), elements + origin + number);
-      }
-      return;
+      });
     }
     if constexpr (std::same_as<T, float>) return load_packed_halves(from, origin, walk, total, to);
   }
@@ -187,26 +185,39 @@ __device__ __attribute__((noinline)) void load_apart(const Operand& from, const 
   }
 }
 
+/// Out of line, since it is long and a kernel loads several operands. It takes the box and the mask
+/// in pieces, which travel in registers.
+template <class T, class... Pieces>
+__device__ __attribute__((noinline)) void load_apart(const Operand& from, const Tiles& to,
+                                                     Pieces... pieces) {
+  load_entries<T>(from, to, pieces...);
+}
+
 /// Starts loading a box; `finish_copies` ends it. An absent operand is zeros.
 template <class T>
-__device__ void load(const Operand& from, const Box& box, const Tiles& to, Mask mask = {}) {
-  load_apart<T>(from, to, offset_of(from, box.first, box.row, box.col), box.count, box.rows,
-                box.cols, box.diagonal(), mask.part, mask.diagonal);
+__device__ __forceinline__ void load(const Operand& from, const Box& box, const Tiles& to,
+                                     Mask mask = {}) {
+  const auto in_pieces = [&](auto... pieces) {
+    if constexpr (kIsExact) {
+      load_entries<T>(from, to, pieces...);
+    } else {
+      load_apart<T>(from, to, pieces...);
+    }
+  };
+  in_pieces(offset_of(from, box.first, box.row, box.col), box.count, box.group, box.rows, box.cols,
+            box.diagonal(), mask.part, mask.diagonal);
 }
 
 /// Writes `value_at(place)` to every entry of a box.
 template <class T, class ValueAt>
-__device__ void store_each(const Operand& to, const Box& box, ValueAt value_at) {
+__device__ __forceinline__ void store_each(const Operand& to, const Box& box, ValueAt value_at) {
   const Walk walk(to, box.rows, box.cols);
   const Index origin = offset_of(to, box.first, box.row, box.col);
   const int total = box.count * box.rows * box.cols;
   if (to.native && walk.is_packed(to, box.count)) {
     T* const elements = static_cast<T*>(to.data) + origin;
-#pragma unroll 2
-    for (int number = thread_index(); number < total; number += block_size()) {
-      elements[number] = value_at(walk.at(number));
-    }
-    return;
+    return share_in_block(total, box.group * box.rows * box.cols,
+                          [&](int number) { elements[number] = value_at(walk.at(number)); });
   }
 #pragma unroll 1
   for (int number = thread_index(); number < total; number += block_size()) {
@@ -216,7 +227,7 @@ __device__ void store_each(const Operand& to, const Box& box, ValueAt value_at) 
 }
 
 template <class T>
-__device__ void store(const Tiles& from, const Operand& to, const Box& box) {
+__device__ __forceinline__ void store(const Tiles& from, const Operand& to, const Box& box) {
   store_each<T>(to, box, [&](Place place) { return entry<T>(from, place); });
 }
 

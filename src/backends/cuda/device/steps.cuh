@@ -16,8 +16,8 @@ __device__ inline bool is_valid_pivot(int pivot, int step, int rows) {
 
 /// `info`: -1 if a pivot is invalid, else the position of the first flaw, else 0.
 template <class Team, class DiagonalAt, class IsBadPivot>
-__device__ int find_info(Team& team, int steps, Flaw flaw, DiagonalAt diagonal_at,
-                         IsBadPivot is_bad_pivot) {
+__device__ __forceinline__ int find_info(Team& team, int steps, Flaw flaw, DiagonalAt diagonal_at,
+                                         IsBadPivot is_bad_pivot) {
   constexpr int kNone = std::numeric_limits<int>::max();
   int first = kNone;
   share(team, 0, flaw == Flaw::none ? 0 : steps, [&](int k) {

@@ -19,41 +19,26 @@ struct Candidate {
   }
 };
 
-template <int kLanes>
-struct LaneTeam {
-  /// How many teams keep in step.
-  static constexpr int kInStep = kLanes == 1 ? 1 : kWarp / kLanes;
+struct OneThread {
+  __device__ static int rank() { return 0; }
+  __device__ static int size() { return 1; }
+  __device__ static int index() { return thread_index(); }
+  __device__ static int teams() { return block_size(); }
 
-  __device__ static int rank() { return thread_index() & (kLanes - 1); }
-  __device__ static int size() { return kLanes; }
-  __device__ static int index() { return static_cast<int>(threadIdx.x / kLanes); }
-  __device__ static int teams() { return static_cast<int>(blockDim.x / kLanes); }
-
-  __device__ __forceinline__ static void sync() {
-    if constexpr (kLanes > 1) sync_warp();
-  }
+  __device__ static void sync() {}
 
   template <class Value, class Combine>
-  __device__ static Value reduce(Value value, Combine combine) {
-    return across_lanes(kLanes, value, combine);
-  }
-
-  template <class Value>
-  __device__ static Value from_rank(Value value, int source) {
-    return from_lane<kLanes>(value, source);
+  __device__ static Value reduce(Value value, Combine /*combine*/) {
+    return value;
   }
 
   template <class T>
   __device__ static Candidate<T> best(Candidate<T> own) {
-    const Bits<T> key = largest_across<kLanes>(own.key);
-    const std::uint32_t earliness = own.key == key ? ~static_cast<std::uint32_t>(own.position) : 0;
-    return {key, static_cast<int>(~largest_across<kLanes>(earliness))};
+    return own;
   }
 
   /// Whether it holds for a thread of this team or of one in step with it.
-  __device__ static bool any_in_step(bool holds) {
-    return kLanes == 1 ? holds : any_in_warp(holds);
-  }
+  __device__ static bool any_in_step(bool holds) { return holds; }
 };
 
 /// Part of a warp, of a width that is chosen at run time: a power of two.
@@ -82,9 +67,21 @@ class Lanes {
   int log_width_;
 };
 
+/// The same in an exact kernel, where its width is a constant and its loops are unrolled.
+struct ExactLanes : Lanes {
+  using Lanes::Lanes;
+
+  [[nodiscard]] __device__ int index() const { return team_of(thread_index()); }
+  [[nodiscard]] __device__ int teams() const { return team_of(block_size()); }
+
+  template <class Value>
+  [[nodiscard]] __device__ Value from_rank(Value value, int source) const {
+    return from_lane(size(), value, source);
+  }
+};
+
 class BlockTeam {
  public:
-  static constexpr int kInStep = 1;
   static constexpr int kAhead = 8;  ///< as its matrix may be in global memory
 
   __device__ static int rank() { return thread_index(); }
@@ -110,7 +107,9 @@ class BlockTeam {
   /// Unlike the other reductions, this one is promised to synchronise as well.
   template <class T>
   __device__ Candidate<T> best(Candidate<T> own) {
-    return across_warps(LaneTeam<kWarp>::best(own),
+    const Bits<T> key = largest_across(kWarp, own.key);
+    const unsigned earliness = own.key == key ? ~static_cast<unsigned>(own.position) : 0;
+    return across_warps(Candidate<T>{key, static_cast<int>(~largest_across(kWarp, earliness))},
                         [](Candidate<T> a, Candidate<T> b) { return a.or_better(b); });
   }
 
@@ -122,7 +121,7 @@ class BlockTeam {
   /// Two take turns, so that a slow reader is safe from the next reduction's writers.
   template <class Value>
   __device__ Value* next_buffer() {
-    constexpr int kBuffer = SharedLayout::kReserved / 2;
+    constexpr int kBuffer = kReservedBytes / 2;
     static_assert(sizeof(Value) * (kMaxBlock / kWarp) <= kBuffer);
     buffer_ = kBuffer - buffer_;
     return shared_at<Value>(buffer_);
@@ -147,6 +146,13 @@ template <class Team, class Visit>
 __device__ void share(const Team& team, int first, int end, Visit visit) {
 #pragma unroll 1
   for (int i = first + team.rank(); i < end; i += team.size()) visit(i);
+}
+
+template <class Visit>
+__device__ __forceinline__ void share(const ExactLanes& team, int first, int end, Visit visit) {
+  unrolled(0, divide_up(end - first, team.size()), [&](int turn) {
+    if (const int i = first + turn * team.size() + team.rank(); i < end) visit(i);
+  });
 }
 
 /// Shares out the entries of a matrix. Each thread takes whole columns.

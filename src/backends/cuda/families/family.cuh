@@ -3,12 +3,8 @@
 // results.
 #pragma once
 
-#include <utility>
-
-#include "backends/cuda/kernels/launch.cuh"
-#include "backends/cuda/tiers/block.cuh"
-#include "backends/cuda/tiers/rows.cuh"
-#include "backends/cuda/tiers/thread.cuh"
+#include "backends/cuda/device/exact.cuh"
+#include "backends/cuda/tiers/tier.cuh"
 
 namespace lanewise::gpu {
 
@@ -16,13 +12,11 @@ namespace lanewise::gpu {
 struct Family {
   static constexpr bool kReadsB = true, kReadsPivots = false;
   static constexpr bool kWritesMatrix = true, kWritesPivots = false;
-  /// Rows in the registers of a whole block gain only a factorisation anything.
-  static constexpr bool kFactors = true;
-  /// In place, in all tiers but the block's.
+  /// In place, in the tiers that can.
   static constexpr bool kInverts = false;
 };
 
-/// One matrix of a box. The teams in step with the last one work on whatever their tiles hold.
+/// One matrix of a box. The teams of lanes past the last one work on whatever their tiles hold.
 template <class T, class Tier>
 struct Item {
   const OnChipArguments& job;
@@ -37,7 +31,7 @@ struct Item {
   [[nodiscard]] __device__ Tier hold() const { return Tier(team, a, integers, scratch); }
 
   /// Reports `info`, and spoils the result if that is a failure.
-  __device__ void conclude(int info, bool failed) const {
+  __device__ __forceinline__ void conclude(int info, bool failed) const {
     if (failed) {
       share_entries(team, x.rows, x.cols, [&](int i, int j) { x(i, j) = not_a_number<T>(); });
     }
@@ -46,18 +40,24 @@ struct Item {
 };
 
 template <class F, class Tier>
-inline constexpr bool kInvertsInPlace = F::kInverts && Tier::kTier != OnChipKernel::Tier::block;
+inline constexpr bool kInvertsInPlace = F::kInverts && Tier::kInverts;
 
-template <class F, class T, class Tier>
+template <class F, class Tier>
 struct OnChip : OnChipArguments {
-  static constexpr int kResidentBlocks = Tier::kResidentBlocks;
+  using T = typename Tier::Scalar;
+  using Team = typename Tier::Team;
 
-  __device__ void operator()() const {
+  __device__ __forceinline__ void specialise(const Plan& known) {
+    static_cast<Plan&>(*this) = known;
+    fix(a, a_layout), fix(b, b_layout), fix(pivots, pivots_layout), fix(result, result_layout);
+    fix(tiling, frame);
+    if (!is_step) first_row = 0;
+  }
+
+  __device__ __forceinline__ void operator()() const {
     using Kind = typename Tier::TileKind;
-    using Team = typename Tier::Team;
-    constexpr bool kIsFixed = Tier::kTier == OnChipKernel::Tier::thread;
-    const int m = kIsFixed ? Tier::kOrder : rows;
-    const int n = kIsFixed ? Tier::kOrder : cols;
+    const int m = rows;
+    const int n = cols;
     const bool solves = F::kWritesMatrix && !kInvertsInPlace<F, Tier> && has_x;
     const Box x_box = Box::of(tiling);
     const Box a_box = x_box.with(0, 0, m, n);
@@ -73,10 +73,12 @@ struct OnChip : OnChipArguments {
       load_tiles<int, Kind>(pivots, pivot_box, integers);
     finish_copies();
 
-    Team team;
-    const int slots = round_up(x_box.count, int{Team::kInStep});
+    Team team = own_team();
 #pragma unroll 1
-    for (int slot = team.index(); slot < slots; slot += team.teams()) {
+    for (int first = 0; first < x_box.group; first += team.teams()) {
+      const int slot = first + team.index();
+      // Lanes keep in step, and a shuffle that some might skip would be compiled twice.
+      if (std::same_as<Team, OneThread> && slot >= x_box.count) break;
       const Matrix<T> matrix = tile<T>(a_tiles, slot, m, n);
       F::work(Item<T, Tier>{
           *this, team, matrix, solves ? tile<T>(x_tiles, slot, m, x_box.cols) : matrix,
@@ -87,49 +89,18 @@ struct OnChip : OnChipArguments {
 
     if (!F::kWritesMatrix || goal == Goal::rcond) return;
     sync_block();
-    store_tiles<T, Kind>(solves ? x_tiles : a_tiles, result,
+    store_tiles<T, Kind>(solves ? Tiles(x_tiles) : Tiles(a_tiles), result,
                          x_box.with(0, x_box.col, m, solves ? x_box.cols : n));
     if (F::kWritesPivots && !solves) store_tiles<int, Kind>(integers, pivots, pivot_box);
   }
 
-  static OnChipKernel described() {
-    return {Tier::kTier,
-            Tier::kOrder,
-            Tier::kLanes,
-            Tier::kScratch,
-            kInvertsInPlace<F, Tier>,
-            [](const Launch& launch, const OnChipArguments& arguments) {
-              start_kernel(launch, OnChip{arguments});
-            }};
+  [[nodiscard]] __device__ Team own_team() const {
+    if constexpr (std::same_as<Team, ExactLanes>) {
+      return Team(log_lanes);
+    } else {
+      return {};
+    }
   }
 };
-
-/// The tiers that are compiled.
-template <class F, class T>
-struct Tiers {
-  static constexpr int kThreadOrders = kIsComplex<T> ? 4 : 8;
-  static constexpr std::array kRowOrders = {8, 16, 24, 32, 48, 64, 96, 128};
-  /// As far as a row fits in 128 registers.
-  static constexpr int kRowTiers = !F::kFactors || sizeof(T) == 16 ? 4 : sizeof(T) == 8 ? 6 : 8;
-
-  template <int... kThread, int... kRows>
-  static auto list(std::integer_sequence<int, kThread...> /*orders*/,
-                   std::integer_sequence<int, kRows...> /*tiers*/) {
-    return std::array{OnChip<F, T, ThreadTier<T, kThread + 1>>::described()...,
-                      OnChip<F, T, RowTier<T, kRowOrders[kRows]>>::described()...,
-                      OnChip<F, T, BlockTier<T>>::described()};
-  }
-};
-
-template <class F>
-std::span<const OnChipKernel> kernels_of(DType dtype) {
-  return with_scalar(dtype, []<class T>(T) {
-    using Compiled = Tiers<F, T>;
-    static const auto kernels =
-        Compiled::list(std::make_integer_sequence<int, Compiled::kThreadOrders>{},
-                       std::make_integer_sequence<int, Compiled::kRowTiers>{});
-    return std::span<const OnChipKernel>(kernels);
-  });
-}
 
 }  // namespace lanewise::gpu

@@ -151,7 +151,7 @@ bool try_team(const Queue& queue, const CofactorTask& task) {
   const Shape batch = task.c.batch_shape();
   LaunchShape shape{{}, threads_for(n)};
   if constexpr (!std::same_as<Team, BlockTeam>) {
-    shape = teams_for(1, lay_out(1).tile_bytes(), batch);
+    shape = teams_for(1, lay_out(1).tile_bytes());
   }
   shape.tiling = {n, n, n, n, shape.tiling.group};
   shape.shared = lay_out(shape.tiling.group);
@@ -196,7 +196,7 @@ struct FinishCofactors {
 bool try_cofactors(const Queue& queue, const CofactorTask& task) {
   const Index n = task.a.rows();
   return with_scalar(task.c.dtype(), [&]<class T>(T) {
-    return (n <= queue.tuning().thread_tier && try_team<T, LaneTeam<1>>(queue, task)) ||
+    return (n <= queue.tuning().thread_tier && try_team<T, OneThread>(queue, task)) ||
            (n <= queue.tuning().block_tier && try_team<T, BlockTeam>(queue, task));
   });
 }

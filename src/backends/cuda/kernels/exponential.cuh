@@ -1,13 +1,11 @@
 // The exponential by scaling, Taylor's polynomial and squaring, as on the CPU: products, and steps
-// that take each entry or each row on its own. A runner does them with a team, or with a launch for
-// each. The workspace is column-major, so it holds the transpose.
+// that take each entry or each row on its own. A runner does them with a thread or a team, or with
+// a launch for each. The workspace is column-major, so it holds the transpose.
 #pragma once
 
-#include <bit>
-
-#include "backends/cuda/device/site.cuh"
+#include "backends/cuda/device/matrix.cuh"
+#include "backends/number.h"
 #include "backends/taylor.h"
-#include "lanewise/expm_tasks.h"
 
 namespace lanewise::gpu {
 
@@ -44,7 +42,8 @@ enum class ExpStep : std::uint8_t {
   spoil
 };
 
-template <class T>
+/// In a generated kernel, `Size` is a type that converts to a constant.
+template <class T, class Size = int>
 struct Exponential {
   using R = Real<T>;
   using Polynomial = Taylor<R>;
@@ -58,22 +57,23 @@ struct Exponential {
   enum Fact : std::uint8_t { kSquarings, kHalvings, kTaming, kShape, kFacts };
   enum Shape : std::uint8_t { kBelow = 1, kAbove = 2 };
 
-  int n;
+  Size n;
   std::array<Region<T>, kSlots> slots;  ///< the powers, and then the sums p in their place
   Region<T> diagonal;
   Region<R> largest, sums, ones;
   Region<int> shapes, facts;
 
-  Exponential(const ExpmTask& task, Workspace& workspace)
-      : n(narrow(task.a.rows())),
+  template <class Arrays>
+  constexpr Exponential(Size order, Arrays& workspace)
+      : n(order),
         slots(),
-        diagonal(workspace.add<T>(n)),
-        largest(workspace.add<R>(n)),
-        sums(workspace.add<R>(n, kFactors)),
+        diagonal(workspace.template add<T>(n)),
+        largest(workspace.template add<R>(n)),
+        sums(workspace.template add<R>(n, kFactors)),
         ones(largest),  // which is done with by then
-        shapes(workspace.add<int>(n)),
-        facts(workspace.add<int>(kFacts)) {
-    for (Region<T>& slot : slots) slot = workspace.add<T>(n, n);
+        shapes(workspace.template add<int>(n)),
+        facts(workspace.template add<int>(kFacts)) {
+    for (Region<T>& slot : slots) slot = workspace.template add<T>(n, n);
   }
 
   /// Of slot 0, in its place. `run.most()` is the most squarings that any matrix in step asks for.
@@ -86,7 +86,9 @@ struct Exponential {
     int squarings = kAgain;
     for (int pass = 0; squarings == kAgain; ++pass) {
       if (pass > 0) run.each(ExpStep::tame, 0, n, n);
+      LANEWISE_UNROLL_IN_THREAD
       for (int k = 1; k <= kTop; ++k) run.multiply(k, k == 3 ? 2 : 0, k - 1, false);
+      LANEWISE_UNROLL_IN_THREAD
       for (int k = 0; k < kFactors; ++k) run.each(ExpStep::sum_row, k, n, 1);
       run.each(ExpStep::choose, pass, 1, 1);
       squarings = run.most();
@@ -179,7 +181,7 @@ struct Exponential {
         seen.see(at[largest](i));
         shape |= at[shapes](i);
       }
-      const int room = kTameExponent - 2 - std::ilogb(static_cast<R>(n));
+      const int room = kTameExponent - 2 - std::ilogb(static_cast<R>(int{n}));
       known(kShape) = shape;
       known(kTaming) = is_finite(norm) ? 0 : std::max(0, seen.exponent() - room);
       at.note(kInfo) = is_finite(seen.value()) ? 0 : 1;

@@ -24,6 +24,9 @@ bool try_cofactors(const Queue& queue, const CofactorTask& task);
 struct Factors {
   Temporary matrix = {};
   Temporary pivots = {};  ///< absent for Cholesky's
+  /// For each matrix that cuSOLVER was given, on the host: not 0 if it failed the checks. cuBLAS is
+  /// trusted to divide by the others.
+  std::vector<std::int32_t> doubts = {};
 };
 
 /// Applies row swaps in place. The pivots count rows from `first_row` above the top of `a`.
@@ -31,7 +34,8 @@ void swap_rows(const Queue& queue, const View& a, const ConstView& pivots, int f
 /// An LU in place, for a panel too tall for shared memory.
 void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pivot, int first_row);
 /// Sets `doubts` to nonzero for each matrix whose factors from cuSOLVER cannot be trusted.
-void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& lu, const View& doubts);
+void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& factors,
+                   const View& doubts);
 
 /// Reports on each matrix of `task.a`, which is already factored, and fills `task.x` with NaN where
 /// it has failed. Here operands may be of any kind.

@@ -48,20 +48,26 @@ struct FactorPanel {
 };
 
 /// `getrf` turns a NaN below the pivot into 0, so its factors need not show one that it was given
-/// or that an overflow made. And it promises nothing about a zero or subnormal pivot.
+/// or that an overflow made. It promises nothing about a zero or subnormal pivot, nor `potrf` about
+/// any of these.
 template <class T>
 struct MarkDoubtful {
-  Operand a, lu, pivots, doubts;
+  Operand a, factors, pivots, doubts;
   int rows;
 
   __device__ void operator()(Index position, Index i, Index j) const {
+    const bool is_lu = pivots.data != nullptr;
+    if (!is_lu && j > i) return;
     using Limits = std::numeric_limits<Real<T>>;
     const Real<T> limit = Limits::max() / 4 / static_cast<Real<T>>(rows);  // so no sum overflows
-    const Real<T> size = sum_of_parts(Stored<T>{lu, position}(i, j));
-    bool is_sound = size < limit && sum_of_parts(Stored<T>{a, position}(i, j)) < limit;
+    const Real<T> size = sum_of_parts(Stored<T>{factors, position}(i, j));
+    const T given = Stored<T>{a, position}(i, j);
+    bool is_sound = size < limit &&
+                    (!is_lu && i == j ? std::abs(real_part(given)) : sum_of_parts(given)) < limit;
     if (i == j) {
-      is_sound = is_sound && size >= 2 * Limits::min() &&
-                 is_valid_pivot(Stored<int>{pivots, position}(i), static_cast<int>(i), rows);
+      const int k = static_cast<int>(i);
+      is_sound = is_sound && (is_lu ? size : size * size) >= 2 * Limits::min() &&
+                 (!is_lu || is_valid_pivot(Stored<int>{pivots, position}(i), k, rows));
     }
     if (!is_sound) atomicOr(static_cast<int*>(doubts.data) + offset_of(doubts, position), 1);
   }
@@ -162,8 +168,9 @@ void factor_panel(const Queue& queue, const View& a, const View& pivots, bool pi
   per_matrix<FactorPanel>(queue, a, a, pivots, pivot, first_row);
 }
 
-void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& lu, const View& doubts) {
-  for_each_entry_of<MarkDoubtful>(queue, lu.matrix, a, lu.matrix, lu.pivots, doubts,
+void mark_doubtful(const Queue& queue, const ConstView& a, const Factors& factors,
+                   const View& doubts) {
+  for_each_entry_of<MarkDoubtful>(queue, factors.matrix, a, factors.matrix, factors.pivots, doubts,
                                   narrow(a.rows()));
 }
 

@@ -1,6 +1,7 @@
 // The small tasks that derivatives and composed operations are made of.
 #include "backends/any_element.h"
 #include "backends/cuda/backend.h"
+#include "backends/cuda/kernels/derivative_steps.cuh"
 #include "backends/cuda/kernels/each.cuh"
 #include "lanewise/expm_tasks.h"
 
@@ -27,23 +28,6 @@ struct FirstFailure {
     if (earlier() == 0 && found != 0) earlier.set(0, 0, offset_info(found, offset));
     if (found != 0 && flags != nullptr)
       atomicOr(flags, found < 0 ? int{Status::kBadPivots} : int{Status::kFailed});
-  }
-};
-
-/// The largest part in each column, or with `rounds` the magnitude that it stands for.
-template <class T>
-struct ColumnMagnitude {
-  Operand x, to;
-  Index rows;
-  bool rounds;
-
-  __device__ void operator()(Index at, Index /*i*/, Index j) const {
-    using R = Real<T>;
-    Largest<T> largest;
-    for (Index i = 0; i < rows; ++i) largest.see(Stored<T>{x, at}(i, j));
-    const bool is_normal = largest.value() >= std::numeric_limits<R>::min();
-    const R rounded = times_power_of_two(R{1}, is_normal ? largest.exponent() : 0);
-    Stored<T>{to, at}.set(0, j, from_parts<T>(rounds ? rounded : largest.value()));
   }
 };
 

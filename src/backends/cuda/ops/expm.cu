@@ -5,6 +5,7 @@
 #include "backends/cuda/kernels/decompose.cuh"
 #include "backends/cuda/kernels/each.cuh"
 #include "backends/cuda/kernels/exponential.cuh"
+#include "lanewise/expm_tasks.h"
 
 namespace lanewise::gpu {
 namespace {
@@ -28,13 +29,16 @@ struct TeamRunner {
 
   [[nodiscard]] __device__ int most() const {
     const int own = site[plan.facts](Exponential<T>::kSquarings);
-    return std::same_as<Team, Lanes> ? static_cast<int>(largest_across<kWarp>(unsigned(own))) : own;
+    return std::same_as<Team, Lanes> ? largest_across(kWarp, own) : own;
   }
 };
 
 template <class T>
 struct Expm {
-  using Plan = Exponential<T>;
+  struct Plan : Exponential<T> {
+    Plan(const ExpmTask& task, Workspace& workspace)
+        : Exponential<T>(narrow(task.a.rows()), workspace) {}
+  };
 
   Plan plan;
   Operand a, result;

@@ -1,6 +1,7 @@
 // The small tasks on eigenvectors, singular vectors and their derivatives.
 #include "backends/cuda/backend.h"
 #include "backends/cuda/device/columns.cuh"
+#include "backends/cuda/kernels/derivative_steps.cuh"
 #include "backends/cuda/kernels/each.cuh"
 #include "lanewise/eigen_tasks.h"
 #include "lanewise/orthogonal_tasks.h"
@@ -17,42 +18,6 @@ struct Sign {
     fix_sign(
         rows, [&](Index i) { return Stored<T>{from, at}(i, j); },
         [&](Index i, T value) { Stored<T>{to, at}.set(i, j, value); });
-  }
-};
-
-template <class T>
-struct Peak {
-  Operand from, to;
-  Index rows;
-
-  __device__ void operator()(Index at, Index /*top*/, Index j) const {
-    const Stored<T> v{from, at};
-    Index peak = 0;
-    Real<T> height = real_part(v(0, j));
-    for (Index i = 1; i < rows; ++i) {
-      if (!(real_part(v(i, j)) > height)) continue;
-      height = real_part(v(i, j));
-      peak = i;
-    }
-    const T reciprocal = from_parts<T>(1 / height);
-    for (Index i = 0; i < rows; ++i) Stored<T>{to, at}.set(i, j, i == peak ? reciprocal : T{});
-  }
-};
-
-template <class T>
-struct Cut {
-  Operand x, s, to;
-  double rtol;
-
-  __device__ void operator()(Index at, Index i, Index j) const {
-    const Stored<Real<T>> values{s, at};
-    const double cut = rtol * values(0);
-    T value{};
-    if ((values(i) > cut) != (values(j) > cut)) {
-      value = divide_parts(Stored<T>{x, at}(i, j), values(i) + values(j));
-      value = divide_parts(value, std::abs(values(i) - values(j)));
-    }
-    Stored<T>{to, at}.set(i, j, value);
   }
 };
 

@@ -25,7 +25,7 @@ void add_solve(CudaBackend& table) {
         part.a = factors.matrix;
         part.pivots = factors.pivots;
       }
-      solve_factored(queue, part);
+      solve_factored(queue, part, factors.doubts);
       part.form = task.form;
       judge(queue, part);
     });

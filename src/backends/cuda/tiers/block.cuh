@@ -13,10 +13,9 @@ class BlockTier : public InTile<T, BlockTeam, BlockTier<T, Offset>, Offset> {
   using Entries = Matrix<T, Offset>;
 
  public:
+  using Scalar = T;
   using Team = BlockTeam;
-  static constexpr auto kTier = OnChipKernel::Tier::block;
-  static constexpr int kOrder = 0, kLanes = 0, kScratch = 0,
-                       kResidentBlocks = sizeof(T) < 16 ? 2 : 1;
+  static constexpr bool kInverts = false;
 
   __device__ BlockTier(Team& team, Entries a, Matrix<int, Offset> pivots, T* /*scratch*/ = nullptr)
       : Base(team, a, pivots) {}

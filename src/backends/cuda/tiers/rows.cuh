@@ -1,4 +1,4 @@
-// A row of the matrix in each thread's registers: part of a warp, or a small block.
+// A small block per matrix, with a row in each thread's registers.
 //
 // Rows never move: each thread has a label, the position that its row has been swapped to. Each
 // step writes its results one register to the left, so the pivot column is always register 0, and
@@ -6,30 +6,20 @@
 // a time, where shuffles would move 4.
 #pragma once
 
-#include <bit>
-
 #include "backends/cuda/tiers/tier.cuh"
 
 namespace lanewise::gpu {
 
-template <int N>
-using TeamForRows =
-    std::conditional_t<(N > kWarp), BlockTeam, LaneTeam<std::bit_ceil(unsigned{N})>>;
-
+/// For orders up to N.
 template <class T, int N>
-class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
-  using Base = InTile<T, TeamForRows<N>, RowTier<T, N>>;
+class RowTier : public InTile<T, BlockTeam, RowTier<T, N>> {
+  using Base = InTile<T, BlockTeam, RowTier<T, N>>;
   using Base::a_, Base::pivots_, Base::team_;
 
  public:
-  using Team = TeamForRows<N>;
-  static constexpr int kLanes = N > kWarp ? round_up(N, kWarp) : std::bit_ceil(unsigned{N});
-  static constexpr auto kTier = OnChipKernel::Tier::rows;
-  static constexpr int kOrder = N, kScratch = 2 * N;
-  /// Left to itself, the compiler takes far more registers than a short row needs.
-  static constexpr int kResidentBlocks = kIsComplex<T> || N * sizeof(T) > 192 ? 1
-                                         : sizeof(T) == 4 && N <= 24          ? 3
-                                                                              : 2;
+  using Scalar = T;
+  using Team = BlockTeam;
+  static constexpr bool kInverts = true;
 
   __device__ RowTier(Team& team, Matrix<T> a, Matrix<int> pivots, T* scratch)
       : Base(team, a, pivots), scratch_(scratch) {}
@@ -98,7 +88,6 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
     const bool is_lost = zeroes_lost_pivot && is_lost_in_inverse(rounding, sum_of_parts(own_pivot));
     const int lost =
         team_.reduce(is_lost ? label + 1 : 0, [](int a, int b) { return std::max(a, b); });
-    if constexpr (N <= kWarp) team_.sync();  // a block's reduction has just done so
     const Divisor<T> divisor(own_pivot);
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -110,18 +99,14 @@ class RowTier : public InTile<T, TeamForRows<N>, RowTier<T, N>> {
 
   __device__ void substitute(Matrix<T> l, bool unit_diagonal, Matrix<T> x) const {
     if (has_few_columns(x)) return substitute_by_rows(team_, l, unit_diagonal, x);
-    if constexpr (N > kWarp) {
-      substitute_by_panels(team_, l, unit_diagonal, x);
-    } else {
-      substitute_by_columns<N>(team_, l, unit_diagonal, x);
-    }
+    substitute_by_panels(team_, l, unit_diagonal, x);
   }
 
  private:
   using Row = std::array<T, N>;
   static constexpr int kPerPacket = Packet<T>::kCount;
   /// Entries are skipped in stretches, within which the loads overlap.
-  static constexpr int kStretch = N <= 32 ? kPerPacket : 4 * kPerPacket;
+  static constexpr int kStretch = 4 * kPerPacket;
   static_assert(N % kStretch == 0);
 
   [[nodiscard]] __device__ __forceinline__ Row fetch() const {

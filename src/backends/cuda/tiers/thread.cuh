@@ -9,10 +9,10 @@ namespace lanewise::gpu {
 template <class T, int N>
 class ThreadTier {
  public:
-  using Team = LaneTeam<1>;
+  using Scalar = T;
+  using Team = OneThread;
   using TileKind = DenseTiles;
-  static constexpr auto kTier = OnChipKernel::Tier::thread;
-  static constexpr int kOrder = N, kLanes = 1, kScratch = 0, kResidentBlocks = 1;
+  static constexpr bool kInverts = true;
 
   __device__ ThreadTier(Team& /*team*/, Matrix<T> a, Matrix<int> pivots, T* /*scratch*/)
       : tile_(a.data), pivot_tile_(pivots) {

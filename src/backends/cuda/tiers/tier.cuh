@@ -6,7 +6,7 @@
 #include "backends/cuda/device/packets.cuh"
 #include "backends/cuda/device/steps.cuh"
 #include "backends/cuda/device/substitution.cuh"
-#include "backends/cuda/on_chip.h"
+#include "backends/cuda/families/plan.h"
 
 namespace lanewise::gpu {
 
@@ -17,32 +17,45 @@ class InTile {
   using TileKind = OddTiles;
 
   /// The `info` of factors, found here or given.
-  [[nodiscard]] __device__ int check(System system) const {
+  [[nodiscard]] __device__ __forceinline__ int check(System system) const {
     if (system.unit_diagonal) return 0;
     return find_info(
         team_, pivots_.rows, system.form == Form::positive_definite ? Flaw::nan : Flaw::zero,
         [&](int k) {
-          return system.zeroes_lost_pivot ? diagonal_unless_lost(a_, k, system.is_lu()) : a_(k, k);
+          if (!system.zeroes_lost_pivot) return a_(k, k);
+          const int bound = kUnrolls ? std::min(k | (team_.size() - 1), pivots_.rows - 1) : 0;
+          return diagonal_unless_lost(a_, k, system.is_lu(), bound);
         },
         [&](int k) { return system.form == Form::lu && !is_valid_pivot(pivots_(k), k, a_.rows); });
   }
 
   /// Every form is a lower triangle, then an upper one, or one of the two alone.
   __device__ __forceinline__ void solve(System system, Matrix<T> x) const {
-    const auto [form, transposed, unit_diagonal, unused] = system;
+    const Form form = system.form;
     const bool is_lu = system.is_lu();
-    if (is_lu && !transposed) swap_rows(team_, pivots_, false, x);
-#pragma unroll 1
-    for (int pass = form == Form::upper ? 1 : 0; pass < (form == Form::lower ? 1 : 2); ++pass) {
-      const bool upper = pass == 1;
+    const Tier& tier = *static_cast<const Tier*>(this);
+    if (is_lu && !system.transposed) tier.permute(form, x);
+    const auto substitute = [&](bool upper) {
       Matrix<T> triangle = a_;
-      if (is_lu ? transposed : upper && form != Form::upper) triangle = a_.transposed(!is_lu);
-      static_cast<const Tier*>(this)->substitute(upper ? triangle.reversed() : triangle,
-                                                 is_lu ? upper == transposed : unit_diagonal,
-                                                 upper ? x.upside_down() : x);
+      if (is_lu ? system.transposed : upper && system.form != Form::upper)
+        triangle = a_.transposed(!is_lu);
+      tier.substitute(upper ? triangle.reversed() : triangle,
+                      is_lu ? upper == system.transposed : system.unit_diagonal,
+                      upper ? x.upside_down() : x);
+    };
+    if constexpr (kUnrolls) {
+      if (form != Form::upper) substitute(false);
+      if (form != Form::lower) substitute(true);
+    } else {  // one copy of the code
+#pragma unroll 1
+      for (int pass = form == Form::upper ? 1 : 0; pass < (form == Form::lower ? 1 : 2); ++pass)
+        substitute(pass == 1);
     }
-    if (is_lu && transposed) swap_rows(team_, pivots_, true, x);
+    if (is_lu && system.transposed) swap_rows(team_, pivots_, true, x);
   }
+
+  /// x = pᵀ x.
+  __device__ void permute(Form /*form*/, Matrix<T> x) const { swap_rows(team_, pivots_, false, x); }
 
   __device__ void take_pivots() const {}
   __device__ void keep() const {}
@@ -59,6 +72,7 @@ class InTile {
 
  private:
   friend Tier;
+  static constexpr bool kUnrolls = std::same_as<Team, ExactLanes>;
 
   __device__ InTile(Team& team, Matrix<T, Offset> a, Matrix<int, Offset> pivots)
       : team_(team), a_(a), pivots_(pivots) {}

@@ -1,5 +1,6 @@
 // The tasks that judge what is equal, zero or infinite but for the limits of a type.
 #include "backends/dependence.h"
+#include "backends/host_number.h"
 #include "backends/overflow.h"
 #include "backends/reference/reference.h"
 #include "backends/ties.h"

@@ -1,22 +1,18 @@
-// What NVRTC knows without any include, for generated kernels under the host compiler. It includes
-// next to nothing, since a test may compile a hundred of them.
+// What NVRTC knows without any include, for the texts that its double gives the host compiler.
 #pragma once
 
 #define __device__
+#define __host__
 #define __global__
 #define __shared__
-#define __launch_bounds__(...)
+#define __forceinline__ inline __attribute__((always_inline))
+#define memcpy __builtin_memcpy
 
 struct uint3 {
   unsigned x, y, z;
 };
-extern uint3 threadIdx, blockIdx;
 
-extern "C" void lanewise_emulated_sync_warp(unsigned mask);
-#define __syncwarp lanewise_emulated_sync_warp
-#define memcpy __builtin_memcpy
-
-inline void atomicOr(int* word, int bits) { *word |= bits; }
+#include "built_in.h"
 
 #define OVERLOADS(name, builtin)               \
   template <class... Rest>                     \
@@ -33,10 +29,11 @@ OVERLOADS(abs, fabs) SAME(fabs) SAME(acos) SAME(acosh) SAME(asin) SAME(asinh) SA
 SAME(atanh) SAME(cbrt) SAME(copysign) SAME(cos) SAME(cosh) SAME(erf) SAME(erfc) SAME(exp) SAME(expm1)
 SAME(floor) SAME(fma) SAME(fmod) SAME(hypot) SAME(ldexp) SAME(lgamma) SAME(log) SAME(log10) SAME(log1p)
 SAME(log2) SAME(logb) SAME(nextafter) SAME(pow) SAME(rint) SAME(sin) SAME(sinh) SAME(sqrt) SAME(tan)
-SAME(tanh)
-    // clang-format on
+SAME(tanh) SAME(exp2) SAME(fmax) SAME(fmin) SAME(frexp) SAME(scalbn) SAME(trunc)
 
-    inline bool isinf(double x) {
-  return __builtin_isinf(x);
-}
+inline int abs(int x) { return __builtin_abs(x); }
+inline int ilogb(double x) { return __builtin_ilogb(x); }
+inline bool isfinite(double x) { return __builtin_isfinite(x); }
+inline bool isinf(double x) { return __builtin_isinf(x); }
 inline bool isnan(double x) { return __builtin_isnan(x); }
+// clang-format on
