@@ -42,7 +42,7 @@ def jax_call(name: str, operands: tuple[Tensor, ...], backward: bool) -> Call | 
     forward = jax.jit(lambda *x: tuple(forms[name](*x)))
     if not backward:
         return partial(forward, *arrays)
-    weights = weights_like(tuple(map(torch.from_dlpack, forward(*arrays))))
+    weights = weights_like(tuple(map(torch.utils.dlpack.from_dlpack, forward(*arrays))))
     incoming = tuple(jax.numpy.from_dlpack(x.contiguous()) for x in weights)
 
     def both(incoming: Any, *x: Any) -> tuple[Any, ...]:

@@ -38,7 +38,9 @@ def copy_bandwidth() -> float:
 
 def _checked(work: Work, operands: tuple[Tensor, ...], call: Call, limit: float) -> float:
     results = call()[: -len(operands) if work.backward else None]
-    plain = tuple(x.detach() if isinstance(x, Tensor) else torch.from_dlpack(x) for x in results)
+    plain = tuple(
+        x.detach() if isinstance(x, Tensor) else torch.utils.dlpack.from_dlpack(x) for x in results
+    )
     error = residual(CASES[work.operation], operands, plain)
     if not error < limit:
         raise ArithmeticError(f"{work} has a residual of {error:.0f}")
