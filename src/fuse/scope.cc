@@ -60,6 +60,21 @@ std::pair<std::vector<int>, std::unordered_set<int>> Scope::inner(int first) con
   return {std::move(steps), std::move(nodes)};
 }
 
+// A literal is repeated, so that the region can see its numbers. So is a broadcast, which would
+// otherwise be stored in full.
+Value Scope::copy_of(const Value& x, Graph& region, FunctionRef<Value(const Value&)> capture) {
+  if (!copies_.contains(x.id)) {
+    const Step* const step = x.node().step < 0 ? nullptr : &graph_.steps[x.node().step];
+    if (step != nullptr && step->operation == &primitives::broadcast) {
+      copies_[x.id] = repeat(region, *step, {copy_of(step->inputs[0], region, capture)})[0];
+    } else {
+      const bool is_literal = step != nullptr && step->inputs.empty() && step->regions.empty();
+      copies_[x.id] = is_literal ? repeat(region, *step, {})[0] : capture(x.plain());
+    }
+  }
+  return copies_[x.id].viewed_like(x);
+}
+
 Values Scope::move_to(Graph& region, const Values& outputs,
                       FunctionRef<Value(const Value&)> capture) {
   std::unordered_set<int> needed;
@@ -72,17 +87,7 @@ Values Scope::move_to(Graph& region, const Values& outputs,
   }
 
   const auto copies_of = [&](Values values) {
-    for (Value& x : values) {
-      if (!x) continue;
-      Value& copy = copies_[x.id];
-      const int step = x.node().step;
-      if (!copy) {  // a literal is repeated, so that the region can see its numbers
-        const bool is_literal =
-            step >= 0 && graph_.steps[step].inputs.empty() && graph_.steps[step].regions.empty();
-        copy = is_literal ? repeat(region, graph_.steps[step], {})[0] : capture(x.plain());
-      }
-      x = copy.viewed_like(x);
-    }
+    for (Value& x : values) x = x ? copy_of(x, region, capture) : x;
     return values;
   };
   for (const int i : steps) {

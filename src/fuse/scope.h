@@ -39,6 +39,7 @@ class Scope {
   Values move_to(Graph& region, const Values& outputs, FunctionRef<Value(const Value&)> capture);
 
  private:
+  Value copy_of(const Value& x, Graph& region, FunctionRef<Value(const Value&)> capture);
   /// The steps from `first` that came before the scope or depend on one that did, or on a
   /// placeholder; and their nodes.
   [[nodiscard]] std::pair<std::vector<int>, std::unordered_set<int>> inner(int first) const;

@@ -86,6 +86,8 @@ constinit const Operation primitives::multiply{
           call.run(MultiplyTask{job.inputs[0], y.broadcast_to(whole), to});
         },
     .rule = [](const Point& at, const Values& d) -> Values {
+      if (at.inputs[0] == at.inputs[1] && at.has_many_directions)  // which then share the sum
+        return {lanewise::multiply(d[0], at.inputs[0] + at.inputs[0])};
       return {lanewise::multiply(d[0], at.inputs[1]) + lanewise::multiply(at.inputs[0], d[1])};
     },
     .transpose = [](const Step& step, const Values& g) -> Values {

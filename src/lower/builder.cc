@@ -64,7 +64,7 @@ Id Builder::find_or_append(const Instruction& instruction) {
   }
   Id& found = slot_for(instruction);
   if (found != kNone && !facts_[found].is_gone) return found;
-  int deepest = instruction.opcode == constant ? 0 : branch_depth_;
+  int deepest = instruction.opcode == constant ? 0 : std::min(branch_depth_, depth());
   for (const Id x : instruction.operands) {
     if (x != kNone) deepest = std::max<int>(deepest, facts_[x].depth);
   }
@@ -255,12 +255,13 @@ void Builder::doubt(Id mask) {
 
 // a b + c is not finite if any of the three is not. It may overflow too, which only costs time.
 void Builder::doubt_unless_finite(std::span<const Id> words) {
+  const bool remembers = !guards_ && branch_depth_ == 0;
   std::vector<Id> queue;
   for (const Id x : words) {
     const bool is_known = is_constant(x) && std::isfinite(number_of(x).value_or(0));
-    if (!is_known && !std::exchange(facts_[x].is_checked, !guards_)) queue.push_back(x);
+    if (!is_known && !std::exchange(facts_[x].is_checked, remembers)) queue.push_back(x);
   }
-  if (guards_) {  // no fact was kept, so a word may have come twice
+  if (!remembers) {  // no fact was kept, so a word may have come twice
     std::ranges::sort(queue);
     queue.erase(std::ranges::unique(queue).begin(), queue.end());
   }
@@ -279,17 +280,20 @@ Id Builder::take_doubts() {
   return all;
 }
 
-void Builder::resolve_doubts(std::span<Id> words, FunctionRef<void()> careful) {
-  const Id rare = take_doubts();
-  if (rare == false_) return;
-  const auto body = [&](Offset) {
-    branch_depth_ = depth();
-    careful();
-    branch_depth_ = 0;
+void Builder::branch(Id mask, std::span<Id> words, FunctionRef<void()> body) {
+  if (mask == false_) return;
+  const auto one_trip = [&](Offset) {
+    const int outer = std::exchange(branch_depth_, depth());
+    body();
+    branch_depth_ = outer;
     for (const Id x : loops_.back().order) facts_[x].is_gone = true;
     return kNone;
   };
-  record_loop(1, words, body, rare);
+  record_loop(1, words, one_trip, mask);
+}
+
+void Builder::resolve_doubts(std::span<Id> words, FunctionRef<void()> careful) {
+  branch(take_doubts(), words, careful);
 }
 
 std::int32_t Builder::array(Index size, Array::Role role) {
@@ -381,9 +385,10 @@ void Builder::repeat(Index most_trips, std::span<Id> carried, FunctionRef<Id()> 
   record_loop(most_trips, carried, [&](Offset) { return body(); });
 }
 
-void Builder::outside_loops(FunctionRef<void()> record) {
-  std::vector<Loop> open(std::move_iterator(loops_.begin() + 1), std::move_iterator(loops_.end()));
-  loops_.resize(1);
+void Builder::outside_loops(int depth, FunctionRef<void()> record) {
+  std::vector<Loop> open(std::move_iterator(loops_.begin() + depth + 1),
+                         std::move_iterator(loops_.end()));
+  loops_.resize(depth + 1);
   record();
   std::ranges::move(open, std::back_inserter(loops_));
 }

@@ -65,6 +65,9 @@ class Builder {
   }
   /// The same, which it then forgets.
   Id take_doubts();
+  /// Runs `body`, which may replace the words, unless the mask is false for every item. So on a CPU
+  /// it must leave alone, and not doubt, the items for which that is false.
+  void branch(Id mask, std::span<Id> words, FunctionRef<void()> body);
   /// Takes the doubts. Only the items that had one run `careful`, which replaces the words.
   void resolve_doubts(std::span<Id> words, FunctionRef<void()> careful);
 
@@ -84,8 +87,10 @@ class Builder {
   /// The same, at least once, until the mask that `body` returns is false for every item. So the
   /// body must leave an item as it is once its own mask is false.
   void repeat(Index most_trips, std::span<Id> carried, FunctionRef<Id()> body);
-  /// What `record` records goes before the loops that are open.
-  void outside_loops(FunctionRef<void()> record);
+  /// How many loops and branches are open.
+  [[nodiscard]] int depth() const { return static_cast<int>(loops_.size()) - 1; }
+  /// What `record` records goes before all of those but the first `depth`.
+  void outside_loops(int depth, FunctionRef<void()> record);
 
   [[nodiscard]] Index size() const { return std::ssize(program_.instructions); }
   Program finish() &&;
@@ -103,7 +108,6 @@ class Builder {
   };
 
   [[nodiscard]] const Instruction& at(Id x) const { return program_.instructions[x]; }
-  [[nodiscard]] int depth() const { return static_cast<int>(loops_.size()) - 1; }
   [[nodiscard]] bool is_constant(Id x) const { return at(x).opcode == Opcode::constant; }
   /// x if `value` is -x.
   [[nodiscard]] Id negated_in(Id value) const;

@@ -64,6 +64,7 @@ Entrywise::Cost Entrywise::own_cost_of(const Step& step) const {
   if (is(primitives::map) && from == DType::int64 && is_counting(step.get<EntryFunction>()))
     return Cost::little;
   if (is(primitives::convert) && !is_floating(from) && to == DType::int64) return Cost::little;
+  if (is(primitives::convert) && from == DType::int64 && to == DType::int32) return Cost::little;
   if (is(primitives::convert) && from == DType::int64 && to == builder_.real())
     return builder_.guards() ? Cost::none : Cost::much;
 
@@ -181,6 +182,14 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   const auto input = [&](int i) { return values_.entry(step.inputs[i], at); };
 
   if (operation == &primitives::combine) return combination(step, at);
+  if (operation == &primitives::concatenate) {  // in a sweep along another axis
+    const int axis = step.get<JoinedAxis>().axis;
+    Position within = at;
+    const Value* part = step.inputs.begin();
+    while (within[axis].constant >= part->shape()[axis])
+      within[axis].constant -= part++->shape()[axis];
+    return values_.entry(*part, within);
+  }
   if (builder_.guards() && own_cost_of(step) == Cost::none) return foreign_entry(step, at);
   if (operation == &primitives::map && x.dtype() == DType::int64) {
     const Entry first = input(0);
@@ -211,6 +220,8 @@ Entry Entrywise::entry(const Step& step, const Position& at) {
   if (operation == &primitives::as_complex) return {first.re, input(1).re};
   if (operation == &primitives::convert && result.dtype() == DType::int64)
     return as_int64(builder_, x.dtype(), first.re);
+  if (operation == &primitives::convert && result.dtype() == DType::int32)
+    return {builder_.compute(Opcode::bit_and, first.re, builder_.bits(0xFFFF'FFFF))};
   if (operation == &primitives::convert && x.dtype() == DType::int64)
     return {int64_as_real(builder_, first)};
   if (operation == &primitives::where) {

@@ -29,6 +29,19 @@ LoopLowering::Zeros LoopLowering::first_zeros(ValueTable& outer, const Step& ste
   return zeros;
 }
 
+bool LoopLowering::is_brief() const {
+  // To copy a word to the body's tile, and then move it to another lane, takes about as long as so
+  // many instructions. The trips are too few to need a poll.
+  constexpr Index kForEachWord = 64, kMostTrips = 16, kMostInstructions = 20'000;
+  const auto is_unrolled = [&](const Value& x) { return outer_.values.is_unrolled(x); };
+  Index words = 0;
+  for (const LoweredLoop::Link& link : loop_.given) words += inner_.builder[link.inner].size;
+  return !outer_.builder.guards() && loop_.form.stops && loop_.form.length <= kMostTrips &&
+         loop_.count < 0 && loop_.sliced.empty() && step_.results.size() == loop_.form.carries &&
+         loop_.body.calls.empty() && std::ranges::all_of(step_.inputs, is_unrolled) &&
+         inner_.builder.size() <= std::min(kForEachWord * words, kMostInstructions);
+}
+
 bool LoopLowering::keeps_zeros() {
   return std::erase_if(zeros_, [&](const auto& at) {
            return !is_zero(inner_.values, body_.outputs[at.first], at.second);
@@ -179,6 +192,57 @@ void LoopLowering::finish() {
   set_zeros(outer_.values, step_.results);
   if (has_doubts)
     outer.doubt(outer.compute(Opcode::less, kZero, outer.load(loop_.kept.back().outer, {})));
+}
+
+void inline_loop(LoopLowering::Side outer, const Step& step,
+                 FunctionRef<void(std::vector<std::vector<Entry>>&)> trip) {
+  ssa::Builder& builder = outer.builder;
+  const auto& form = step.get<Loop>();
+  std::vector<std::vector<Entry>> tables;
+  for (int i = 0; i < form.operands(); ++i) tables.push_back(outer.values.entries(step.inputs[i]));
+  std::vector<Id> words;
+  const auto pack = [&](const std::vector<std::vector<Entry>>& from) {
+    auto next = words.begin();
+    for (int i = 0; i < form.carries; ++i) {
+      const int each = outer.values.words_in(step.results[i].dtype());
+      next = std::ranges::copy(words_in_table(from[i], each), next).out;
+    }
+  };
+  const auto unpacked = [&] {
+    std::vector<std::vector<Entry>> found = tables;
+    for (Index i = 0, first = 0; i < form.carries; ++i) {
+      const int each = outer.values.words_in(step.results[i].dtype());
+      const Index count = std::ssize(tables[i]) * each;
+      found[i] = table_of_words(std::span(words).subspan(first, count), each);
+      first += count;
+    }
+    return found;
+  };
+  for (int i = 0; i < form.carries; ++i)
+    words.resize(words.size() + tables[i].size() * outer.values.words_in(step.results[i].dtype()));
+  pack(tables);
+
+  // The body keeps the carries of an item that has stopped, but may still doubt it.
+  const auto goes_on = [&] { return builder.compute(Opcode::less, kZero, words[0]); };
+  const auto doubting_only_those_that_go_on = [&](FunctionRef<void()> record) {
+    const Id mask = goes_on();
+    record();
+    builder.doubt(builder.compute(Opcode::mask_and, builder.take_doubts(), mask));
+  };
+  const auto one_trip = [&] {
+    std::vector<std::vector<Entry>> own = unpacked();
+    trip(own);
+    pack(own);
+  };
+  const auto all_trips = [&] {
+    builder.repeat(form.length, words,
+                   [&] { return doubting_only_those_that_go_on(one_trip), goes_on(); });
+  };
+  builder.branch(goes_on(), words, [&] {
+    doubting_only_those_that_go_on([&] { form.length == 1 ? one_trip() : all_trips(); });
+  });
+  tables = unpacked();
+  for (int i = 0; i < form.carries; ++i) outer.values.set_table(step.results[i], tables[i]);
 }
 
 }  // namespace lanewise

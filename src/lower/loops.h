@@ -1,4 +1,4 @@
-// Joins the program of a loop's body to the program that calls it.
+// Joins the program of a loop's body to the program that calls it, or makes it part of that.
 #pragma once
 
 #include "lower/lower.h"
@@ -20,8 +20,9 @@ class LoopLowering {
 
   /// Gives the body its arguments, on the assumption that `zeros` are so in every trip.
   LoopLowering(Side outer, Side inner, const Step& step, LoweredLoop& loop, Zeros& zeros);
-  /// Once the body's steps are lowered: whether they keep the zeros. It drops those that they do
-  /// not.
+  /// Once the body's steps are lowered: whether `inline_loop` would serve better than a call.
+  [[nodiscard]] bool is_brief() const;
+  /// Otherwise: whether they keep the zeros. It drops those that they do not.
   bool keeps_zeros();
   /// If they do: stores the body's outputs, and records the call.
   void finish();
@@ -39,5 +40,9 @@ class LoopLowering {
   LoweredLoop& loop_;
   Zeros& zeros_;
 };
+
+/// `trip` records the body: it replaces the entries of each argument with those of each carry.
+void inline_loop(LoopLowering::Side outer, const Step& step,
+                 FunctionRef<void(std::vector<std::vector<Entry>>&)> trip);
 
 }  // namespace lanewise

@@ -6,6 +6,7 @@
 #include "lower/loops.h"
 #include "lower/small_steps.h"
 #include "lower/streaming.h"
+#include "lower/sweeps.h"
 
 namespace lanewise {
 namespace {
@@ -16,16 +17,17 @@ using ssa::Opcode;
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const LoweringOptions& options)
+  Lowering(const Graph& graph, const LoweringOptions& options, ssa::Builder& builder)
       : graph_(graph),
         options_(options),
-        builder_(graph.real, options.estimates_roots, options.guards),
+        builder_(builder),
         values_(
             graph, builder_,
             [this](const Step& step, const Position& at) { return entrywise_.entry(step, at); }),
         sums_(builder_, values_, !options.is_careful),
         entrywise_(builder_, values_, sums_),
-        readers_(graph.nodes.size()) {
+        readers_(graph.nodes.size()),
+        is_swept_(swept_nodes(graph, [this](const Step& step) { return can_defer(step); })) {
     for (const Step& step : graph.steps) {
       for (const Value& x : step.inputs) count_reader(x, &step);
     }
@@ -86,15 +88,31 @@ class Lowering {
       if (tries == kMostTries || !is_innermost) zeros.clear();
       const auto loop = std::make_shared<LoweredLoop>(LoweredLoop{step.get<Loop>()});
       loop->body.graph = step.regions[0];
-      Lowering inner(*loop->body.graph, options_);
+      ssa::Builder own(graph_.real, options_.estimates_roots, options_.guards);
+      Lowering inner(*loop->body.graph, options_, own);
       LoopLowering links({builder_, values_}, {inner.builder_, inner.values_}, step, *loop, zeros);
       inner.lower_steps(loop->body);
+      if (links.is_brief()) return inline_loop(step, lowered);
       if (!links.keeps_zeros()) continue;
       links.finish();
       loop->body.program = std::move(inner.builder_).finish();
       lowered.loops[static_cast<int>(lowered.calls.size())] = loop;
       return lowered.calls.push_back(&step);
     }
+  }
+
+  /// As a branch, and a loop in it that a vector of items leaves together.
+  void inline_loop(const Step& step, Lowered& lowered) {
+    const Graph& body = *step.regions[0];
+    lanewise::inline_loop({builder_, values_}, step, [&](std::vector<std::vector<Entry>>& tables) {
+      Lowering inner(body, options_, builder_);
+      for (int i = 0; i < std::ssize(tables); ++i)
+        inner.values_.set_table(body.arguments[i], std::move(tables[i]));
+      inner.lower_steps(lowered);
+      tables.clear();
+      for (int i = 0; i < step.results.size(); ++i)
+        tables.push_back(inner.values_.entries(body.outputs[i]));
+    });
   }
 
   /// -1 unless the operand is dense and small.
@@ -137,9 +155,17 @@ class Lowering {
            structure(reader->flags()) != Structure::general;
   }
 
+  [[nodiscard]] bool can_defer(const Step& step) const {
+    using enum Entrywise::Cost;
+    const Entrywise::Cost cost = entrywise_.cost_of(step);
+    return cost == nothing || cost == little || (cost == much && !options_.is_careful);
+  }
+
   bool lower_primitive(const Step& step) {
     const Operation* const operation = step.operation;
     const Value x = step.results[0];
+    if (is_swept_[x.id])
+      return operation == &primitives::product ? sums_.sweep(step) : values_.set_swept(step), true;
     const bool stays_unrolled =
         x.size() <= kAlwaysUnrolled || (x.size() <= kMostUnrolled && are_unrolled(step.inputs));
     if (operation == &primitives::concatenate || operation == &primitives::update) {
@@ -301,11 +327,12 @@ class Lowering {
 
   const Graph& graph_;
   const LoweringOptions& options_;
-  ssa::Builder builder_;
+  ssa::Builder& builder_;
   ValueTable values_;
   Sums sums_;
   Entrywise entrywise_;
   std::vector<Readers> readers_;  // by node
+  Marks is_swept_;
 };
 
 }  // namespace
@@ -320,7 +347,8 @@ Lowered lower(std::shared_ptr<const Graph> graph, const LoweringOptions& options
   Lowered lowered;
   lowered.graph = std::move(graph);
   lowered.layouts = options.layouts;
-  Lowering(*lowered.graph, options).run(lowered);
+  ssa::Builder builder(lowered.graph->real, options.estimates_roots, options.guards);
+  Lowering(*lowered.graph, options, builder).run(lowered);
   return lowered;
 }
 

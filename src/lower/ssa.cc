@@ -44,13 +44,14 @@ std::vector<Id> last_uses(const Program& program) {
 }
 
 std::vector<double> typical_trips(const Program& program) {
-  constexpr double kToConverge = 3;
+  constexpr double kToConverge = 3, kToBranch = 1.0 / 16;
   std::vector<double> trips(program.instructions.size());
   std::vector<double> around{1};
   for (Index i = std::ssize(trips) - 1; i >= 0; --i) {
     const auto& [opcode, operands, array, immediate, copy] = program.instructions[i];
     if (opcode == Opcode::end) {
-      const auto most = static_cast<double>(program.instructions[operands[0]].immediate);
+      const Instruction& loop = program.instructions[operands[0]];
+      const double most = is_branch(loop) ? kToBranch : static_cast<double>(loop.immediate);
       around.push_back(around.back() * (operands[1] == kNone ? most : kToConverge));
     }
     if (opcode == Opcode::loop) around.pop_back();

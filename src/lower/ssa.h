@@ -71,8 +71,8 @@ enum class Opcode : std::uint8_t {
   /// a + k b. The offset a may be absent.
   offset,
   /// Starts a loop of at most k trips, and is the offset that counts them from 0. Values pass from
-  /// one trip to the next in arrays. If there is a mask a, only the items for which it is true
-  /// enter.
+  /// one trip to the next in arrays. With a mask a it is a branch, of one trip, which the items for
+  /// which that is false may skip.
   loop,
   /// Ends the loop a. If there is a mask b, the loop stops once that is false for every item.
   end,
@@ -110,6 +110,10 @@ struct Instruction {
 
   friend bool operator==(const Instruction&, const Instruction&) = default;
 };
+
+constexpr bool is_branch(const Instruction& x) {
+  return x.opcode == Opcode::loop && x.operands[0] != kNone;
+}
 
 /// Consecutive entries in memory, each a word.
 struct Array {

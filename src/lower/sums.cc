@@ -196,4 +196,24 @@ void Sums::lower_product(const Step& step, bool is_half_read) {
   unrolls ? values_.set_table(c, std::move(table)) : values_.set_array(c, array);
 }
 
+void Sums::sweep(const Step& step) {
+  const Value a = step.inputs[0];
+  const Index n = a.rows();
+  std::vector<Id> totals(n * (n + 1) / 2, kZero), column(n);
+  sum_along({}, a.cols(), false, totals, [&](Offset k, Totals own) {
+    for (Index i = 0, e = 0; i < n; ++i) {
+      column[i] = values_.entry(a, {{{}, {}, {i}, k}}).re;
+      for (Index j = 0; j <= i; ++j, ++e)
+        own[e] = builder_.compute(Opcode::fma, column[i], column[j], own[e]);
+    }
+  });
+  const Id alpha = builder_.number(step.get<Alpha>().real());
+  std::vector<Entry> table(n * n);
+  for (Index i = 0, e = 0; i < n; ++i) {
+    for (Index j = 0; j <= i; ++j, ++e)
+      table[i * n + j] = table[j * n + i] = {builder_.compute(Opcode::multiply, totals[e], alpha)};
+  }
+  values_.set_table(step.results[0], std::move(table));
+}
+
 }  // namespace lanewise

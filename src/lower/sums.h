@@ -17,6 +17,8 @@ class Sums {
 
   /// `is_half_read` says that only a triangle of the result counts.
   void lower_product(const Step& step, bool is_half_read);
+  /// A product that `swept_nodes` has marked.
+  void sweep(const Step& step);
 
   /// One entry of the sum of x over the axes that `kept` lacks.
   Entry sum(const Value& x, const Extents& kept, const Position& at);

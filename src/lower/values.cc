@@ -54,6 +54,7 @@ void ValueTable::set_step(const Step& step, bool is_unrolled, bool defers) {
   held.steps = 1;
   for (const Value& input : step.inputs) held.steps += input ? held_[input.id].steps : 0;
   held.deferred = &step;
+  if (step.operation == &primitives::broadcast) held.broadcast = &step;
   if (is_unrolled) held.table.assign(x.size(), kUnread);
   if (defers && held.steps <= kMostDeferred) {
     for (const Value& input : step.inputs) {
@@ -64,6 +65,15 @@ void ValueTable::set_step(const Step& step, bool is_unrolled, bool defers) {
   is_unrolled ? void(entries(x)) : void(array_of(x));
   held.deferred = nullptr;
   held.steps = 0;
+}
+
+void ValueTable::set_swept(const Step& step) {
+  Held& held = held_[step.results[0].id];
+  held.deferred = &step;
+  held.swept.emplace();
+  for (const Value& input : step.inputs) {
+    if (input) held_[input.id].is_pinned = true;
+  }
 }
 
 bool ValueTable::is_unrolled(const Value& x) const {
@@ -115,6 +125,11 @@ Entry ValueTable::entry(const Value& x, Position at) {
     if (words == 2) known.im = load_streamed(builder_, held.streamed, 2 * number.constant + 1);
     return known;
   }
+  if (held.broadcast != nullptr && held.array < 0) return compute_(*held.broadcast, at);
+  if (held.swept) {
+    const auto [known, is_new] = held.swept->try_emplace({number.constant, number.variable});
+    return is_new ? known->second = compute_(*held.deferred, at) : known->second;
+  }
   const bool is_computed = held.deferred != nullptr && held.table.empty() && held.array < 0;
   return is_computed ? compute_(*held.deferred, at) : load(x, number);
 }
@@ -145,7 +160,7 @@ std::int32_t ValueTable::array_of(const Value& x) {
           ? held.array
           : views_.try_emplace({x.id, x.is_transposed, x.is_conjugated}, -1).first->second;
   if (array >= 0) return array;
-  builder_.outside_loops([&] {
+  builder_.outside_loops(depth_, [&] {
     if (!held.table.empty()) return void(array = builder_.array_of(words_of(x)));
     const std::int32_t made = new_array(x.type());
     fill(made, x.dtype(), whole(x.shape()), is_unrolled(x),

@@ -33,7 +33,10 @@ class ValueTable {
   using Compute = std::function<Entry(const Step&, const Position&)>;
 
   ValueTable(const Graph& graph, ssa::Builder& builder, Compute compute)
-      : builder_(builder), compute_(std::move(compute)), held_(graph.nodes.size()) {}
+      : builder_(builder),
+        compute_(std::move(compute)),
+        held_(graph.nodes.size()),
+        depth_(builder.depth()) {}
 
   [[nodiscard]] int words_in(DType dtype) const {
     return size_of(dtype) > size_of(builder_.real()) ? 2 : 1;
@@ -43,6 +46,8 @@ class ValueTable {
   void set_array(const Value& x, std::int32_t array);
   /// Defers a step, unless its readers would repeat the work or too many are deferred under it.
   void set_step(const Step& step, bool is_unrolled, bool defers);
+  /// Defers a step of a sweep, and computes each entry once.
+  void set_swept(const Step& step);
 
   /// Whether code should be unrolled over its entries. An absent value's is.
   [[nodiscard]] bool is_unrolled(const Value& x) const;
@@ -79,6 +84,9 @@ class ValueTable {
     std::vector<Entry> table;  ///< of a deferred or streamed value, only what has been read
     std::int32_t array = -1, streamed = -1;
     const Step* deferred = nullptr;
+    const Step* broadcast = nullptr;  ///< if that made it, so that a loop needs no array of it
+    /// Of a step in a sweep: what has been read, by the two parts of its offset.
+    std::optional<std::map<std::pair<Index, ssa::Id>, Entry>> swept;
     int steps = 0;           ///< that reading an entry would compute
     bool is_pinned = false;  ///< a deferred step may yet read it
   };
@@ -88,6 +96,7 @@ class ValueTable {
   ssa::Builder& builder_;
   Compute compute_;
   std::vector<Held> held_;  // by node
+  int depth_;               // of the loops around the whole graph
   std::map<std::tuple<int, bool, bool>, std::int32_t>
       views_;  // the arrays of transposes and conjugates
 };

@@ -28,7 +28,7 @@ Index cost_of(const TileCode& code) {
   for (int call = 0; call < std::ssize(program.calls); ++call) {
     if (const auto body = code.bodies.find(call); body != code.bodies.end()) {
       const Loop& form = code.lowered.loops.at(call)->form;
-      cost += (form.stops ? kTripsToStop : static_cast<double>(form.length)) *
+      cost += std::min(form.stops ? kTripsToStop : kMost, static_cast<double>(form.length)) *
               static_cast<double>(body->second->cost);
       continue;
     }

@@ -31,6 +31,22 @@ std::span<const std::int32_t> lanes_with(bool wanted, std::span<const std::uint6
 
 }  // namespace
 
+std::function<void(Index)> loop_call(const Workspace& outer, const LoweredLoop& loop,
+                                     const TileCode& body) {
+  std::vector<std::uint64_t> bits(outer.items() / 64 + 1);
+  return [&, bits, own = std::shared_ptr<TileLoop>()](Index items) mutable {
+    if (!loop.compacts() || body.kernels.pack_bits(outer.entries_of(loop.given[0].outer).first,
+                                                   items, bits.data()) > 0) {
+      if (!own) own = std::make_shared<TileLoop>(outer, loop, body);
+      return own->run(items);
+    }
+    for (const auto [to, carry] : loop.kept) {
+      const auto from = std::ranges::find(loop.given, carry, &LoweredLoop::Link::inner);
+      body.kernels.copy(outer.entries_of(to), outer.entries_of(from->outer), outer.array(to).size);
+    }
+  };
+}
+
 TileLoop::TileLoop(const Workspace& outer, const LoweredLoop& loop, const TileCode& body)
     : outer_(outer),
       loop_(loop),

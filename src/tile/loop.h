@@ -5,6 +5,11 @@
 
 namespace lanewise {
 
+/// What runs a loop on the first items of the outer tile. Until an item makes a trip it only passes
+/// the carries on, so that a rare side of a `cond` takes no memory.
+std::function<void(Index)> loop_call(const Workspace& outer, const LoweredLoop& loop,
+                                     const TileCode& body);
+
 class TileLoop {
  public:
   TileLoop(const Workspace& outer, const LoweredLoop& loop, const TileCode& body);

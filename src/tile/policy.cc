@@ -1,5 +1,6 @@
 // Decides between tiles and a replay, call by call.
 #include "ir/primitives.h"
+#include "lower/sweeps.h"
 #include "lower/values.h"
 #include "tile/runner.h"
 
@@ -61,16 +62,19 @@ struct Load {
     }
   }
 
-  void add_step(const Step& step, double trips) {
+  void add_steps(const Graph& graph, double trips) {
+    const Marks is_swept = swept_nodes(graph, [](const Step&) { return true; });
+    for (const Step& step : graph.steps) add_step(step, trips, is_swept[step.results[0].id]);
+  }
+
+  void add_step(const Step& step, double trips, bool is_swept) {
     const Operation* const operation = step.operation;
     const Value x = step.inputs[0];
     const bool is_in_place = operation == &primitives::update && x;
-    add_values(step.results, !is_in_place && operation != &primitives::broadcast);
+    add_values(step.results, !is_in_place && !is_swept && operation != &primitives::broadcast);
     if (operation == &primitives::loop) {
       has_loops = true;
-      for (const Step& inner : step.regions[0]->steps)
-        add_step(inner, trips * static_cast<double>(step.get<Loop>().length));
-      return;
+      return add_steps(*step.regions[0], trips * static_cast<double>(step.get<Loop>().length));
     }
     if (operation->view != nullptr || step.inputs.empty()) return;
 
@@ -101,7 +105,7 @@ std::string against_tiles(const Graph& graph, const std::vector<bool>& alike) {
   Load load;
   load.add_values(graph.arguments);
   load.add_values(graph.outputs);
-  for (const Step& step : graph.steps) load.add_step(step, 1);
+  load.add_steps(graph, 1);
   if (2 * load.large_work > load.work) return "most of its work is on large matrices";
   if (!load.has_loops && load.largest > kFewEntries &&
       load.saved < 3 * (entries_of(graph.arguments) + entries_of(graph.outputs)))

@@ -55,9 +55,10 @@ Workspace::Workspace(const TileCode& code)
   }
   for (const ssa::Segment& segment : code.segments) {
     if (const auto body = code.bodies.find(segment.call); body != code.bodies.end()) {
-      const auto loop =
-          std::make_shared<TileLoop>(*this, *code.lowered.loops.at(segment.call), *body->second);
-      calls_[segment.call].emplace_back([this, loop] { loop->run(items_); });
+      calls_[segment.call].emplace_back(
+          [this, run = loop_call(*this, *code.lowered.loops.at(segment.call), *body->second)] {
+            run(items_);
+          });
     } else if (segment.call >= 0) {
       bind_kernels(segment.call);
     }

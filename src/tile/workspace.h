@@ -20,6 +20,7 @@ class Workspace {
   [[nodiscard]] const ssa::Array& array(std::int32_t k) const {
     return code_.lowered.program.arrays[k];
   }
+  [[nodiscard]] Index items() const { return code_.items(); }
   [[nodiscard]] Entries entries_of(std::int32_t k) const { return tile_.from(array(k).place); }
   /// Zeros, which last as long as it does.
   std::byte* allocate(Index bytes);

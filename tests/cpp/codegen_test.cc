@@ -83,6 +83,7 @@ class RandomProgram {
     std::vector<Word> words;
     std::vector<Id> masks;
     std::vector<ssa::Offset> trips;
+    bool may_be_skipped = false;
   };
   static constexpr Index kMostTrips = 4, kDeepest = 4;
 
@@ -123,7 +124,7 @@ class RandomProgram {
   /// Makes it an operand of what follows, and often a result.
   void keep(Word x) {
     scope_.words.push_back(x);
-    if (one_in(3)) return;
+    if (one_in(3) || scope_.may_be_skipped) return;
     const std::int32_t result =
         builder_.array(1, scope_.trips.empty() ? Role::temporary : Role::variable);
     builder_[result].is_result = true;
@@ -171,6 +172,14 @@ class RandomProgram {
         const Id is_done = builder_.compute(Opcode::less_equal, left, builder_.number(0));
         return builder_.compute(Opcode::mask_not, is_done);
       });
+    } else if (one_in(3)) {
+      const Id wanted = builder_.load(kTrips, {below(kEntries)});
+      builder_.branch(builder_.compute(Opcode::less, builder_.number(below(kMostTrips)), wanted),
+                      carried, [&] {
+                        const bool outside = std::exchange(scope_.may_be_skipped, true);
+                        body({});
+                        scope_.may_be_skipped = outside;
+                      });
     } else {
       builder_.for_each(trips, carried, body);
     }

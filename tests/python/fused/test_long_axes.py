@@ -43,7 +43,18 @@ def choices(xp, x, y):
     return z / xp.abs(z).sum() + (z * z).sum() * xp.cos(z)
 
 
-PROGRAMS = [filled_by_rows, fit, outer, windows, sliding, choices]
+def grams(xp, x, y):
+    """Of rows that share steps, of a row that is also a result, and of parts joined end to end."""
+    e, kept = xp.exp(-x * x), xp.cos(y)
+    chain = e
+    for _ in range(140):  # longer than a sweep takes in
+        chain = chain * 0.99 + e
+    a = xp.stack([e * e + e, xp.where(x > y, e, kept), chain, xp.ones_like(x) * y[0]])
+    b = xp.sin(xp.concatenate([xp.stack([x, y], 1), xp.stack([y * y, x], 1)]))
+    return xp.concatenate([(a @ a.T).reshape(-1) / 1e3, (b.T @ b).reshape(-1), kept[:9]])
+
+
+PROGRAMS = [filled_by_rows, fit, grams, outer, windows, sliding, choices]
 
 
 def in_tiles(fused, capsys):

@@ -76,6 +76,9 @@ class Emitter {
   /// Adds `step` to the counter, and goes round again if that is below `end` and, unless the mask
   /// is -1, any lane of it is true.
   virtual void end_loop(Place counter, std::int32_t step, std::int32_t end, int mask) = 0;
+  /// What lies between these two is skipped if no lane of the mask is true.
+  virtual void begin_branch(int mask) = 0;
+  virtual void end_branch() = 0;
   /// Fetches into the second cache the lines at operands[operand] + 64 k, for `count` k from
   /// `first`.
   virtual void prefetch(int operand, int first, int count) = 0;

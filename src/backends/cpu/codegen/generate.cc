@@ -1,6 +1,6 @@
 // Allocates registers in one pass, in the program's own order. When none is free, the value whose
 // next use is farthest away leaves (Belady's rule). No value is in a register where a segment or a
-// trip of a loop starts, so no two paths need to agree on them.
+// trip of a loop starts, or a branch ends, so no two paths need to agree on them.
 #include "backends/cpu/codegen/generate.h"
 
 #include <algorithm>
@@ -266,11 +266,23 @@ class Generator {
                     static_cast<std::int32_t>(x.immediate));
   }
 
+  void begin_loop(const Instruction& x) {
+    const int mask = is_branch(x) ? in_register(values_[x.operands[0]]) : -1;
+    release_operands();
+    vacate_all();
+    loops_.push_back(values_[now_].home = new_frame_place());
+    is_branch(x) ? emitter_.begin_branch(mask) : emitter_.begin_loop(loops_.back());
+  }
+
   void end_loop(const Instruction& x) {
     const int mask = x.operands[1] == kNone ? -1 : in_register(values_[x.operands[1]]);
-    const Index trips = program_.instructions[x.operands[0]].immediate;
-    emitter_.end_loop(loops_.back(), static_cast<std::int32_t>(layout_.stride),
-                      static_cast<std::int32_t>(trips * layout_.stride), mask);
+    if (const Instruction& loop = program_.instructions[x.operands[0]]; is_branch(loop)) {
+      vacate_all();
+      emitter_.end_branch();
+    } else {
+      emitter_.end_loop(loops_.back(), static_cast<std::int32_t>(layout_.stride),
+                        static_cast<std::int32_t>(loop.immediate * layout_.stride), mask);
+    }
     loops_.pop_back();
     release_operands();
     if (const auto done = outlasting_.extract(now_)) {
@@ -286,9 +298,7 @@ class Generator {
             static_cast<std::int32_t>(constants_.size()) * machine_.constant_bytes};
         return constants_.push_back(x.immediate);
       case Opcode::offset: return add_offsets(x);
-      case Opcode::loop:
-        vacate_all();
-        return emitter_.begin_loop(loops_.emplace_back(values_[now_].home = new_frame_place()));
+      case Opcode::loop: return begin_loop(x);
       case Opcode::end: return end_loop(x);
       default: is_arithmetic(x.opcode) ? compute(x) : move(x);
     }

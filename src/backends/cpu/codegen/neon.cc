@@ -32,7 +32,7 @@ enum : Bits {
   kAddX   = 0x8B000000, kSubsX  = 0xEB000000, kAddImm = 0x91000000, kSubImm = 0xD1000000,
   kMovz   = 0xD2800000, kMovn   = 0x92800000, kMovk   = 0xF2800000, kMadd   = 0x9B000000,
   kCcmp   = 0xFA400800, kAdr    = 0x10000000, kBCond  = 0x54000000, kBr     = 0xD61F0000,
-  kRet    = 0xD65F03C0,
+  kRet    = 0xD65F03C0, kCbnz   = 0xB5000000, kB      = 0x14000000,
   // On memory. The two on pairs move the stack pointer.
   kLdrQ   = 0x3DC00000, kStrQ   = 0x3D800000, kLdrX   = 0xF9400000, kStrX   = 0xF9000000,
   kPrfm   = 0xF9800000, kPushDs = 0x6DBF03E0, kPopDs  = 0x6CC103E0,
@@ -128,11 +128,22 @@ class Neon final : public Emitter {
     set(kImmediate, end);
     emit(kSubsX, kZero, kScratch, kImmediate);
     if (mask >= 0) {
-      emit(kUmaxv, kSpare, mask);
-      emit(kFmovW, kScratch, kSpare);
+      fold(mask);
       emit(kCcmp | kLess << 12 | kZeroFlag, 0, kScratch);  // with 0, or "equal" past the end
     }
     branch_back(mask < 0 ? kLess : kNotEqual, loops_.back());
+    loops_.pop_back();
+  }
+
+  void begin_branch(int mask) override {
+    fold(mask);
+    emit(kCbnz | 2 << 5, kScratch);  // which reaches only a megabyte
+    loops_.push_back(std::ssize(code_));
+    emit(kB);
+  }
+
+  void end_branch() override {
+    code_[loops_.back()] |= std::ssize(code_) - loops_.back();
     loops_.pop_back();
   }
 
@@ -167,6 +178,12 @@ class Neon final : public Emitter {
 
   void copy(int to, int from) {
     if (to != from) emit(kOrr, to, from, from);
+  }
+
+  /// Leaves 0 in the scratch register if no lane of the mask is true.
+  void fold(int mask) {
+    emit(kUmaxv, kSpare, mask);
+    emit(kFmovW, kScratch, kSpare);
   }
 
   void choose(int to, int mask, int b, int c) {
@@ -228,7 +245,7 @@ class Neon final : public Emitter {
 
   int width_;  // of a word, in bits
   std::vector<Bits> code_;
-  std::vector<Index> loops_;  // the starts of those that are open
+  std::vector<Index> loops_;  // the starts of the loops and branches that are open
 };
 
 }  // namespace

@@ -168,9 +168,10 @@ Program interleaved(Program program, int copies) {
       return x;
     };
     Instruction first = copy_of(0);
-    Id& mask = first.operands[1];
-    for (int copy = 1; copy < copies && first.opcode == Opcode::end && mask != kNone; ++copy)
-      mask = append({Opcode::mask_or, {mask, copy_of(copy).operands[1], kNone}});
+    const int place = is_branch(first) ? 0 : 1;
+    Id& mask = first.operands[place];
+    for (int copy = 1; copy < copies && first.opcode >= Opcode::loop && mask != kNone; ++copy)
+      mask = append({Opcode::mask_or, {mask, copy_of(copy).operands[place], kNone}});
     // Offsets, loops, calls and shared values serve all the copies.
     const bool is_single =
         first.opcode > Opcode::store || (i < shared && first.opcode != Opcode::store);
@@ -182,13 +183,18 @@ Program interleaved(Program program, int copies) {
   return program;
 }
 
+/// The instructions outside branches.
+Index usual_length(const Program& program) {
+  return std::ranges::count_if(ssa::typical_trips(program), [](double x) { return x >= 1; });
+}
+
 Index most_early(const Emitter::Machine& machine) { return machine.vectors * 5 / 8; }
 
 }  // namespace
 
 int best_copies(const Program& program, const Emitter::Machine& machine) {
   constexpr Index kMostTileBytes = 256 << 10;
-  const Index most = std::min({Index{4}, kMostInstructions / (std::ssize(program.instructions) + 1),
+  const Index most = std::min({Index{4}, kMostInstructions / (usual_length(program) + 1),
                                kMostTileBytes / (program.entries * machine.vector_bytes + 1)});
   if (most <= 1) return 1;
   const std::vector<Id> last = last_uses(program);
@@ -203,7 +209,7 @@ int best_copies(const Program& program, const Emitter::Machine& machine) {
 
 Program scheduled(Program program, int copies, const Emitter::Machine& machine) {
   if (copies > 1) program = interleaved(std::move(program), copies);
-  if (copies == 1 && std::ssize(program.instructions) > kMostInstructions) return program;
+  if (copies == 1 && usual_length(program) > kMostInstructions) return program;
   const std::vector<Id> last = last_uses(program);
   std::vector<Id> order(last.size());
   std::iota(order.begin(), order.end(), 0);

@@ -115,11 +115,22 @@ class X86 final : public Emitter {
     } else {
       Xbyak::Label done;
       x_.jge(done, Xbyak::CodeGenerator::T_NEAR);
-      is_avx512() ? MASK(kortest, mask(m), mask(m)) : x_.vtestps(vector(m), vector(m));
+      test(m);
       x_.jnz(loops_.back());
       x_.L(done);
     }
     loops_.pop_back();
+  }
+
+  void begin_branch(int m) override {
+    test(m);
+    x_.jz(loops_.emplace_back(), Xbyak::CodeGenerator::T_NEAR);
+  }
+
+  void end_branch() override {
+    x_.L(loops_.back());
+    loops_.pop_back();
+    pointed_at_ = -1;
   }
 
   void prefetch(int operand, int first, int count) override {
@@ -223,6 +234,11 @@ class X86 final : public Emitter {
     b.is_memory() ? FUSED(132, c.reg, b) : FUSED(213, b.reg, c);
   }
 
+  /// Sets the zero flag if no lane of the mask is true.
+  void test(int m) {
+    is_avx512() ? MASK(kortest, mask(m), mask(m)) : x_.vtestps(vector(m), vector(m));
+  }
+
   void point_at(int operand) {
     if (std::exchange(pointed_at_, operand) != operand)
       x_.mov(x_.rax, x_.ptr[x_.rcx + 8 * operand]);
@@ -269,7 +285,7 @@ class X86 final : public Emitter {
   int pointed_at_ = -1;  // the operand whose address rax holds
   Heap heap_;
   Xbyak::CodeGenerator x_{Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow, &heap_};
-  std::deque<Xbyak::Label> loops_;  // the starts of those that are open
+  std::deque<Xbyak::Label> loops_;  // the starts of open loops, and the ends of open branches
   Xbyak::Ymm register_;
   std::optional<Address> memory_;
 };

@@ -94,10 +94,11 @@ void add_entries(const Entries& totals, const Entries& terms, Index count) {
 template <class R>
 void copy_entries(const Entries& to, const Entries& from, Index count) {
   const hn::ScalableTag<R> d;
-  for (Index at = 0; at < to.bytes; at += kVectorBytes<R>) {
-    for (Index e = 0; e < count; ++e)
-      hn::Store(hn::Load(d, reinterpret_cast<const R*>(from[e] + at)), d,
-                reinterpret_cast<R*>(to[e] + at));
+  const Index words = to.bytes / Index{sizeof(R)};
+  for (Index e = 0; e < count; ++e) {
+    const R* const source = reinterpret_cast<const R*>(from[e]);
+    R* const target = reinterpret_cast<R*>(to[e]);
+    for (Index k = 0; k < words; k += kLanes<R>) hn::Store(hn::Load(d, source + k), d, target + k);
   }
 }
 

@@ -92,6 +92,10 @@ void interpret(const ssa::Program& program, const ssa::Segment& segment, const s
     const auto narrow = static_cast<std::int32_t>(entries);
     std::memcpy(words(x), &narrow, sizeof narrow);
   };
+  const auto is_any_true = [&](ssa::Id x) {
+    const std::span mask(reinterpret_cast<const std::byte*>(words(x)), tile.bytes);
+    return x == ssa::kNone || std::ranges::count(mask, std::byte{0}) < tile.bytes;
+  };
   for (ssa::Id now = segment.first; now < segment.end; ++now) {
     const ssa::Instruction& x = program.instructions[now];
     const ssa::Id a = x.operands[0];
@@ -113,10 +117,15 @@ void interpret(const ssa::Program& program, const ssa::Segment& segment, const s
       case Opcode::load: std::memcpy(words(now), entry(), tile.bytes); break;
       case Opcode::store: std::memcpy(entry(), words(b), tile.bytes); break;
       case Opcode::offset: set_offset(now, offset(a) + x.immediate * offset(b)); break;
-      case Opcode::loop: set_offset(now, 0); break;
+      case Opcode::loop:
+        set_offset(now, 0);
+        if (is_any_true(a)) break;
+        for (const ssa::Id branch = now; program.instructions[now].opcode != Opcode::end ||
+                                         program.instructions[now].operands[0] != branch;)
+          ++now;
+        break;
       case Opcode::end: {
-        const std::span mask(reinterpret_cast<const std::byte*>(words(b)), tile.bytes);
-        const bool goes_on = b == ssa::kNone || std::ranges::count(mask, std::byte{0}) < tile.bytes;
+        const bool goes_on = is_any_true(b);
         set_offset(a, offset(a) + 1);
         if (goes_on && offset(a) < program.instructions[a].immediate) now = a;
         break;
