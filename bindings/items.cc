@@ -67,15 +67,18 @@ void bind_control(nb::module_& functions) {
         return std::pair(last, ys);
       });
   functions.def("while_loop", [](nb::handle condition, nb::handle body, const Items& carry,
-                                 Index max_steps, const std::string& place) {
-    return while_loop_at(place, from_python(condition), several_from_python(body), carry,
-                         max_steps);
+                                 Index max_steps, bool fails, const std::string& place) {
+    return while_loop_at(place, from_python(condition), several_from_python(body), carry, max_steps,
+                         fails);
   });
   functions.def("side_of_cond", [](const Item& is_taken, nb::handle side) {
     return side_of_cond(is_taken, [&] { return nb::cast<Items>(side()); });
   });
   functions.def("jacobians", [](nb::handle function, const Items& arguments) {
     return jacobians(several_from_python(function), arguments);
+  });
+  functions.def("implicit_root", [](nb::handle function, const Item& x) {
+    return items::implicit_root(from_python(function), x);
   });
   functions.def("jvp", [](nb::handle function, const Items& primals, const Items& tangents) {
     return items::jvp(several_from_python(function), primals, tangents);
@@ -169,6 +172,14 @@ void bind_items(nb::module_& module) {
   functions.def("require", [](const Item& x, const Item& ok, const std::string& cause,
                               const std::string& place) {
     return Recording::current().require(x, ok, cause, place);
+  });
+  functions.def("failing", [](const Items& values, const Item& info,
+                              const std::vector<std::string>& causes, const std::string& place) {
+    const auto cause = [causes](std::int32_t own) {
+      return own >= 1 && own <= std::ssize(causes) ? causes[own - 1] : "failed";
+    };
+    return Recording::current().failing(values, value_of(info, DType::int32), std::ssize(causes),
+                                        {cause, {}, place});
   });
   functions.def("with_info", [](nb::handle function) {
     return Recording::current().with_info([&] { return nb::cast<Items>(function()); });

@@ -44,6 +44,10 @@ ItemsFunction value_and_grad(ItemFunction function, int argnum = 0);
 ItemFunction jacobian(ItemFunction function, int argnum = 0);
 ItemFunction hessian(ItemFunction function, int argnum = 0);
 
+/// `x`, which is real and a root of `function`, with the derivatives of the implicit function
+/// theorem in place of its own. The function gives as many entries, and runs only for derivatives.
+Item implicit_root(const ItemFunction& function, const Item& x);
+
 /// The results, and their tangents.
 std::pair<Items, Items> jvp(const ItemsFunction& function, const Items& primals,
                             const Items& tangents);

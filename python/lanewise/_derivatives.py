@@ -12,7 +12,16 @@ from lanewise._fuse import Fused, ndim_of
 from lanewise._trace import control, session, trees
 from lanewise._trace.captures import Wrapper
 
-__all__ = ["grad", "hessian", "jacobian", "jvp", "stop_gradient", "value_and_grad"]
+__all__ = [
+    "grad",
+    "hessian",
+    "implicit_root",
+    "jacobian",
+    "jvp",
+    "stop_gradient",
+    "value_and_grad",
+    "with_derivative",
+]
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -59,7 +68,7 @@ class _Derivative(Wrapper):
     def _on_one_item(
         self, arguments: Sequence[Any], named: dict[str, Any], moving: list[int]
     ) -> Any:
-        ndim = tuple(_own_ndim(x, i in moving) for i, x in enumerate(arguments))
+        ndim = tuple(own_ndim(x, i in moving) for i, x in enumerate(arguments))
         if named:
             return Fused(functools.partial(self, **named), ndim)(*arguments)
         if repr(ndim) not in self._fused:
@@ -74,12 +83,12 @@ def _check_real_number(name: str, value: Any) -> None:
         raise TypeError(f"{name}: the function must give one real number, got {got}; use jacobian")
 
 
-def _own_ndim(value: Any, moves: bool) -> trees.Ndim:
+def own_ndim(value: Any, moves: bool) -> trees.Ndim:
     """With no batch. A count or a flag stays untraced, unless it is to be differentiated."""
     if isinstance(value, dict):
-        return {key: _own_ndim(x, moves) for key, x in value.items()}
+        return {key: own_ndim(x, moves) for key, x in value.items()}
     if isinstance(value, tuple):
-        return tuple(_own_ndim(x, moves) for x in value)
+        return tuple(own_ndim(x, moves) for x in value)
     is_array = isinstance(value, (float, complex, list)) or hasattr(value, "ndim")
     return np.ndim(value) if is_array or (moves and isinstance(value, int)) else None
 
@@ -171,7 +180,7 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
     if not isinstance(function, Fused):
         if session.current():
             return _jvp(function, primals, tangents)
-        ndim = _own_ndim(primals, True)
+        ndim = own_ndim(primals, True)
         return Fused(functools.partial(_jvp, function), (ndim, ndim))(primals, tangents)  # type: ignore[no-any-return]
     if "_jvp" not in vars(function):
         both = (ndim_of(function),) * 2
@@ -202,6 +211,43 @@ def stop_gradient(x: Any) -> Any:
         return control.stop_gradient(x)
     structure, leaves = trees.taken_apart(x)
     return trees.put_together(structure, [*map(_detached, leaves)])
+
+
+def with_derivative(value: Any, surrogate: Any) -> Any:
+    """Return `value` with the derivatives of `surrogate`, in a fused function.
+
+    What only the surrogate needs is computed only for a derivative.
+
+    Shapes:
+        The two nest alike, and have the same shapes.
+
+    >>> import numpy as np, lanewise as lw
+    >>> lw.value_and_grad(lambda x: lw.with_derivative(np.round(x), x) ** 2)(2.75)
+    (array(9.), array(6.))
+    """
+    if session.current():
+        return control.with_derivative(value, surrogate)
+    ndim = own_ndim(value, True)
+    return Fused(with_derivative, (ndim, ndim))(value, surrogate)
+
+
+def implicit_root(function: Function, x: Any) -> Any:
+    """Return `x`, a root of `function`, with the derivatives of the implicit function theorem.
+
+    They are with respect to the traced values that the function closes over, and replace those of
+    whatever found `x`. The function runs only for a derivative. It is for use in a fused function.
+
+    Shapes:
+        `x` is a real array of up to 1,024 entries, and the function gives as many.
+
+    Derivative:
+        Of any order. NaN where the function's Jacobian is singular.
+
+    >>> import lanewise as lw
+    >>> lw.grad(lambda a: lw.implicit_root(lambda x: x * x - a, 2.0))(4.0)
+    array(0.25)
+    """
+    return control.implicit_root(function, x) if session.current() else x
 
 
 def _detached(x: Any) -> Any:

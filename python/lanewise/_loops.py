@@ -1,7 +1,7 @@
 """Loops and choices."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from lanewise._errors import LinAlgError
 from lanewise._trace import control, session, trees
 from lanewise._trace.array import varies
 
-__all__ = ["cond", "scan", "while_loop"]
+__all__ = ["checked", "cond", "scan", "while_loop"]
 
 
 def scan(
@@ -76,7 +76,12 @@ def scan(
 
 
 def while_loop(
-    condition: Callable[[Any], Any], body: Callable[[Any], Any], carry: Any, max_steps: int = 10_000
+    condition: Callable[[Any], Any],
+    body: Callable[[Any], Any],
+    carry: Any,
+    max_steps: int = 10_000,
+    *,
+    fails: bool = True,
 ) -> Any:
     """Run ``carry = body(carry)`` while ``condition(carry)`` holds, in a fused function.
 
@@ -87,7 +92,8 @@ def while_loop(
         and types. The condition gives one truth value.
 
     Failure:
-        An item fails if the condition still holds after `max_steps`, or if a step fails.
+        An item fails if a step does, or if the condition still holds after `max_steps`. With
+        ``fails=False`` it just stops there.
 
     Derivative:
         That of the trips that the item made.
@@ -101,9 +107,11 @@ def while_loop(
     """
     max_steps = _count("while_loop: max_steps", max_steps)
     if session.current():
-        return control.while_loop(condition, body, carry, max_steps)
+        return control.while_loop(condition, body, carry, max_steps, bool(fails))
     for made in range(max_steps + 1):
-        if not _one("while_loop: the condition", condition(carry)):
+        if not _one("while_loop: the condition", condition(carry)) or (
+            made == max_steps and not fails
+        ):
             return _copy(carry)
         if made < max_steps:
             before, carry = carry, body(_copy(carry))
@@ -138,6 +146,40 @@ def cond(
     if varies(_one("cond: the predicate", predicate)):
         return control.cond(predicate, (if_true, if_false), operands)
     return (if_true if predicate else if_false)(*operands)
+
+
+def checked(value: Any, info: Any, causes: Sequence[str]) -> Any:
+    """Return `value`, but fail the item unless the integer `info` is 0, in a fused function.
+
+    The error says "the item", and then ``causes[info - 1]``.
+
+    Shapes:
+        The value is an array, or nested tuples and dicts of them.
+
+    Failure:
+        As a step whose own `info` is this one, or ``len(causes) + 1`` if it has no cause.
+
+    Derivative:
+        That of the value, or NaN.
+
+    >>> import lanewise as lw
+    >>> @lw.fuse(ndim=0)
+    ... def period(length):
+    ...     return lw.checked(2 * length**0.5, length <= 0, ["has no length"])
+    >>> period([4.0, 0.0], return_info=True)
+    (array([ 4., nan]), array([   0, 1001], dtype=int32))
+    """
+    if isinstance(causes, str) or not all(isinstance(x, str) for x in causes):
+        raise TypeError(f"checked: causes must be a list of strings, got {causes!r}")
+    if np.shape(info) or np.asarray(info).dtype.kind not in "biu":
+        got = f"{np.asarray(info).dtype}{[*np.shape(info)]}"
+        raise TypeError(f"checked: info must be one integer, got {got}")
+    if session.current():
+        return control.checked(value, info, [*causes])
+    if info:
+        cause = causes[int(info) - 1] if 0 < info <= len(causes) else "failed"
+        raise LinAlgError(f"checked: the item {cause}", info=info)
+    return value
 
 
 def _count(what: str, value: Any) -> int:

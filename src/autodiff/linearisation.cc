@@ -9,6 +9,21 @@
 namespace lanewise {
 namespace {
 
+/// f(x, y) = 0 gives dx = -(∂f/∂x)⁻¹ ∂f/∂y dy. Both factors are taken at the step's own result, so
+/// higher orders come back to this rule.
+Value implicit_tangent(const Linearisation& linearisation, const Point& at, Values tangents) {
+  const Region& equations = at.regions.back();
+  const Value x = at.results[0];
+  Values point = at.inputs;
+  point.set(0, x);
+  tangents.set(0, {});
+  const Value change = linearisation.of(*equations, point, tangents, {true}).tangents[0];
+  if (!change) return {};
+  const Step slopes{&primitives::jacobian, point, Moving{1}, {equations}};
+  const Value jacobian = linearisation.into.record(slopes, derivative_result_types(slopes))[1];
+  return reshape(ops::solve({jacobian, reshape(-change, {x.size(), 1})}, {})[0], x.shape());
+}
+
 /// The tangents of one step's results.
 Values push_forward(const Linearisation& linearisation, const Point& at, Values tangents) {
   const Operation& operation = *at.operation;
@@ -25,6 +40,8 @@ Values push_forward(const Linearisation& linearisation, const Point& at, Values 
   Graph& into = linearisation.into;
   into.precision = at.flags().precision;
   if (operation.rule != nullptr) return operation.rule(at, tangents);
+  if (&operation == &primitives::implicit_root)
+    return {implicit_tangent(linearisation, at, tangents)};
   if (is_linear)
     return operation.is_primitive() ? repeat(into, at, replaced) : operation(replaced, at.flags());
   if (operation.body == nullptr && at.regions.empty()) {

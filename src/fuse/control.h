@@ -6,10 +6,10 @@
 
 namespace lanewise {
 
-/// `place` is where the user called it.
+/// `place` is where the user called it. Unless it `fails`, an item just stops at `max_steps`.
 items::Items while_loop_at(const std::string& place, const items::ItemFunction& condition,
                            const items::ItemsFunction& body, const items::Items& carry,
-                           Index max_steps);
+                           Index max_steps, bool fails);
 
 /// What `side` returns, for the items that take it. For the others that is unspecified.
 items::Items side_of_cond(const Item& is_taken, FunctionRef<items::Items()> side);

@@ -132,6 +132,40 @@ std::pair<Items, Items> items::jvp(const ItemsFunction& function, const Items& p
   return {results, moved};
 }
 
+Item items::implicit_root(const ItemFunction& function, const Item& x) {
+  Recording& recording = Recording::current();
+  const Index size = element_count(x.shape());
+  if (!is_floating(x.dtype()) || is_complex(x.dtype()))
+    throw TypeError(message("implicit_root: x must be real, got ", x.dtype()));
+  if (size > kMostUnknowns) {
+    throw ValueError(
+        message("implicit_root: x may have at most ", kMostUnknowns, " entries, got ", size));
+  }
+  if (size == 0) return x;
+  const auto identity = std::make_shared<Graph>(recording.real());
+  const auto equations = std::make_shared<Graph>(recording.real());
+  Step step{&primitives::implicit_root, {}, {}, {identity, equations}};
+  const auto capture = [&](const Value& y) {
+    step.inputs.push_back(y);
+    identity->add_argument(y.type());
+    return equations->add_argument(y.type());
+  };
+  const Value root = value_of(stop_gradient(x), x.dtype());
+  {
+    Scope scope;
+    const Item y = function({like(x, scope.placeholder(capture(root)))});
+    if (element_count(y.shape()) != size || is_complex(y.dtype())) {
+      throw ValueError(message("implicit_root: the function must give a real number for each of ",
+                               "the ", size, " in x, got ", y.dtype(), " of shape ", y.shape()));
+    }
+    equations->outputs =
+        scope.move_to(*equations, {value_of(y.reshaped(x.shape()), x.dtype())}, capture);
+  }
+  equations->eliminate_dead_steps();
+  identity->outputs = {identity->arguments[0]};
+  return like(x, recording.graph().append(step, std::array{root.type()})[0]);
+}
+
 ItemsFunction items::value_and_grad(ItemFunction function, int argnum) {
   const auto checked = [function = std::move(function)](const Items& x) {
     const Item y = function(x);

@@ -209,7 +209,8 @@ items::Scanned items::scan(const std::function<Scanned(const Items&, const Items
 }
 
 Items while_loop_at(const std::string& place, const items::ItemFunction& condition,
-                    const items::ItemsFunction& body, const Items& carry, Index max_steps) {
+                    const items::ItemsFunction& body, const Items& carry, Index max_steps,
+                    bool fails) {
   check_trips("while_loop: max_steps", max_steps);
   Recording& recording = Recording::current();
   const auto holds = [&](const Items& x) {
@@ -230,27 +231,17 @@ Items while_loop_at(const std::string& place, const items::ItemFunction& conditi
     TracedLoop::close(std::move(loop));
   }
 
-  Graph& graph = recording.graph();
-  Hazard bound{{}, where(goes_on, filled(graph, {DType::int32}, 1)), {}, 1, {}};
-  bound.description = {
-      [max_steps](std::int32_t) { return message("has not stopped after ", max_steps, " steps"); },
-      "while_loop", place};
-  for (Item& x : found) {
-    const Value last = value_of(x, x.dtype());
-    if (!last) continue;
-    // The derivatives of an item that has failed are NaN too. Appended, as in `Recording::require`.
-    const Value spoilt = is_floating(x.dtype()) ? multiply(last, failed_like(last)) : last;
-    bound.guarded.push_back(
-        graph.append({&primitives::where, {goes_on, spoilt, last}}, std::array{last.type()})[0]);
-    x = like(x, bound.guarded[bound.guarded.size() - 1]);
-  }
-  if (!bound.guarded.empty()) recording.add_hazards({&bound, 1});
-  return found;
+  if (!fails) return found;
+  const auto cause = [max_steps](std::int32_t) {
+    return message("has not stopped after ", max_steps, " steps");
+  };
+  const Value info = where(goes_on, filled(recording.graph(), {DType::int32}, 1));
+  return recording.failing(found, info, 1, {cause, "while_loop", place});
 }
 
 Items items::while_loop(const ItemFunction& condition, const ItemsFunction& body,
                         const Items& carry, Index max_steps) {
-  return while_loop_at({}, condition, body, carry, max_steps);
+  return while_loop_at({}, condition, body, carry, max_steps, true);
 }
 
 Items side_of_cond(const Item& is_taken, FunctionRef<Items()> side) {

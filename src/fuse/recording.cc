@@ -282,6 +282,22 @@ Item Recording::require(const Item& x, const Item& ok, const std::string& cause,
   return item_of(guarded[0], x.dtype(), shape);
 }
 
+std::vector<Item> Recording::failing(std::vector<Item> items, const Value& info, Index largest,
+                                     Function::Hazard description) {
+  Values guarded;
+  for (Item& x : items) {
+    const Value kept = value_of(x, x.dtype());
+    if (!kept) continue;
+    // The derivatives of an item that has failed are NaN too. Appended, as in `require`.
+    const Value spoilt = is_floating(x.dtype()) ? multiply(kept, failed_like(kept)) : kept;
+    guarded.push_back(
+        graph_->append({&primitives::where, {info, spoilt, kept}}, std::array{kept.type()})[0]);
+    x = like(x, guarded[guarded.size() - 1]);
+  }
+  if (!guarded.empty()) hazards_.push_back({guarded, info, {}, largest, std::move(description)});
+  return items;
+}
+
 std::vector<Item> Recording::with_info(FunctionRef<std::vector<Item>()> function) {
   const std::size_t before = hazards_.size();
   std::vector<Item> results = function();

@@ -45,6 +45,10 @@ class Recording {
                          const std::string& place = {}, bool return_info = false);
   /// where(ok, x, 0). The item fails if an entry that is not ok reaches a result.
   Item require(const Item& x, const Item& ok, const std::string& cause, const std::string& place);
+  /// The items, but failed if the int32 `info`, which is at most `largest`, is not 0. The function
+  /// fails with them if they reach a result.
+  std::vector<Item> failing(std::vector<Item> items, const Value& info, Index largest,
+                            Function::Hazard description);
   /// What `function` returns, and then the `info` of the failures in it, which are thereby handled.
   std::vector<Item> with_info(FunctionRef<std::vector<Item>()> function);
 

@@ -55,11 +55,13 @@ void run_any_nonzero(const Call& call, const Job& job) {
 
 bool is_one_int32(const Value& x) { return is_absent_or(x, {DType::int32}); }
 
-/// Whether a region takes a step's inputs, and gives its result.
-bool stands_for(const Graph& region, const Step& step) {
+/// Whether each of two regions takes the step's inputs, and gives the type of its result.
+bool has_two_forms(const Step& step) {
   const auto same_type = [](const Value& x, const Value& y) { return y && x.type() == y.type(); };
-  return std::ranges::equal(region.arguments, step.inputs, same_type) &&
-         region.outputs.size() == 1 && same_type(step.results[0], region.outputs[0]);
+  return step.regions.size() == 2 && std::ranges::all_of(step.regions, [&](const Region& region) {
+           return std::ranges::equal(region->arguments, step.inputs, same_type) &&
+                  region->outputs.size() == 1 && same_type(step.results[0], region->outputs[0]);
+         });
 }
 
 }  // namespace
@@ -120,12 +122,17 @@ constinit const Operation primitives::stop_gradient{
 };
 
 // It has the value of its first region, and the derivatives of its second. It is inlined to run.
-constinit const Operation primitives::custom_rule{
-    .name = "custom_rule",
+constinit const Operation primitives::custom_rule{.name = "custom_rule", .is_valid = has_two_forms};
+
+// It has the value of its first region too. With that as its first argument the second is zero, and
+// the derivatives are those that keep it so.
+constinit const Operation primitives::implicit_root{
+    .name = "implicit_root",
     .is_valid =
         [](const Step& step) {
-          const auto fits = [&](const Region& region) { return stands_for(*region, step); };
-          return step.regions.size() == 2 && std::ranges::all_of(step.regions, fits);
+          const Value x = step.results[0];
+          return has_two_forms(step) && step.inputs[0] && step.inputs[0].type() == x.type() &&
+                 is_floating(x.dtype()) && !is_complex(x.dtype()) && x.size() <= kMostUnknowns;
         },
 };
 

@@ -327,7 +327,9 @@ void Parser::step(Graph& graph, std::vector<Value>& known, int depth) {
   list("(", ")", [&] { read.inputs.push_back(value(known)); });
   read.attributes = attributes(read);
   const bool has_many_results = read.operation == &primitives::loop || is_derivative(read);
-  while ((has_many_results || read.operation == &primitives::custom_rule) && accept("graph")) {
+  const bool has_regions = has_many_results || read.operation == &primitives::custom_rule ||
+                           read.operation == &primitives::implicit_root;
+  while (has_regions && accept("graph")) {
     if (depth > Graph::kMaxDepth) refuse("its regions nest too deeply");  // one may be a rule
     Ports ports;
     const Graph& region = *read.regions.emplace_back(this->graph(ports, depth + 1));

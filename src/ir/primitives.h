@@ -9,7 +9,8 @@
   /* map.cc */ X(map) X(convert)                                                                  \
   /* movement.cc */ X(zeros) X(literal) X(broadcast) X(window) X(update) X(concatenate) X(take)   \
   X(scatter_add)                                                                                  \
-  /* control.cc */ X(where) X(any_nonzero) X(first_failure) X(stop_gradient) X(custom_rule)     \
+  /* control.cc */ X(where) X(any_nonzero) X(first_failure) X(stop_gradient) X(custom_rule)       \
+  X(implicit_root)                                                                                \
   /* loops.cc */ X(loop)                                                                          \
   /* derivatives.cc */ X(jvp) X(jacobian)
 // clang-format on
@@ -21,6 +22,9 @@ namespace primitives {
 LANEWISE_FOR_EACH_PRIMITIVE(LANEWISE_DECLARE)
 #undef LANEWISE_DECLARE
 }  // namespace primitives
+
+/// Of an `implicit_root`, whose derivative takes a pass for each.
+inline constexpr Index kMostUnknowns = 1024;
 
 /// Whether each entry of its result depends on the same entry of its inputs alone.
 inline bool is_entrywise(const Operation* x) {

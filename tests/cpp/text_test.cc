@@ -61,6 +61,14 @@ Program with_a_custom_rule() {
   });
 }
 
+Program with_an_implicit_root() {
+  return traced(DType::float64, {{DType::float64, {2}}}, [](const Items& x) {
+    const Item square = x[0] * x[0] + 1.0;
+    return Items{
+        items::implicit_root([&](const Items& z) { return z[0] * z[0] - square; }, sqrt(square))};
+  });
+}
+
 std::vector<Program> samples() {
   const Program solve(ops::solve, {.trans = Trans::transpose, .assume = Assume::positive_definite});
   return {solve,
@@ -73,6 +81,8 @@ std::vector<Program> samples() {
           with_failures(),
           with_failures().derivative(Mode::vjp),
           with_decompositions(),
+          with_an_implicit_root(),
+          with_an_implicit_root().derivative(Mode::jvp).derivative(Mode::vjp),
           with_a_custom_rule(),
           with_a_custom_rule().derivative(Mode::jvp).derivative(Mode::vjp)};
 }

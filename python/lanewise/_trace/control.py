@@ -1,6 +1,7 @@
 """Loops, choices and derivatives on traced values."""
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -119,7 +120,7 @@ def scan(step: Callable[..., Any], first: Any, xs: Any, length: int, reverse: bo
 
 
 def while_loop(
-    condition: Callable[..., Any], body: Callable[..., Any], first: Any, max_steps: int
+    condition: Callable[..., Any], body: Callable[..., Any], first: Any, max_steps: int, fails: bool
 ) -> Any:
     carry, place = _Carry("while_loop", first), session.users_line()
 
@@ -132,7 +133,7 @@ def while_loop(
             return carry.next_items(body(carry.like(own)))
 
     return carry.like(
-        _settled(lambda: _items.while_loop(holds, one_step, carry.items(), max_steps, place))
+        _settled(lambda: _items.while_loop(holds, one_step, carry.items(), max_steps, fails, place))
     )
 
 
@@ -213,6 +214,35 @@ def jvp(function: Callable[[Any], Any], primals: Any, tangents: Any) -> tuple[An
     return part.results.like(values), part.results.like(moved)
 
 
+def implicit_root(function: Callable[[Any], Any], x: Any) -> Any:
+    part = _Differentiated(lambda at: traced(function(at)), traced(x))
+    return part.given.like([_items.implicit_root(lambda at: part(at)[0], *part.given.items())])
+
+
+def with_derivative(value: Any, surrogate: Any) -> Any:
+    leaves = _floating(value)
+    others = [traced(x) for _, x in trees.matching("with_derivative: surrogate", value, surrogate)]
+    pairs = zip(leaves.items(), others, leaves.types, strict=True)
+    first, second = operator.itemgetter(0), operator.itemgetter(1)
+    return leaves.like(
+        [_items.custom_rule(first, second, [x, y.as_item(type)]) for x, y, type in pairs]
+    )
+
+
+def checked(value: Any, info: Any, causes: Sequence[str]) -> Any:
+    leaves = _Leaves(value)
+    code = traced(np.where((info >= 0) & (info <= len(causes)), info, len(causes) + 1))
+    return leaves.like(
+        _items.failing(leaves.items(), code.as_item(promotion.INT64), causes, session.users_line())
+    )
+
+
 def stop_gradient(value: Any) -> Any:
     leaves = _Leaves(value)
     return leaves.like([_items.stop_gradient(x) for x in leaves.items()])
+
+
+def floating(x: Traced) -> Traced:
+    """In the type in which a derivative with respect to it is computed, and as no constant."""
+    storage = _floating(x).types[0].storage
+    return x.cast(promotion.explicit(storage))

@@ -29,6 +29,34 @@ def test_a_constants_zeros_still_meet_nan_and_infinity(dtype):
 
 
 @each_dtype
+@pytest.mark.usefixtures("backend")
+def test_a_brief_loop_doubts_only_the_items_that_make_its_trips(dtype):
+    """It is a branch of the code around it. A huge angle is doubted, and NaN beside a zero."""
+
+    def program(x, angle, p):
+        def body(carry):
+            return carry[0] + 1, np.sin(carry[1] * angle), SPARSE @ p
+
+        count, turned, inside = lw.while_loop(lambda c: c[0] < 0, body, (x, x, p), 5, fails=False)
+        return count, turned, inside, SPARSE @ p, lw.inv(np.outer(p, p) + np.eye(3))
+
+    rng = np.random.default_rng(0)
+    x, p = rng.normal(2, 3, 900).astype(dtype), rng.normal(size=(900, 3)).astype(dtype)
+    angle = np.where(x > 0, 2.0**60, 0.5).astype(dtype)
+    angle[x < -4], x[:200] = 2.0**60, abs(x[:200])
+    fused = lw.fuse(program, ndim=(0, 0, 1))
+    found = fused(x, angle, p)
+    for i in range(0, 900, 7):
+        for each, alone, plain in zip(
+            found, fused(x[i], angle[i], p[i]), program(x[i], angle[i], p[i]), strict=True
+        ):
+            np.testing.assert_array_equal(each[i], alone)
+            np.testing.assert_allclose(alone, plain, atol=1e-5 if angle[i] < 1 or x[i] > 0 else 2)
+    p[3, 0] = np.nan  # in a vector that skips the branch
+    assert np.isnan(lw.fuse(lambda *z: program(*z)[2:4], ndim=(0, 0, 1))(x, angle, p)[1][3]).all()
+
+
+@each_dtype
 @pytest.mark.parametrize("share", [0.002, 0.5, 1])
 def test_a_doubted_item_counts_once_and_disturbs_no_other(dtype, share, set_threads):
     """A huge angle is doubted. The batch has two axes that do not merge, and several ranges."""

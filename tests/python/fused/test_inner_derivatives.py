@@ -290,3 +290,26 @@ def test_stop_gradient_detaches_a_frameworks_arrays():
 def test_a_mistake_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call(np.ones(2))
+
+
+def test_a_surrogate_gives_the_derivatives():
+    def function(x):
+        return lw.with_derivative((np.floor(x), 1), (x**3, x))
+
+    assert function(2.5) == (2, 1)
+    assert lw.jacobian(function)(2.5) == (18.75, 1)
+    assert lw.hessian(function)(2.5) == (15, 0)
+
+
+def test_an_implicit_root_of_a_matrix_equation():
+    def root(a):
+        return lw.implicit_root(lambda x: x @ x - a, lw.stop_gradient(lw.sqrtmh(a)))
+
+    a, d = np.array([[3.0, 1], [1, 2]]), np.array([[1.0, 2], [2, -1]])
+    np.testing.assert_allclose(lw.jvp(root, (a,), (d,)), lw.jvp(lw.sqrtmh, (a,), (d,)))
+    for function, x, text in [
+        (np.sum, a, "for each of the 4"),
+        (abs, np.ones(1025), "at most 1024"),
+    ]:
+        with pytest.raises(ValueError, match=text):
+            lw.fuse(lambda x: lw.implicit_root(function, x), ndim=x.ndim)(x)  # noqa: B023

@@ -207,6 +207,33 @@ def test_an_item_that_reaches_the_bound_fails_alone():
 
 
 @pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("bound", [0, 3, 40])
+def test_a_loop_may_just_stop_at_its_bound(bound):
+    def halved(x):
+        return lw.while_loop(lambda y: y > 1, lambda y: y / 2, x, bound, fails=False)
+
+    x = 2.0 ** np.arange(50)
+    assert (
+        lw.fuse(halved, ndim=0)(x).tolist() == [*map(halved, x)] == [*np.maximum(x / 2**bound, 1)]
+    )
+
+
+def test_a_check_fails_its_item_with_its_own_cause():
+    def function(x, code):
+        return lw.checked({"x": 2 * x}, code, ["is odd", "has {braces} and %s"])["x"]
+
+    fused = lw.fuse(function, ndim=0)
+    found, info = fused(1.0, [0, 1, 2, 3, -1, 2**32], return_info=True)
+    assert (found[0], np.isnan(found[1:]).all()) == (2, True)
+    assert info.tolist() == [0, 1001, 1002, 1003, 1003, 1003]
+    for each in (function, fused):
+        with pytest.raises(lw.LinAlgError, match=r"has \{braces\} and %s"):
+            each(1.0, 2)
+        with pytest.raises(TypeError, match="info must be one integer"):
+            each(1.0, 0.5)
+    assert lw.fuse(lambda x: np.where(x > 0, function(x, x < 0), 0), ndim=0)(-1.0) == 0
+
+
 def test_the_first_trip_that_fails_gives_the_cause():
     @lw.fuse(ndim=3)
     def chain(matrices):
