@@ -12,15 +12,20 @@ import numpy.typing as npt
 NDArray: TypeAlias = npt.NDArray[Any]
 
 INDEX_LIMIT = 2000
+PEAK_PLACES = np.linspace(-4, 4, 24)
+
+
+def peak(x: Any, height: Any, centre: Any, width: Any, level: Any) -> Any:
+    return height * np.exp(-0.5 * ((x - centre) / width) ** 2) + level
 
 
 @dataclass(frozen=True)
 class Operand:
     rows: int
     cols: int
-    kind: Literal["general", "lower", "positive_definite", "hermitian", "windows", "indices"] = (
-        "general"
-    )
+    kind: Literal[
+        "general", "lower", "positive_definite", "hermitian", "windows", "indices", "peak"
+    ] = "general"
     #: One matrix for the whole batch.
     shared: bool = False
     scale: float = 1
@@ -37,6 +42,15 @@ class Operand:
         shape = (*(() if self.shared or batch is None else (batch,)), self.rows, self.cols)
         if self.kind == "indices":
             return np.random.default_rng(seed).integers(INDEX_LIMIT, size=shape)
+        if self.kind == "peak":
+            truth = [1, 0, 1, 0.2] + uniform((*shape[:-1], 4), "float64", seed) * [
+                0.4,
+                0.5,
+                0.3,
+                0.2,
+            ]
+            noise = np.random.default_rng(seed).normal(0, 0.03, shape)
+            return np.asarray(peak(PEAK_PLACES, *np.split(truth, 4, -1)) + noise, dtype)
         if self.kind == "general":
             # The root keeps a determinant near 1, where float32 can hold it at any size.
             return uniform(shape, dtype, seed, self.scale * math.sqrt(3 * math.e / self.rows))

@@ -16,7 +16,7 @@ from bench.cases import (
     Cell,
     Mode,
 )
-from bench.loops import arm, element, track, track_gradient
+from bench.loops import arm, element, peak, track, track_gradient
 
 
 class Range(NamedTuple):
@@ -225,6 +225,7 @@ SUITES = {
                 (track_gradient, "JAX"),
                 (arm, "NumPy"),
                 (element, "JAX"),
+                (peak, "Dr.Jit"),
             ]
         ],
     ),

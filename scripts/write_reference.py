@@ -22,6 +22,7 @@ MODULES = [
     "_fuse",
     "_loops",
     "_derivatives",
+    "_solvers",
     "_switching",
     "_config",
     "_errors",
@@ -85,7 +86,8 @@ def page() -> str:
         parts.append(f"## {str(module.__doc__).removesuffix('.')}")
         for name in filter(left.__contains__, vars(module)):
             # A class may claim `lanewise` as its module.
-            if vars(module)[name].__module__ in (module.__name__, "lanewise"):
+            home = vars(module)[name].__module__
+            if home in (module.__name__, "lanewise") or home.startswith(f"{module.__name__}."):
                 parts += entry(name, vars(module)[name])
                 left.remove(name)
     if left:

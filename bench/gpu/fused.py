@@ -116,6 +116,7 @@ def standings(rows: list[Row]) -> list[tuple[str, float, float]]:
         ("speed-up, forward", 40, plain, "forward"),
         ("speed-up, with gradients", 40, plain, "backward"),
         ("speed-up of the Kalman scan", 50, {LOOPS["loop_track"].TITLE}, "forward"),
+        ("speed-up of the fit", 100, {LOOPS["loop_peak"].TITLE}, "forward"),
     ]
     return [
         (title, wanted, statistics.geometric_mean(own))

@@ -9,7 +9,7 @@ from bench.cases import Cell
 from bench.fused import FUSED
 from bench.fused.unrolled import unrolled
 from bench.libraries import Form
-from bench.loops import track
+from bench.loops import peak, track
 from bench.operands import NDArray
 
 VERSION = f"{dr.__version__} (LLVM {dr.detail.llvm_version()[0]})"
@@ -43,7 +43,35 @@ def _track(cell: Cell) -> Form:
     return lambda *operands: frozen(*(real(x.reshape(-1)) for x in operands)).numpy()[:, None, None]
 
 
+def _peak(cell: Cell) -> Form:
+    """One symbolic loop, in which each lane stops by itself."""
+    real, vector = _TYPES[cell.dtype]
+    count, samples = cell.batch or 1, cell.case.operands[0].cols
+
+    def loop(goes_on: Any, step: Any, first: Any) -> Any:
+        return dr.while_loop(first, goes_on, step, mode="symbolic")
+
+    def kernel(stack: Any) -> tuple[Any, Any]:
+        item = dr.arange(llvm.UInt32, count)
+        ys = dr.gather(vector, stack, item, shape=(samples, count))
+        found = peak.by_hand([*ys], peak.TOLERANCE[cell.dtype], real, dr.exp, dr.select, loop)
+        outputs = dr.empty(real, 4 * count), dr.empty(real, 16 * count)
+        for output, entries in zip(outputs, (found[:4], found[4:]), strict=True):
+            dr.scatter(output, vector(entries), item)
+        return outputs
+
+    frozen = dr.freeze(kernel)
+
+    def run(ys: NDArray) -> tuple[NDArray, NDArray]:
+        parameters, covariance = frozen(real(ys.reshape(-1)))
+        return parameters.numpy().reshape(-1, 4), covariance.numpy().reshape(-1, 4, 4)
+
+    return run
+
+
 def forms(cell: Cell) -> list[Form]:
+    if cell.case.program is peak:
+        return [_peak(cell)]
     if cell.case.program is track:
         return [_track(cell)]
     statements, results = unrolled(FUSED[cell.case.operation], cell.dtype)

@@ -82,6 +82,7 @@ _FLOW = SimpleNamespace(
     value_and_grad=jax.value_and_grad,
     jacobian=jax.jacobian,
     hessian=jax.hessian,
+    curve_fit=None,
 )
 
 

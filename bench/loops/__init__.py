@@ -7,9 +7,9 @@ form in batched NumPy. If that gives other numbers, `error(operands, results)` i
 
 from types import ModuleType
 
-from bench.loops import arm, element, track, track_gradient
+from bench.loops import arm, element, peak, track, track_gradient
 
 LOOPS: dict[str, ModuleType] = {
     f"loop_{module.__name__.rpartition('.')[2]}": module
-    for module in (track, track_gradient, arm, element)
+    for module in (track, track_gradient, arm, element, peak)
 }

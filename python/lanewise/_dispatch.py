@@ -10,13 +10,18 @@ from lanewise._frameworks import common_framework
 from lanewise._types import Array, Arrays, Flags
 
 
+def is_compiling() -> bool:
+    """Whether Dynamo is reading this code, for `torch.compile`."""
+    return "torch._dynamo" in modules and modules["torch"].compiler.is_dynamo_compiling()
+
+
 def call(
     name: str, operands: Arrays, flags: Flags, out: Array | None = None, return_info: bool = False
 ) -> Any:
     """Run an operation, returning its one result or a tuple of them."""
     # Arrays that need no conversion go straight through: on one matrix, this is the cost.
     # torch.compile cannot trace into the extension.
-    if "torch._dynamo" not in modules or not modules["torch"].compiler.is_dynamo_compiling():
+    if not is_compiling():
         results = _core.call(name, operands, flags, out, return_info)
         if results is not None:
             return results

@@ -16,6 +16,14 @@ from lanewise._adapters import numpy
 DTYPES = ["float64", "complex128", "float32", "float64", "complex64"]
 
 
+def fit(noise):
+    """With an active bound, so that it takes each kind of step."""
+    t = np.linspace(0, 4, 30)
+    y = 2 * np.exp(-t) + np.sin(noise) / 50
+    found = lw.curve_fit(lambda t, a, k: a * np.exp(-k * t), t, y, [1, 3], bounds=(0, [1.5, 9]))
+    return *found, lw.root_scalar(lambda x: x**3 - y[0], (0, 2)).x
+
+
 def programs(count):
     """Each with its name, the shapes of its items, and their types."""
     for seed in range(count):
@@ -24,6 +32,7 @@ def programs(count):
     for seed in range(count // 2):
         function = random_map(np.random.default_rng(seed), 1 + seed % 2)
         yield f"control_{seed}", lambda x, y, f=function: f(x, y, True), [((3, 3), float)] * 2
+    yield "fit", fit, [((30,), float)]
     texts = [text for group in EXPRESSIONS.values() for text in listed(group)]
     for k, text in enumerate(np.random.default_rng(0).permutation(texts)[: 2 * count]):
         function, arguments, _ = function_of(text.partition(" means ")[0])

@@ -25,6 +25,7 @@ import numpy as np, pytest
 from bench.gpu import fused
 
 plan = [("fused_splat", "forward"), ("fused_splat", "backward"), ("loop_track", "forward")]
+plan.append(("loop_peak", "forward"))
 rows = [fused.measure(name, "float32", mode, 1e9, 4000) for name, mode in plan]
 assert [mean for *_, mean in fused.standings(rows)] == pytest.approx([x["speed-up"] for x in rows])
 for wrong in 1.01, np.nan:
@@ -36,7 +37,7 @@ print(len(rows))
 
 def test_fused_functions_are_checked_and_judged():
     """In a process of its own, since the benchmark turns on JAX's 64-bit types for good."""
-    assert run_python("-c", FUSED) == "3\n"
+    assert run_python("-c", FUSED) == "4\n"
 
 
 SINGLE = """

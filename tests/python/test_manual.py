@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from lanewise import _solvers
 from processes import run_python
 from table import ROWS
 
@@ -51,7 +52,10 @@ def test_a_docstring_gives_the_true_shapes(row, sizes):
 
 def test_the_readmes_table_has_every_operation():
     table = (ROOT / "README.md").read_text().partition("| operations |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`(\w+)`", table)) == {row.name for row in ROWS} | {"fuse"}
+    assert set(re.findall(r"`(\w+)`", table)) == {row.name for row in ROWS} | {
+        "fuse",
+        *_solvers.__all__,
+    }
 
 
 def anchors(page):

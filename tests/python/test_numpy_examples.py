@@ -1,6 +1,7 @@
 """The NumPy examples run as a user would run them, and get the right answers."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,3 +71,16 @@ def test_the_gaussian_mixture_has_scikit_learns_log_likelihood():
 )
 def test_those_with_loops_and_derivatives_agree_with_statsmodels_jax_and_scipy(example, tolerance):
     assert figure("largest difference", run_python(f"examples/{example}.py")) < tolerance
+
+
+def test_the_diffusion_tensors_are_scipys_and_the_readme_shows_them(tmp_path):
+    output = run_python("examples/diffusion_tensors.py", png := tmp_path / "map.png")
+    assert figure("largest difference", output) < 0.01
+    root = Path(__file__).parents[2]
+    shown = np.asarray(Image.open(root / "docs/diffusion_tensors.png"), float)
+    np.testing.assert_allclose(np.asarray(Image.open(png)), shown, atol=1)
+    excerpt = re.search(
+        r"```python\n(def signal.*?)```", (root / "README.md").read_text(), re.DOTALL
+    )[1]
+    source = (root / "examples/diffusion_tensors.py").read_text()
+    assert all(line.strip() in source for line in excerpt.splitlines()[1:])

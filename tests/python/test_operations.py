@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise import _derivatives, _loops
+from lanewise import _derivatives, _loops, _solvers
 from table import DTYPES, FULL_DTYPES, ROWS, TABLE, assert_close
 
 NOT_OPERATIONS = {
@@ -21,6 +21,7 @@ NOT_OPERATIONS = {
     "show_config",
     *_derivatives.__all__,
     *_loops.__all__,
+    *_solvers.__all__,
 }
 
 each_row = pytest.mark.parametrize("row", ROWS, ids=repr)
