@@ -32,8 +32,9 @@ nb::dict spelled(const Operation& operation, const Flags& flags) {
 }
 
 nb::tuple spelled(const OperandList& operands) {
-  constexpr std::array kTypes{"same", "real", "int32"};
-  constexpr std::array kStructures{"general", "hermitian", "lower"};  // under the default flags
+  // Under the default flags.
+  constexpr std::array kTypes{"same", "real", "int32", "complex", "same"};
+  constexpr std::array kStructures{"general", "hermitian", "lower"};
   nb::list all;
   for (const Operand& x : operands) {
     const Structure structure = x.structure != nullptr ? x.structure({}) : Structure::general;

@@ -35,6 +35,10 @@ Blas load_blas() {
   fill(table.heevd, "cheevd", "zheevd");
   fill(table.gesdd, "sgesdd", "dgesdd");
   fill(table.complex_gesdd, "cgesdd", "zgesdd");
+  fill(table.gees, "sgees", "dgees");
+  fill(table.complex_gees, "cgees", "zgees");
+  fill(table.geevx, "sgeevx", "dgeevx");
+  fill(table.complex_geevx, "cgeevx", "zgeevx");
   table.name = nb::cast<std::string>(scipy.attr("NAME"));
   return table;
 }

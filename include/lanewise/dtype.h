@@ -84,6 +84,11 @@ constexpr DType real_type(DType dtype) noexcept {
   return dtype == DType::complex64 ? DType::float32 : DType::float64;
 }
 
+/// The complex type of the same precision. The half types have none, and get complex64.
+constexpr DType complex_type(DType dtype) noexcept {
+  return real_type(dtype) == DType::float64 ? DType::complex128 : DType::complex64;
+}
+
 /// Bytes per element.
 constexpr std::int64_t size_of(DType dtype) noexcept {
   if (is_half(dtype)) return 2;

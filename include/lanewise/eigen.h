@@ -19,8 +19,8 @@ struct EighOptions {
   View info = {};
 };
 
-/// The eigenvalues are real and ascending, and the eigenvectors are columns. The first largest
-/// entry of each is real and positive.
+/// The eigenvalues ascend, and those of `eigh` are real. The eigenvectors are columns. The first
+/// largest entry of each is real and positive.
 template <class T>
 struct Eigenpairs {
   T eigenvalues = {}, eigenvectors = {};

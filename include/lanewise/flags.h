@@ -19,4 +19,7 @@ enum class Rank : std::uint8_t { any, full };
 /// For an m x n matrix, q has min(m, n) columns, or m, or is not computed.
 enum class QrMode : std::uint8_t { reduced, complete, r };
 
+/// A real matrix's Schur form is real, with blocks of order 2, or complex and triangular.
+enum class SchurOutput : std::uint8_t { real, complex };
+
 }  // namespace lanewise

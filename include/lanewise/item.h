@@ -15,6 +15,7 @@
 #include "lanewise/lu.h"
 #include "lanewise/matmul.h"
 #include "lanewise/qr.h"
+#include "lanewise/schur.h"
 #include "lanewise/solve.h"
 #include "lanewise/svd.h"
 
@@ -172,6 +173,9 @@ std::pair<Item, Item> slogdet(const Item& a, const DetOptions& options = {});
 Item rcond(const Item& a);
 Eigenpairs<Item> eigh(const Item& a, const EighOptions& options = {}, const Item& b = {});
 Item eigvalsh(const Item& a, const EighOptions& options = {}, const Item& b = {});
+Eigenpairs<Item> eig(const Item& a);
+Item eigvals(const Item& a);
+SchurFactors<Item> schur(const Item& a, const SchurOptions& options = {});
 Item powmh(const Item& a, double p, const HermitianOptions& options = {});
 Item logmh(const Item& a, const HermitianOptions& options = {});
 Item expmh(const Item& a, const HermitianOptions& options = {});

@@ -21,6 +21,7 @@
 #include "lanewise/lu.h"
 #include "lanewise/matmul.h"
 #include "lanewise/qr.h"
+#include "lanewise/schur.h"
 #include "lanewise/solve.h"
 #include "lanewise/svd.h"
 #include "lanewise/view.h"

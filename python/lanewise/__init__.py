@@ -8,7 +8,7 @@ array([[4., 2.],
        [2., 1.]])
 """
 
-from lanewise import _core, _derivatives, _eigen, _least_squares, _loops, _orthogonal
+from lanewise import _core, _derivatives, _eigen, _least_squares, _loops, _orthogonal, _schur
 from lanewise._cholesky import cholesky, cholesky_solve
 from lanewise._config import (
     available_backends,
@@ -29,6 +29,7 @@ from lanewise._loops import *  # noqa: F403
 from lanewise._lu import lu_factor, lu_solve, lu_unpack
 from lanewise._matmul import matmul, matvec
 from lanewise._orthogonal import *  # noqa: F403
+from lanewise._schur import *  # noqa: F403
 from lanewise._solve import inv, solve, solve_triangular
 from lanewise._switching import jax_targets, patch
 
@@ -66,3 +67,4 @@ __all__ += _eigen.__all__
 __all__ += _least_squares.__all__
 __all__ += _loops.__all__
 __all__ += _orthogonal.__all__
+__all__ += _schur.__all__

@@ -10,6 +10,7 @@ class Operand(NamedTuple):
     name: str
     #: A letter for its rows and one for its columns, or "." for an axis that it lacks.
     core: str
+    #: "same", "real", "complex" or "int32", under the default flags.
     type: str
     optional: bool
     #: It broadcasts to the first result, matrix axes included.
@@ -31,6 +32,8 @@ class Operand(NamedTuple):
         """The name of its element type, given the call's."""
         if self.type == "real":
             return {"complex64": "float32", "complex128": "float64"}.get(of_call, of_call)
+        if self.type == "complex":
+            return "complex128" if of_call in ("float64", "complex128") else "complex64"
         return "int32" if self.is_integer else of_call
 
 

@@ -16,6 +16,9 @@ template <class T>
 inline constexpr bool kIsComplex = !std::is_same_v<T, RealOf<T>>;
 
 template <class T>
+using ComplexOf = std::complex<RealOf<T>>;
+
+template <class T>
 T conjugate(T value) {
   if constexpr (kIsComplex<T>) return std::conj(value);
   return value;

@@ -80,6 +80,18 @@ Item eigvalsh(const Item& a, const EighOptions& options, const Item& b) {
   return call(ops::eigvalsh, {a, b}, options)[0];
 }
 
+Eigenpairs<Item> eig(const Item& a) {
+  const auto found = call(ops::eig, {a});
+  return {found[0], found[1]};
+}
+
+Item eigvals(const Item& a) { return call(ops::eigvals, {a})[0]; }
+
+SchurFactors<Item> schur(const Item& a, const SchurOptions& options) {
+  const auto found = call(ops::schur, {a}, options);
+  return {found[0], found[1]};
+}
+
 Item powmh(const Item& a, double p, const HermitianOptions& options) {
   return call(ops::powmh, {a}, options, [&](Flags& flags) { flags.power = p; })[0];
 }

@@ -23,10 +23,6 @@ std::uint64_t next_number() {
       "return it from that function, or pass it in as an argument");
 }
 
-DType complex_type(DType real) {
-  return real == DType::float64 ? DType::complex128 : DType::complex64;
-}
-
 /// Operations hold a vector as a column where their letters say so.
 Value oriented(const Value& x, int rank, std::array<char, 2> letters) {
   return rank == 1 && letters[1] == '.' ? x.transposed() : x;
@@ -204,7 +200,7 @@ std::vector<Item> Recording::call(const Operation& operation, const Each<Item>& 
     if (operation.inputs[i].is_floating()) numbers.push_back(operands[i]);
   }
   DType dtype = floating_type(numbers);
-  if (flags.alpha.imag() != 0) dtype = complex_type(real_type(dtype));
+  if (flags.alpha.imag() != 0) dtype = complex_type(dtype);
   const Signature signature(operation, given, flags);
   check_flags(operation.name, flags, dtype);
   if (!signature.batch().empty()) {
@@ -257,7 +253,7 @@ std::vector<Item> Recording::call(const Operation& operation, const Each<Item>& 
     const Shape shape = signature.shape(declared);
     const Value x = element_count(shape) > 0 ? found[i] : Value();
     results.push_back(item_of(oriented(x, shape.size(), signature.letters(declared)),
-                              declared.dtype(dtype), shape));
+                              declared.dtype(dtype, how), shape));
   }
   if (return_info)
     results.push_back(item_of(or_zeros(*graph_, info, {DType::int32}), DType::int32, {}));

@@ -24,6 +24,7 @@ void for_each_flag(const Operation& operation, AnyFlags& flags, Visit visit) {
   visit("p", flags.power);
   visit("mode", flags.mode);
   visit("signs", flags.signs);
+  visit("output", flags.output);
   visit("full_matrices", flags.full_matrices);
   visit("rotation", flags.rotation);
   visit("rtol", flags.rtol);
@@ -42,6 +43,7 @@ constexpr Words<3> words_of(QrMode /*flag*/) { return {"reduced", "complete", "r
 constexpr Words<3> words_of(QrTask::Signs /*flag*/) {
   return {"nonnegative", "lapack", "lapack_or_nan"};
 }
+constexpr Words<2> words_of(SchurOutput /*flag*/) { return {"real", "complex"}; }
 constexpr Words<3> words_of(SpectrumTask::Function /*flag*/) { return {"power", "log", "exp"}; }
 
 /// Whether it is among those that the operation's public function takes.

@@ -17,6 +17,7 @@ struct Flags {
   Rank rank = Rank::any;
   QrMode mode = QrMode::reduced;
   QrTask::Signs signs = QrTask::Signs::nonnegative;
+  SchurOutput output = SchurOutput::real;
   bool unit_diagonal = false;
   bool left = true;
   bool vector = false;
@@ -63,6 +64,7 @@ struct Settings {
     LANEWISE_TAKE(flags.triangle, triangle);
     LANEWISE_TAKE(flags.rank, rank);
     LANEWISE_TAKE(flags.mode, mode);
+    LANEWISE_TAKE(flags.output, output);
     LANEWISE_TAKE(flags.unit_diagonal, unit_diagonal);
     LANEWISE_TAKE(flags.left, left);
     LANEWISE_TAKE(flags.vector, vector);

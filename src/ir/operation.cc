@@ -6,8 +6,10 @@
 
 namespace lanewise {
 
-DType Operand::dtype(DType of_call) const {
+DType Operand::dtype(DType of_call, const Flags& flags) const {
   if (type == Type::int32) return DType::int32;
+  if (type == Type::complex || (type == Type::as_output && flags.output == SchurOutput::complex))
+    return complex_type(of_call);
   if (saved) of_call = compute_type(of_call);
   return type == Type::real ? real_type(of_call) : of_call;
 }
@@ -26,7 +28,7 @@ SmallVector<ValueType, 4> Operation::result_types(const Values& operands,
   SmallVector<ValueType, 4> types;
   for (int i = 0; i < results.size() && !results[i].saved; ++i) {
     const Shape shape = signature.stack_shape(results[i]);
-    types.push_back({results[i].dtype(operands[0].dtype()), {shape[-2], shape[-1]}});
+    types.push_back({results[i].dtype(operands[0].dtype(), settings), {shape[-2], shape[-1]}});
   }
   if (failure != nullptr) types.push_back({DType::int32});
   return types;

@@ -22,8 +22,14 @@ class NoDerivative : public std::logic_error {
   using std::logic_error::logic_error;
 };
 
-/// An operand's element type, given the call's.
-enum class Type : std::uint8_t { same, real, int32 };
+/// An operand's element type, given the call's. Only results may be of the last two.
+enum class Type : std::uint8_t {
+  same,
+  real,
+  int32,
+  complex,
+  as_output,  ///< `complex` if `Flags::output` says so, and otherwise `same`
+};
 
 /// The part of a matrix that counts. Tangents and gradients are projected onto it.
 enum class Structure : std::uint8_t { general, hermitian, lower, upper, unit_lower, unit_upper };
@@ -46,7 +52,7 @@ struct Operand {
 
   /// Whether it has a tangent and a gradient.
   [[nodiscard]] constexpr bool is_floating() const { return type != Type::int32 && !saved; }
-  [[nodiscard]] DType dtype(DType of_call) const;
+  [[nodiscard]] DType dtype(DType of_call, const Flags& flags = {}) const;
 };
 
 class OperandList {

@@ -30,7 +30,7 @@ void execute(const Signature& signature, std::span<const ConstView> inputs,
     job.results[i] = results[i];
     if (!fresh || result.saved) {
       const char* name = i == 0 && operation.results.floating() <= 1 ? "out" : result.name;
-      job.results[i] = call.output(name, results[i], result.dtype(call.dtype()),
+      job.results[i] = call.output(name, results[i], result.dtype(call.dtype(), job.flags),
                                    signature.shape(result), in_place);
     }
     if (is_idle) job.results[i] = {};
@@ -94,8 +94,8 @@ Each<Array> evaluate(const Operation& operation, const Each<ConstView>& inputs,
   Each<Array> results;
   for (int i = 0; i < operation.results.size() && !operation.results[i].saved; ++i) {
     const Operand& result = operation.results[i];
-    results[i] = {result.dtype(inputs[0].dtype()), signature.shape(result), inputs[0].device(),
-                  context};
+    results[i] = {result.dtype(inputs[0].dtype(), settings.flags), signature.shape(result),
+                  inputs[0].device(), context};
     given[i] = results[i];
   }
   execute(signature, inputs, given, settings.info, context, true);

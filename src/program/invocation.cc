@@ -103,7 +103,8 @@ void Invocation::find_ports_of_call() {
   const auto add = [&](const Operand& operand, const Shape& whole) {
     const auto [rows, cols] = call.letters(operand);
     const int rank = std::min(whole.size(), int{rows != '.'} + int{cols != '.'});
-    ports_.push_back({operand.dtype(dtype), Shape(std::span(whole).last(rank)), cols == '.'});
+    ports_.push_back(
+        {operand.dtype(dtype, call.flags()), Shape(std::span(whole).last(rank)), cols == '.'});
   };
   ports_.reserve(operation.inputs.size() + operation.results.size());
   for (int i = 0; i < operation.inputs.size(); ++i) add(operation.inputs[i], shapes[i]);
@@ -155,7 +156,8 @@ SmallVector<ArrayType, 4> Invocation::results(bool return_info) const {
   if (program_.is_plain_call()) {
     for (const Operand& result : program_.operation()->results) {
       if (result.saved && !program_.flags().save) break;
-      types.push_back({signature()->shape(result), result.dtype(operands_[0].dtype())});
+      types.push_back(
+          {signature()->shape(result), result.dtype(operands_[0].dtype(), program_.flags())});
     }
   } else if (program_.levels().empty()) {
     for (const Port& port : program_.function()->ports.results) {

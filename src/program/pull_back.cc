@@ -67,7 +67,7 @@ Pullback checked(Call& call, const Signature& signature, const Names& names,
                  const Pullback& given) {
   const Operation& operation = signature.operation();
   const auto take = [&](const char* name, const Operand& result, const ConstView& x) {
-    call.input(name, x, result.dtype(call.dtype()), signature.shape(result));
+    call.input(name, x, result.dtype(call.dtype(), signature.flags()), signature.shape(result));
     return signature.as_stack(result, x);
   };
   check_inputs(call, signature, given.inputs);
@@ -116,9 +116,10 @@ void run_graph(Call& call, const Signature& signature, const Names& names, const
   }
   for (int i = 0; i < results; ++i) {
     const Operand& result = operation.results[i];
-    stacks.push_back(given.results[i] || result.saved
-                         ? given.results[i]
-                         : blank(result.dtype(call.dtype()), signature.stack_shape(result)));
+    stacks.push_back(
+        given.results[i] || result.saved
+            ? given.results[i]
+            : blank(result.dtype(call.dtype(), signature.flags()), signature.stack_shape(result)));
   }
   stacks.insert(stacks.end(), given.cotangents.begin(), given.cotangents.begin() + results);
   stacks.insert(stacks.end(), given.gradients.begin(), given.gradients.begin() + inputs);

@@ -117,6 +117,13 @@ LANEWISE_INLINE Pack<T> add(Pack<T> a, Pack<T> b) {
 }
 
 template <class T>
+LANEWISE_INLINE Pack<T> sub(Pack<T> a, Pack<T> b) {
+  a.re = hn::Sub(a.re, b.re);
+  if constexpr (kIsComplex<T>) a.im = hn::Sub(a.im, b.im);
+  return a;
+}
+
+template <class T>
 LANEWISE_INLINE Pack<T> scale(Pack<T> a, Vec<T> factor) {
   a.re = hn::Mul(a.re, factor);
   if constexpr (kIsComplex<T>) a.im = hn::Mul(a.im, factor);

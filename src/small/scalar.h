@@ -2,8 +2,8 @@
 //
 // This folder is written on Highway's operations, in the namespace `hn`, and is compiled for each
 // meaning of them. In the CPU's kernels they are Highway's own, and a scalar is a SIMD vector. In
-// src/lower they record instructions for generated code, so no algorithm here may branch on a
-// value.
+// src/lower they record instructions for generated code, so no algorithm that it uses may branch on
+// a value. In plain.h they act on one number.
 #pragma once
 
 #include <utility>
@@ -19,6 +19,11 @@
 #define LANEWISE_INLINE HWY_INLINE
 #define LANEWISE_BEGIN_SMALL HWY_BEFORE_NAMESPACE(); namespace lanewise::cpu::LANEWISE_TARGET {
 #define LANEWISE_END_SMALL } HWY_AFTER_NAMESPACE();
+#elif defined(LANEWISE_PLAIN)
+#include "small/plain.h"
+#define LANEWISE_LAMBDA
+#define LANEWISE_BEGIN_SMALL namespace lanewise::LANEWISE_PLAIN {
+#define LANEWISE_END_SMALL }
 #else
 #include "lower/recorded.h"
 #define LANEWISE_INLINE inline
@@ -28,7 +33,7 @@
 #endif
 // clang-format on
 
-#ifdef LANEWISE_TARGET
+#if defined(LANEWISE_TARGET) || defined(LANEWISE_PLAIN)
 LANEWISE_BEGIN_SMALL
 
 /// Whether algorithms guard against rare values themselves. A CPU's generated code does not, so
@@ -41,6 +46,9 @@ LANEWISE_INLINE Mask usual_lanes(Mask usual) {
   return usual;
 }
 
+#ifdef LANEWISE_PLAIN
+constexpr bool estimates_roots() { return false; }
+#else
 /// Whether `inverse_root_estimate` has 14 bits.
 constexpr bool estimates_roots() { return HWY_TARGET == HWY_AVX3; }
 
@@ -63,6 +71,7 @@ LANEWISE_INLINE Vec unless_rare(Mask rare, Vec usual, Careful careful) {
   if (HWY_LIKELY(hn::AllFalse(hn::DFromV<Vec>(), rare))) return usual;
   return hn::IfThenElse(rare, careful(), usual);
 }
+#endif
 
 LANEWISE_END_SMALL
 #endif

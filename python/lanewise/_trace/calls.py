@@ -73,7 +73,9 @@ def _ranks(name: str, given: dict[Operand, Traced], flags: Flags) -> list[int]:
 def _result(item: _core.Item, common: Type) -> Traced:
     if item.dtype.startswith("int"):
         return from_item(_core.items.astype(item, "int64"), promotion.INT32)
-    return from_item(item, common if item.dtype == common.storage else common.real)
+    if item.dtype == common.storage:
+        return from_item(item, common)
+    return from_item(item, common.complex if item.dtype.startswith("complex") else common.real)
 
 
 def _check_out(name: str, out: Traced, found: Traced) -> None:

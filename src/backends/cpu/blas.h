@@ -26,6 +26,20 @@ struct Blas {
   using ComplexGesdd = void(const char* job, const int* m, const int* n, void* a, const int* lda,
                             void* s, void* u, const int* ldu, void* vh, const int* ldvh, void* work,
                             const int* lwork, void* rwork, int* iwork, int* info, std::size_t);
+  using Gees = void(const char* job, const char* sort, void* select, const int* n, void* a,
+                    const int* lda, int* sorted, void* wr, void* wi, void* z, const int* ldz,
+                    void* work, const int* lwork, int* bwork, int* info, std::size_t, std::size_t);
+  using ComplexGees = void(const char* job, const char* sort, void* select, const int* n, void* a,
+                           const int* lda, int* sorted, void* w, void* z, const int* ldz,
+                           void* work, const int* lwork, void* rwork, int* bwork, int* info,
+                           std::size_t, std::size_t);
+  /// `Values` are the eigenvalues: two arrays of parts, or one of complex numbers.
+  template <class... Values>
+  using Geevx = void(const char* balance, const char* left, const char* right, const char* sense,
+                     const int* n, void* a, const int* lda, Values... w, void* vl, const int* ldvl,
+                     void* vr, const int* ldvr, int* low, int* high, void* scale, void* norm,
+                     void* rconde, void* rcondv, void* work, const int* lwork, void* more_work,
+                     int* info, std::size_t, std::size_t, std::size_t, std::size_t);
 
   std::string name;
   std::array<Gemm*, 4> gemm{};
@@ -34,6 +48,10 @@ struct Blas {
   std::array<Heevd*, 2> heevd{};  ///< c, z
   std::array<Gesdd*, 2> gesdd{};
   std::array<ComplexGesdd*, 2> complex_gesdd{};
+  std::array<Gees*, 2> gees{};
+  std::array<ComplexGees*, 2> complex_gees{};
+  std::array<Geevx<void*, void*>*, 2> geevx{};
+  std::array<Geevx<void*>*, 2> complex_geevx{};
 };
 
 /// Called on first need. The library's definition, in system_blas.cc, is the system's BLAS. The

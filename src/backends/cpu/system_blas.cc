@@ -9,6 +9,10 @@ lanewise::cpu::Blas::Syevd ssyevd_, dsyevd_;
 lanewise::cpu::Blas::Heevd cheevd_, zheevd_;
 lanewise::cpu::Blas::Gesdd sgesdd_, dgesdd_;
 lanewise::cpu::Blas::ComplexGesdd cgesdd_, zgesdd_;
+lanewise::cpu::Blas::Gees sgees_, dgees_;
+lanewise::cpu::Blas::ComplexGees cgees_, zgees_;
+lanewise::cpu::Blas::Geevx<void*, void*> sgeevx_, dgeevx_;
+lanewise::cpu::Blas::Geevx<void*> cgeevx_, zgeevx_;
 }
 // NOLINTEND(readability-identifier-naming)
 #endif
@@ -23,7 +27,11 @@ Blas load_blas() {
           {ssyevd_, dsyevd_},
           {cheevd_, zheevd_},
           {sgesdd_, dgesdd_},
-          {cgesdd_, zgesdd_}};
+          {cgesdd_, zgesdd_},
+          {sgees_, dgees_},
+          {cgees_, zgees_},
+          {sgeevx_, dgeevx_},
+          {cgeevx_, zgeevx_}};
 #else
   return {};
 #endif

@@ -20,8 +20,9 @@ namespace {
 /// Held during each call. OpenBLAS stops its threads at a fork, and hangs if they are in use.
 std::mutex in_use;
 
-bool may_use_blas(Index shortest_side, Index longest_side, const Team& team) {
-  return shortest_side >= cutoffs::kVendor && longest_side <= INT_MAX &&
+bool may_use_blas(Index shortest_side, Index longest_side, const Team& team,
+                  Index least_side = cutoffs::kVendor) {
+  return shortest_side >= least_side && longest_side <= INT_MAX &&
          team.threads >= available_cpus() && !blas().name.empty();
 }
 
@@ -80,6 +81,9 @@ Index eigh_workspace(Index n, bool with_vectors) { return (with_vectors ? 2 * n 
 Index svd_workspace(Index m, Index n, Index vectors) {
   return (vectors > 0 ? std::max(5 * n * n, 2 * (m + n) * n) : 0) + 80 * (m + n);
 }
+
+/// The same for gees and geevx, whose blocks of vectors have up to 128 columns, twice.
+Index schur_workspace(Index n) { return 260 * n + 8192; }
 
 }  // namespace
 
@@ -177,6 +181,50 @@ bool vendor_svd(DType dtype, void* a, Index m, Index n, void* s, void* u, Index 
   } else {
     blas().gesdd[precision](&job, &rows, &cols, a, &rows, s, u, &rows, vh, &cols, work.data(),
                             &size, integer_work.data(), &info, 1);
+  }
+  return info == 0;
+}
+
+bool vendor_schur_pays(Index n, const Team& team) {
+  return may_use_blas(n, n * n, team, cutoffs::kLanes + 1);
+}
+
+bool vendor_schur(DType dtype, void* a, Index n, void* z) {
+  const auto order = static_cast<int>(n);
+  const auto size = static_cast<int>(schur_workspace(n));
+  const ScratchBytes work(size + n, size_of(dtype));  // as in `vendor_room`
+  const ScratchBytes w(n, size_of(dtype)), reals(n, size_of(real_type(dtype)));
+  const auto precision = static_cast<std::size_t>(real_type(dtype));
+  int sorted = 0, info = 0;
+  const std::scoped_lock lock(in_use);
+  if (is_complex(dtype)) {
+    blas().complex_gees[precision]("V", "N", nullptr, &order, a, &order, &sorted, w.data(), z,
+                                   &order, work.data(), &size, reals.data(), nullptr, &info, 1, 1);
+  } else {
+    blas().gees[precision]("V", "N", nullptr, &order, a, &order, &sorted, w.data(), reals.data(), z,
+                           &order, work.data(), &size, nullptr, &info, 1, 1);
+  }
+  return info == 0;
+}
+
+bool vendor_eig(DType dtype, void* a, Index n, void* w, void* v) {
+  const auto order = static_cast<int>(n);
+  const auto size = static_cast<int>(schur_workspace(n));
+  const ScratchBytes work(size + n, size_of(dtype));  // as in `vendor_room`
+  const Scratch<double> scale(n), unused(n), more_work(2 * n);
+  const auto precision = static_cast<std::size_t>(real_type(dtype));
+  int low = 0, high = 0, info = 0;
+  const auto call = [&](auto* geevx, auto... values) {
+    const std::scoped_lock lock(in_use);
+    geevx("P", "N", v != nullptr ? "V" : "N", "N", &order, a, &order, values..., unused.data(),
+          &order, v != nullptr ? v : unused.data(), &order, &low, &high, scale.data(),
+          unused.data(), unused.data(), unused.data(), work.data(), &size, more_work.data(), &info,
+          1, 1, 1, 1);
+  };
+  if (is_complex(dtype)) {
+    call(blas().complex_geevx[precision], w);
+  } else {
+    call(blas().geevx[precision], w, static_cast<std::byte*>(w) + n * size_of(dtype));
   }
   return info == 0;
 }

@@ -30,4 +30,14 @@ bool vendor_svd_pays(Index m, Index n, Index vectors, const Team& team);
 /// All the matrices are column-major, and `a` is used up. False if LAPACK fails.
 bool vendor_svd(DType dtype, void* a, Index m, Index n, void* s, void* u, Index vectors, void* vh);
 
+bool vendor_schur_pays(Index n, const Team& team);
+
+/// The matrices are column-major. `a` becomes t. False if LAPACK fails.
+bool vendor_schur(DType dtype, void* a, Index n, void* z);
+
+/// Likewise, with no scaling, and `a` is used up. For a real matrix `w` holds the real parts and
+/// then the imaginary ones, and a pair's columns of `v` are the parts of its first vector. `v` may
+/// be null.
+bool vendor_eig(DType dtype, void* a, Index n, void* w, void* v);
+
 }  // namespace lanewise::cpu

@@ -43,8 +43,8 @@ Each<Array> results_with_saved(const lanewise::Operation& declared, const Each<C
   Each<View> views;
   for (int i = 0; i < declared.results.size(); ++i) {
     const lanewise::Operand& result = declared.results[i];
-    results[i] = {result.dtype(inputs[0].dtype()), signature.shape(result), inputs[0].device(),
-                  context};
+    results[i] = {result.dtype(inputs[0].dtype(), flags), signature.shape(result),
+                  inputs[0].device(), context};
     views[i] = results[i];
   }
   execute(declared, inputs, views, flags, context);
@@ -72,6 +72,7 @@ std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) {
                                      {flags.generalised, "generalised"},
                                      {flags.mode == QrMode::complete, "complete"},
                                      {flags.mode == QrMode::r, "r"},
+                                     {flags.output == SchurOutput::complex, "complex"},
                                      {flags.rank == Rank::full, "full_rank"},
                                      {flags.full_matrices, "full_matrices"},
                                      {flags.rotation, "rotation"},
@@ -106,7 +107,7 @@ std::vector<OutputSpec> Operation::outputs(const Recipe& recipe,
   std::vector<OutputSpec> specs;
   for (const lanewise::Operand& result : declared.results) {
     const Shape shape = signature.stack_shape(result);
-    if (!result.saved) specs.push_back({result.dtype(recipe.dtype), shape[-2], shape[-1]});
+    if (!result.saved) specs.push_back({result.dtype(recipe.dtype, flags), shape[-2], shape[-1]});
   }
   return specs;
 }
@@ -170,8 +171,9 @@ bool has_derivative(const Operation& operation) { return operation.declaration()
 std::span<const Operation> operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto& family : {product_rows(), factor_rows(), solver_rows(), eigen_rows(),
-                               orthogonal_rows(), least_squares_rows(), expm_rows()}) {
+    for (const auto& family :
+         {product_rows(), factor_rows(), solver_rows(), eigen_rows(), schur_rows(),
+          orthogonal_rows(), least_squares_rows(), expm_rows()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

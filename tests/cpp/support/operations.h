@@ -29,6 +29,7 @@ struct Flags {
   bool generalised = false;  ///< an eigenproblem has a b
   double power = 1;
   QrMode mode = QrMode::reduced;
+  SchurOutput output = SchurOutput::real;
   Rank rank = Rank::any;
   bool full_matrices = false;
   bool rotation = false;  ///< if the type is real

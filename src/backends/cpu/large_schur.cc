@@ -1,0 +1,111 @@
+#include "backends/cpu/large_schur.h"
+
+#define LANEWISE_PLAIN on_host
+#define LANEWISE_PLAIN_FUSES false  // this file may not use the instruction, and the call is slow
+#define LANEWISE_INLINE inline
+#include "backends/cpu/schur_storage.h"
+#include "backends/cpu/vendor.h"
+
+namespace lanewise::on_host {
+namespace {
+
+using cpu::Strided;
+
+template <class T>
+T value_of(Pack<T> pack) {
+  if constexpr (kIsComplex<T>) {
+    return {pack.re, pack.im};
+  } else {
+    return pack.re;
+  }
+}
+
+template <class T>
+void store(Tile<T> from, const Strided<T>& to) {
+  for (Index i = 0; i < to.rows; ++i) {
+    for (Index j = 0; j < to.cols; ++j) to(i, j) = value_of(from(i, j));
+  }
+}
+
+/// Does what `decompose_by_qr` does. If LAPACK fails it returns false, with nothing changed.
+template <class T>
+bool decompose_by_lapack(SoleThread& team, const SchurSpace<T>& space, SchurGoal goal) {
+  const int n = space.n;
+  const Index room = cpu::vendor_room(n, n);
+  const Scratch<T> memory((space.has_vectors() ? 2 : 1) * room + 2 * n);
+  T* const w = memory.data();
+  const auto a = Strided<T>::row_major(w + 2 * n, n, n, n).transposed();
+  const auto v =
+      Strided<T>::row_major(space.has_vectors() ? a.data + room : nullptr, n, n, n).transposed();
+  store(space.h, a);
+
+  if (goal != SchurGoal::eigenpairs) {
+    if (!cpu::vendor_schur(dtype_of<T>, a.data, n, v.data)) return false;
+    assign(space.h, n, n, [&](Index i, Index j) { return splat(i > j + 1 ? T{0} : a(i, j)); });
+    assign(space.z, n, n, [&](Index i, Index j) { return splat(v(i, j)); });
+    if (goal == SchurGoal::factors) return true;
+    for (int i = 1; i < n; ++i) {
+      if (abs1(space.h(i, i - 1)) <= kNegligibleEntry<RealOf<T>>) space.h(i, i - 1) = splat(T{0});
+    }
+    read_eigenvalues(team, space);
+    make_triangular(team, space);
+    return true;
+  }
+
+  if (!cpu::vendor_eig(dtype_of<T>, a.data, n, w, v.data)) return false;
+  // The element j of an array, or for a real pair the first's, from its two parts.
+  const auto joined = [&](const T* x, Index j, Index stride) {
+    if constexpr (kIsComplex<T>) {
+      return x[j * stride];
+    } else {
+      return ComplexOf<T>(x[j * stride], w[n + j] > 0 ? x[(j + 1) * stride] : 0);
+    }
+  };
+  for (int j = 0; j < n; ++j) {
+    space.w[j] = as_complex(splat(w[j]));
+    if constexpr (!kIsComplex<T>) space.w[j].im = w[n + j];
+  }
+  for (int i = 0; i < (v ? n : 0); ++i) {
+    const RealOf<T> factor = space.z(i, i).re;
+    for (int j = 0; j < n; ++j) space.v(i, j) = splat(joined(&v(i, 0), j, n) * factor);
+  }
+  return true;
+}
+
+template <class T>
+void solve_chunk(const GeneralTask& task, const cpu::Chunk& chunk, bool by_lapack) {
+  const auto a = chunk.of<T>(task.a);
+  const SchurResults<T> results(task, chunk);
+  const SchurStorage<T> storage(a.rows, task.goal, static_cast<bool>(task.vectors));
+  const SchurSpace<T>& space = storage.space();
+  SoleThread team{.polls = true};
+  for (Index matrix = 0; matrix < chunk.count; ++matrix) {
+    const auto load = [&, own = a.from(matrix)] {
+      assign(space.h, a.rows, a.rows, [&](Index i, Index j) { return splat(own.value(i, j)); });
+    };
+    const bool solved =
+        solve_general(team, space, task.goal, load, [&](bool has_isolated, RealOf<T> size) {
+          return (by_lapack && decompose_by_lapack(team, space, task.goal)) ||
+                 decompose_by_qr(team, space, task.goal, has_isolated, size);
+        });
+    results.store(space, matrix, 1, solved,
+                  [](auto from, auto to, Index at) { store(from, to.from(at)); });
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::on_host
+
+namespace lanewise::cpu {
+
+void large_schur(const GeneralTask& task, const Chunk& chunk) {
+  with_compute_type(task.a.dtype(),
+                    [&]<class T>(T) { on_host::solve_chunk<T>(task, chunk, false); });
+}
+
+void large_schur_by_lapack(const GeneralTask& task, const Chunk& chunk) {
+  with_compute_type(task.a.dtype(),
+                    [&]<class T>(T) { on_host::solve_chunk<T>(task, chunk, true); });
+}
+
+}  // namespace lanewise::cpu

@@ -1,0 +1,4 @@
+#include "support/rows.h"
+namespace lanewise::test {
+std::vector<Operation> schur_rows() { return {}; }
+}  // namespace lanewise::test
