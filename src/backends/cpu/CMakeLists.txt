@@ -11,6 +11,13 @@ set(LANEWISE_SIMD_TARGETS "${possible}" CACHE STRING
 file(GLOB sources CONFIGURE_DEPENDS *.cc codegen/*.cc)
 target_sources(lanewise PRIVATE ${sources})
 
+# GCC 12 vectorises the scalar loop `sum = z.re * z.re + (z.im * z.im + sum)` with a term counted twice.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+  set(options_portable -fno-tree-loop-vectorize)
+  set_property(SOURCE large_schur.cc TARGET_DIRECTORY lanewise
+    APPEND PROPERTY COMPILE_OPTIONS ${options_portable})
+endif()
+
 include(CMakeDependentOption)
 cmake_dependent_option(LANEWISE_SYSTEM_BLAS
   "Use the system's OpenBLAS, or the one that BLA_VENDOR names, for very large matrices" ON
@@ -81,10 +88,6 @@ set(highway_target_portable HWY_SCALAR)
 # Or GCC copies a complex pack in 16-byte pieces, and each vector load of the copy stalls.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   set(options_avx2 -mmove-max=256 -mstore-max=256)
-endif()
-# GCC 12 vectorises the scalar loop `sum = z.re * z.re + (z.im * z.im + sum)` with a term counted twice.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
-  set(options_portable -fno-tree-loop-vectorize)
 endif()
 # Highway's NEON code is marked "+crypto", and GCC will not inline it into implicit constructors,
 # which carry no such mark. The kernels use none of those instructions.
