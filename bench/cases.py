@@ -15,7 +15,10 @@ Trans: TypeAlias = Literal["N", "T", "C"]
 
 ELEMENTS_PER_BATCH = 1 << 20
 #: These take a quarter of that, since the peers need seconds for it.
-DECOMPOSITIONS = ("eigh", "eigvalsh", "qr", "svd", "svdvals", "polar", "lstsq", "pinv", "expm")
+DECOMPOSITIONS = (
+    *("eigh", "eigvalsh", "eig", "eigvals", "schur"),
+    *("qr", "svd", "svdvals", "polar", "lstsq", "pinv", "expm"),
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,9 @@ class Case:
             "det": (2 * cube / 3, 0),
             "eigh": (14 * cube / 3, 6 * cube),
             "eigvalsh": (4 * cube / 3, 0),
+            "eig": (80 * cube / 3, 0),
+            "eigvals": (10 * cube, 0),
+            "schur": (25 * cube, 0),
             "qr": (8 * cube / 3, 5 * cube),
             "svd": (8 * cube, 6 * cube),
             "svdvals": (8 * cube / 3, 0),
@@ -106,6 +112,9 @@ SQUARE: dict[str, Callable[[int], Case]] = {
     "det": lambda n: Case("det", (Operand(n, n),)),
     "eigh": lambda n: Case("eigh", (Operand(n, n, "hermitian"),)),
     "eigvalsh": lambda n: Case("eigvalsh", (Operand(n, n, "hermitian"),)),
+    "eig": lambda n: Case("eig", (Operand(n, n),)),
+    "eigvals": lambda n: Case("eigvals", (Operand(n, n),)),
+    "schur": lambda n: Case("schur", (Operand(n, n),)),
     "qr": lambda n: Case("qr", (Operand(n, n),)),
     "svd": lambda n: Case("svd", (Operand(n, n),)),
     "svdvals": lambda n: Case("svdvals", (Operand(n, n),)),

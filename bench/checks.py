@@ -25,7 +25,8 @@ class WrongResultError(Exception):
 
 def check(cell: Cell, operands: Sequence[NDArray], results: Sequence[NDArray]) -> None:
     """`results` are the operation's own, followed in a backward pass by each operand's gradient."""
-    if results[0].dtype != operands[0].dtype:
+    may_be_complex = cell.case.operation in ("eig", "eigvals")
+    if (results[0].real if may_be_complex else results[0]).dtype != operands[0].dtype:
         raise WrongResultError(f"the result is {results[0].dtype}")
     if not all(np.isfinite(result).all() for result in results):
         raise WrongResultError("the result is not finite")
@@ -132,6 +133,16 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
             return max(_mismatch(a, x, x * outputs[1]), _drift(x))
         case "eigvalsh":
             return float(np.abs(x - np.linalg.eigvalsh(a)).max() / np.linalg.norm(a))
+        case "eig":
+            lengths = np.linalg.norm(x, axis=0)
+            return max(_mismatch(a, x, x * outputs[1]), _distance(lengths, np.ones(len(a))))
+        case "eigvals":
+            return _spectrum_error(a, x)
+        case "schur":
+            z, t = outputs[1], np.triu(x, -1)
+            links = np.diag(t, -1) != 0
+            is_reduced = not (links[1:] & links[:-1]).any()
+            return max(_mismatch(z, t, a @ z), _drift(z), 0 if is_reduced else math.inf)
         case "qr":
             return max(_mismatch(x, np.triu(outputs[1]), a), _drift(x))
         case "svd":
@@ -151,6 +162,13 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
             return _distance(x, scipy.linalg.expm(a)) / float(np.linalg.norm(a, 1))
         case _:
             return _mismatch(a, x, b)
+
+
+def _spectrum_error(a: NDArray, found: NDArray) -> float:
+    """How far each eigenvalue is from the nearest that was found, over its condition number."""
+    w, v = np.linalg.eig(a)
+    errors = np.abs(w[:, None] - found).min(1) / np.linalg.norm(np.linalg.inv(v), axis=1)
+    return float(errors.max() / np.linalg.norm(a))
 
 
 def _over_gaps(w: NDArray) -> NDArray:

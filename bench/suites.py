@@ -119,7 +119,7 @@ def _one_call(framework: str) -> list[Grid]:
 _PASSES: dict[str, Mode] = {"4, forward": "forward", "4, with backward": "backward"}
 
 #: The suites that time decompositions forward, in real types.
-DECOMPOSITIONS = ("eigh", "svd", "qr", "expm")
+DECOMPOSITIONS = ("eigh", "eig", "svd", "qr", "expm")
 
 SUITES = {
     "forward": Suite("Forward operations", [Grid(MAIN, [SMALL, MEDIUM, LARGE])]),
@@ -144,6 +144,13 @@ SUITES = {
     "torch-eigh": Suite(
         "Hermitian eigenproblems, forward and backward from PyTorch",
         [Grid(["eigh"], _DECOMPOSED[:2], REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
+    ),
+    "eig": Suite(
+        "General eigenproblems",
+        [
+            Grid(("eig", "eigvals"), _DECOMPOSED, peers=("JAX", "PyTorch", "NumPy")),
+            Grid(["schur"], _DECOMPOSED, peers=["SciPy"]),
+        ],
     ),
     "svd": Suite("Singular values", [Grid(("svd", "svdvals", "polar"), _DECOMPOSED)]),
     "qr": Suite(

@@ -16,6 +16,7 @@ MODULES = [
     "_cholesky",
     "_det",
     "_eigen",
+    "_schur",
     "_orthogonal",
     "_least_squares",
     "_expm",

@@ -1,4 +1,4 @@
-// Eigen at fixed sizes. Each costs many seconds to compile, so there are few, in float32 alone.
+// Eigen at fixed sizes. Each costs many seconds to compile, so there are few, most in float32.
 #include <Eigen/Dense>
 
 #include "harness.h"
@@ -42,7 +42,24 @@ void add_size() {
   });
 }
 
+template <class T, int N>
+void add_eig() {
+  const auto run = [](Batch<T>& batch) {
+    using Solver = Eigen::EigenSolver<Eigen::Matrix<T, N, N>>;
+    for (int i = 0; i < batch.count; ++i) {
+      const Solver solver(Solver::MatrixType::Map(&batch.a[i * N * N]));
+      Solver::EigenvalueType::Map(&batch.w[i * N]) = solver.eigenvalues();
+      Solver::EigenvectorsType::Map(&batch.v[i * N * N]) = solver.eigenvectors();
+    }
+  };
+  entries<T>().push_back({.library = "Eigen", .op = Op::eig, .run = run, .only_size = N});
+}
+
 const bool kAdded = []() noexcept {
+  for_each_dtype([]<class T>(T) {
+    add_eig<T, 4>();
+    add_eig<T, 8>();
+  });
   add_size<3>();
   add_size<5>();
   add_size<8>();

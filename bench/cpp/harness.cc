@@ -11,8 +11,8 @@
 namespace bench {
 namespace {
 
-constexpr std::array kNames = {"solve",    "inv", "lu_factor", "matmul", "solve_triangular",
-                               "cholesky", "eigh"};
+constexpr std::array kNames = {"solve",    "inv",  "lu_factor", "matmul", "solve_triangular",
+                               "cholesky", "eigh", "eig"};
 constexpr int kElementsPerBatch = 1 << 20;
 constexpr double kResidualLimit = 30;
 
@@ -95,6 +95,20 @@ double residual(const Entry<T>& entry, const Batch<T>& batch, int index) {
         return std::max(square([&](int i, int j) { return x(i, j) * w(j, 0); }).mismatch(a, x),
                         square([](int i, int j) { return i == j; }).mismatch(transpose, x));
       }
+      case Op::eig: {
+        const auto v = [&](int i, int j) -> std::complex<double> {
+          return batch.v[index * n * n + (entry.column_major ? j * n + i : i * n + j)];
+        };
+        // The two parts side by side.
+        const auto parts = [&](auto value) {
+          return Matrix(n, 2 * n).fill(
+              [&](int i, int j) { return j < n ? value(i, j).real() : value(i, j - n).imag(); });
+        };
+        return parts([&](int i, int j) {
+                 return v(i, j) * std::complex<double>(batch.w[index * n + j]);
+               })
+            .mismatch(a, parts(v));
+      }
       default: return b.mismatch(a, x);
     }
   }();
@@ -118,7 +132,9 @@ Batch<T> make_batch(Op op, int n, int threads) {
                  random(result_size),
                  std::vector<T>(result_size),
                  std::vector<int>(count * n),
-                 std::vector<T>(count * n)};
+                 std::vector<T>(count * n),
+                 std::vector<std::complex<T>>(count * n),
+                 std::vector<std::complex<T>>(count * n * n)};
   if (op != Op::solve_triangular && op != Op::cholesky && op != Op::eigh) return batch;
   for (T* a = batch.a.data(); a != batch.a.data() + batch.a.size(); a += n * n) {
     for (int i = 0; i < n; ++i) {

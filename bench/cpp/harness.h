@@ -2,6 +2,7 @@
 // routine needs is part of its time. Results are allocated beforehand.
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <span>
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace bench {
 
-enum class Op { solve, inv, lu_factor, matmul, solve_triangular, cholesky, eigh };
+enum class Op { solve, inv, lu_factor, matmul, solve_triangular, cholesky, eigh, eig };
 
 /// `count` matrices of n x n, one after another. A solve's `b` and `x` have one column.
 template <class T>
@@ -19,6 +20,7 @@ struct Batch {
   std::vector<T> a, b, x;
   std::vector<int> pivots;  ///< 1-based row swaps
   std::vector<T> eigenvalues;
+  std::vector<std::complex<T>> w, v;  ///< of `eig`
 };
 
 template <class T>

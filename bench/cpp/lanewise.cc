@@ -8,7 +8,7 @@ namespace {
 namespace lw = lanewise;
 
 struct Views {
-  lw::View a, b, x, pivots, eigenvalues;
+  lw::View a, b, x, pivots, eigenvalues, w, v;
   lw::Context context;
 };
 
@@ -21,6 +21,8 @@ void add(Op op, void (*call)(const Views&)) {
           lw::view(batch.x, {count, n, k}),
           lw::view(batch.pivots, {count, n}),
           lw::view(batch.eigenvalues, {count, n}),
+          lw::view(batch.w, {count, n}),
+          lw::view(batch.v, {count, n, n}),
           {.threads = batch.threads}});
   };
   entries<T>().push_back({.library = "lanewise", .op = op, .run = run, .column_major = false});
@@ -34,6 +36,7 @@ const bool kAdded = for_each_dtype([]<class T>(T) {
   add<T>(Op::matmul, [](V v) { lw::matmul(v.a, v.b, v.x, {}, v.context); });
   add<T>(Op::cholesky, [](V v) { lw::cholesky(v.a, v.x, {}, v.context); });
   add<T>(Op::eigh, [](V v) { lw::eigh(v.a, v.eigenvalues, v.x, {}, v.context); });
+  add<T>(Op::eig, [](V v) { lw::eig(v.a, v.w, v.v, {}, v.context); });
   add<T>(Op::solve_triangular,
          [](V v) { lw::solve_triangular(v.a, lw::Triangle::lower, v.b, v.x, {}, v.context); });
 });

@@ -105,6 +105,8 @@ def forms(cell: Cell) -> list[Form]:
         "det": jnp.linalg.det,
         "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
         "eigvalsh": functools.partial(jnp.linalg.eigvalsh, symmetrize_input=False),
+        "eig": lambda a: tuple(jnp.linalg.eig(a))[::-1],
+        "eigvals": jnp.linalg.eigvals,
         "qr": jnp.linalg.qr,
         "svd": _svd,
         "svdvals": jnp.linalg.svdvals,

@@ -69,6 +69,8 @@ def forms(cell: Cell) -> list[Form]:
         "det": np.linalg.det,
         "eigh": lambda a: np.linalg.eigh(a)[::-1],
         "eigvalsh": np.linalg.eigvalsh,
+        "eig": lambda a: np.linalg.eig(a)[::-1],
+        "eigvals": np.linalg.eigvals,
         "qr": np.linalg.qr,
         "svd": np.linalg.svd,
         "svdvals": np.linalg.svdvals,

@@ -25,6 +25,8 @@ def _lu_factor(a: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def forms(cell: Cell) -> list[Form]:
+    if cell.case.operation == "schur":  # for which it is the only peer
+        return [lambda a: tuple(linalg.schur(a, check_finite=False))]
     if cell.n <= 16 and (cell.batch or 1) > _LARGEST_LOOP:
         return []  # far behind the others here, and slow enough to lengthen the run
     solve = partial(linalg.solve, check_finite=False)

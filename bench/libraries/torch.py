@@ -122,6 +122,8 @@ def forms(cell: Cell) -> list[Form]:
         "det": [linalg.det],
         "eigh": [lambda a: tuple(linalg.eigh(a))[::-1]],
         "eigvalsh": [linalg.eigvalsh],
+        "eig": [lambda a: tuple(linalg.eig(a))[::-1]],
+        "eigvals": [linalg.eigvals],
         "qr": [linalg.qr],
         "svd": [linalg.svd],
         "svdvals": [linalg.svdvals],

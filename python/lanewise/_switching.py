@@ -50,8 +50,9 @@ def patch(framework: Literal["numpy", "torch"]) -> Patch:
     """Run a framework's own linear algebra on lanewise, wherever that is faster and means the same.
 
     It takes effect at once, in every thread, and for names that were imported earlier too. It
-    covers `numpy.linalg`; or `torch.linalg`, ``@``, `torch.bmm` and the Tensor methods. `eigh` and
-    `svd` take short batches too, where they can be slower, so that their signs stay the same.
+    covers `numpy.linalg`; or `torch.linalg`, ``@``, `torch.bmm` and the Tensor methods. `eigh`,
+    `eig`, `eigvals` and `svd` take short batches too, where they can be slower, so that their signs
+    and order stay the same.
 
     >>> import numpy as np
     >>> with patch("numpy"):

@@ -132,6 +132,23 @@ def eigvalsh(a, b=None, upper=False):
     return np.linalg.eigvalsh(hermitian(a, upper)) if b is None else eigh(a, b, upper)[0]
 
 
+def eig(a):
+    w, v = (x.astype(complex) for x in np.linalg.eig(a))
+    if a.size == 0:
+        return w, v
+    order = np.argsort(w)
+    v = np.take_along_axis(v, order[..., None, :], -1)
+    return np.take_along_axis(w, order, -1), v * _turns(v)
+
+
+def eigvals(a):
+    return eig(a)[0]
+
+
+def schur(a, output="real"):
+    return scipy.linalg.schur(a, output) if a.size else (a, a)
+
+
 def qr(a, mode="reduced", signs="nonnegative"):
     q, r = np.linalg.qr(a, "reduced" if mode == "r" else mode)
     if signs == "nonnegative":

@@ -30,7 +30,7 @@ BROADCASTS = [((2,), (2,)), ((), (2,)), ((2, 1), (3,)), ((), ()), ((2,), ())]
 
 RTOL = 0.2
 #: Which result holds the values whose gaps bound the errors of the others, which are vectors.
-SPECTRA = {"eigh": 0, "svd": 1}
+SPECTRA = {"eigh": 0, "eig": 0, "svd": 1}
 
 
 @dataclass(frozen=True)
@@ -145,6 +145,14 @@ class Draw:
         u, v = (np.linalg.qr(self.general((*batch, length, k))).Q for length in (m, n))
         return u * s[..., None, :] @ oracles.op(v, "C")
 
+    def diagonalisable(self, shape):
+        """Likewise for a general matrix. The first two eigenvalues of a real one are complex."""
+        a = self.positive_definite(shape) + self.uniform(shape) * 0.02 / max(shape[-1], 1)
+        if shape[-1] > 1 and not self.is_complex:
+            a[..., :2, :] *= 0.1
+            a[..., :2, :2] += [[-0.5, 1], [-0.25, -0.5]]
+        return a
+
     def nearly_scalar(self, shape):
         """So near a multiple of the identity that it keeps another matrix's eigenvalues apart."""
         a = np.tril(self.uniform(shape), -1) * 0.3 / max(shape[-1], 1) + np.eye(shape[-1])
@@ -248,6 +256,8 @@ class Row:
             return {name: draw.positive_definite(shape)}
         if self.name in ("svd", "svdvals", "polar"):
             return {name: draw.separated(shape)}
+        if self.name in ("eig", "eigvals", "schur"):
+            return {name: draw.diagonalisable(shape)}
         is_pivoted = structure == "general" and flags.get("pivot", True)
         return {name: draw.general(shape) if is_pivoted else draw.dominant(shape)}
 
@@ -340,9 +350,17 @@ def _vector_condition(values):
     return float((np.abs(values).max(initial=0) / np.abs(np.diff(values))).max(initial=1))
 
 
+def _schur_invariants(t, z):
+    """What all the Schur decompositions of a matrix share."""
+    t, z = widened(t), widened(z)
+    return z @ t @ oracles.op(z, "C"), oracles.op(z, "C") @ z, np.tril(t, -2)
+
+
 def assert_close(found, expected, sample):
     """Results match in number and shape, and in value to the sample's precision."""
     expected = as_tuple(expected)
+    if sample.row.name == "schur":
+        found, expected = _schur_invariants(*found), _schur_invariants(*expected)
     spectrum = SPECTRA.get(sample.row.name) if len(expected) > 1 else None
     for i, (result, wanted) in enumerate(zip(as_tuple(found), expected, strict=True)):
         assert np.shape(result) == np.shape(wanted), sample

@@ -27,6 +27,7 @@ FORWARD_CELLS = {
         "columns",
         "factored",
         "eigh",
+        "eig",
         "svd",
         "qr",
         "expm",

@@ -9,7 +9,7 @@ from skimage import data
 from sklearn.linear_model import Ridge
 
 import lanewise as lw
-from examples import guided_filter, structure_tensor
+from examples import guided_filter, stability_chart, structure_tensor
 from processes import run_python
 
 
@@ -57,6 +57,17 @@ def test_the_structure_tensor_finds_the_direction_of_stripes(angle):
     found, coherence = structure_tensor.orientation_and_coherence(*pairs)
     np.testing.assert_allclose(found, angle, atol=1e-3)
     assert coherence.min() > 0.999
+
+
+def test_the_stability_chart_agrees_with_numpy_and_flutters_at_the_known_load(tmp_path):
+    png = tmp_path / "chart.png"
+    assert figure("largest difference", run_python("examples/stability_chart.py", png)) < 1e-10
+    red, _, blue = np.asarray(Image.open(png), int).transpose(2, 0, 1)
+    assert min((red > blue).mean(), (red < blue).mean(), (red == blue).mean()) > 0.1
+
+    loads = 41 / 28 + stability_chart.DAMPING**2 / 2 + np.array([-1e-9, 1e-9])
+    below, above = lw.eigvals(stability_chart.dynamics(loads, 1.0))[:, -1].real
+    assert below < 0 < above
 
 
 def test_the_gaussian_mixture_has_scikit_learns_log_likelihood():

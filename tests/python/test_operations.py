@@ -60,6 +60,7 @@ def test_results_match_the_oracle(row, dtype):
 @each_dtype
 def test_result_types(row, dtype):
     types = {"same": dtype, "real": np.empty(0, dtype).real.dtype, "int32": np.int32}
+    types["complex"] = np.result_type(dtype if dtype in FULL_DTYPES else np.float32, 1j)
     sample = row.sample(dtype)
     found = [result.dtype for result in sample.run()]
     assert found == [types[result.type] for result in row.declaration.results]

@@ -35,8 +35,8 @@ def _offer(function: Callable[..., Any], a: Array, *args: Any, **kwargs: Any) ->
 _BOUNDS = {
     **dict.fromkeys(["solve", "inv", "cholesky", "det", "slogdet"], (32, 1024, 512)),
     **dict.fromkeys(["eigvalsh", "qr", "svdvals", "pinv", "matrix_rank", "cond"], (8, 0, 256)),
-    # NumPy's signs are not ours, so these take every batch or none.
-    **dict.fromkeys(["eigh", "svd"], (1, 0, 256)),
+    # NumPy's signs and order are not ours, so these take every batch or none.
+    **dict.fromkeys(["eigh", "eig", "eigvals", "svd"], (1, 0, 256)),
     "matrix_power": (64, 1024, 64),
 }
 ROUTES = [

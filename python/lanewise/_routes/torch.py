@@ -116,6 +116,8 @@ def _cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Array
 
 _eigh = unless_repeated(by_columns(own_at_ties(ours.eigh, linalg.eigh, 0, False), 1))
 _eigvalsh = on_a_copy(own_at_ties(ours.eigvalsh, linalg.eigvalsh, None, False))
+_eig = unless_repeated(by_columns(on_a_copy(own_at_ties(ours.eig, linalg.eig, 0, False)), 1))
+_eigvals = unless_repeated(on_a_copy(own_at_ties(ours.eigvals, linalg.eigvals, None, False)))
 _linalg_svd = unless_repeated(by_columns(own_at_ties(ours.svd, linalg.svd, 1, True), 0, 2))
 _svdvals = on_a_copy(own_at_ties(ours.svdvals, linalg.svdvals, None, True))
 _inv = by_columns(ours.inv)
@@ -168,7 +170,7 @@ def _lstsq(input: Tensor, b: Tensor, rcond: Any = None, **kwargs: Any) -> Any:
 #: The fewest matrices, the fewest entries and the longest side.
 _PRODUCT, _SUBSTITUTION = (32, 1 << 17, 16), (256, 1 << 13, 256)
 _SOLVER, _DECOMPOSITION = (32, 1 << 13, 256), (8, 1 << 9, 256)
-#: PyTorch's signs are not ours, so these take every batch or none.
+#: PyTorch's signs and order are not ours, so these take every batch or none.
 _SIGNED = (1, 1, 256)
 #: Our function, its bounds, and PyTorch's spellings.
 _TABLE: list[tuple[Callable[..., Any], tuple[int, int, int], list[Any]]] = [
@@ -193,6 +195,8 @@ _TABLE: list[tuple[Callable[..., Any], tuple[int, int, int], list[Any]]] = [
     (ours.logdet, _SOLVER, [torch.logdet, Tensor.logdet]),
     (_eigh, _SIGNED, [linalg.eigh]),
     (_eigvalsh, _DECOMPOSITION, [linalg.eigvalsh]),
+    (_eig, _SIGNED, [linalg.eig]),
+    (_eigvals, _SIGNED, [linalg.eigvals]),
     (_linalg_svd, _SIGNED, [linalg.svd]),
     (_svd, _SIGNED, [torch.svd, Tensor.svd]),
     (_svdvals, _DECOMPOSITION, [linalg.svdvals]),

@@ -83,7 +83,14 @@ def real_if_tracked(function: Function) -> Function:
 
 
 def _has_ties(values: Tensor, zero_too: bool) -> Tensor:
-    """Twice the 32 eps of the largest within which our gradients take sorted values as equal."""
+    """Twice the 32 eps of the largest within which our gradients take sorted values as equal.
+
+    Rounding splits the general problem's complex values by more: a defective pair by about √eps.
+    """
+    if values.is_complex():
+        rounding = values.abs().amax(-1, keepdim=True) * (16 * torch.finfo(values.dtype).eps ** 0.5)
+        neighbours = (values[..., None] - values[..., None, :]).abs() <= rounding[..., None]
+        return neighbours.sum((-2, -1)) > values.shape[-1]
     first, last = values[..., :1].abs(), values[..., -1:].abs()
     rounding = torch.maximum(first, last) * (64 * torch.finfo(values.dtype).eps)
     gaps = values.diff(append=torch.zeros_like(last) if zero_too else None)

@@ -30,6 +30,7 @@ __all__ = names_of(np.linalg)  # noqa: PLE0605
 _stands_for = functools.partial(stands_for, on_failure=lambda error: error)
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
 _EighResult: Any = type(np.linalg.eigh(np.eye(1)))
+_EigResult: Any = type(np.linalg.eig(np.eye(1)))
 _QRResult: Any = type(np.linalg.qr(np.eye(1)))
 _SVDResult: Any = type(np.linalg.svd(np.eye(1)))
 _own_norm, _own_eigh, _own_qr, _own_svd = (
@@ -38,6 +39,7 @@ _own_norm, _own_eigh, _own_qr, _own_svd = (
     np.linalg.qr,
     np.linalg.svd,
 )
+_HAS_REAL_EIGENPAIRS = np.linalg.eigvals(np.eye(1)).dtype.kind == "f"
 _EPS = float(np.finfo(float).eps)
 # NumPy 1 lacks these three.
 _NO_VALUE: Any = (inspect.unwrap(np.linalg.pinv).__kwdefaults__ or {}).get("rtol", ...)
@@ -136,6 +138,25 @@ def eigh(a: Array, UPLO: Any = "L") -> Any:
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     wide, finish = _in_double(a, keeps_subclass=False)
     return finish(lw.eigvalsh(*wide, upper=is_upper(UPLO)))
+
+
+def _real_if_all_are(a: Array, w: Array, *rest: Array) -> list[Array]:
+    """NumPy's type, which depends on the eigenvalues. Those of a Dask array cannot be seen."""
+    is_real = _HAS_REAL_EIGENPAIRS and a.dtype.kind == "f" and not (is_lazy(w) or w.imag.any())
+    return [x.real.copy() if is_real else x for x in (w, *rest)]
+
+
+@stands_for(np.linalg.eig)
+def eig(a: Array) -> Any:
+    (wide,), finish = _in_double(a)
+    w, v = _real_if_all_are(wide, *lw.eig(wide))
+    return _EigResult(finish(w, wraps=False), finish(v))
+
+
+@stands_for(np.linalg.eigvals)
+def eigvals(a: Array) -> Array:
+    (wide,), finish = _in_double(a, keeps_subclass=False)
+    return finish(*_real_if_all_are(wide, lw.eigvals(wide)))
 
 
 @stands_for(np.linalg.qr)

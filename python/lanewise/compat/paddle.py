@@ -184,6 +184,18 @@ def eigvalsh(x: Array, UPLO: Any = "L", name: str | None = None) -> Array:
     return _past_failures(own, lw.eigvalsh, x, upper=_reads_upper(x, UPLO))
 
 
+@stands_for(linalg.eig)
+def eig(x: Array, name: str | None = None) -> tuple[Array, ...]:
+    _take_on_cpu(x, traced=True)
+    return tuple(lw.eig(x))
+
+
+@stands_for(linalg.eigvals)
+def eigvals(x: Array, name: str | None = None) -> Array:
+    _take_on_cpu(x, traced=True)
+    return lw.eigvals(x)
+
+
 def _is_tracked(x: Array) -> bool:
     return not x.stop_gradient and paddle.is_grad_enabled()
 

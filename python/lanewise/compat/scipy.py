@@ -237,6 +237,52 @@ def eigvalsh(
     return lw.eigvalsh(*_pencil(a, b, check_finite, options), upper=not lower)
 
 
+@stands_for(linalg.eig)
+def eig(
+    a: Array,
+    b: Array | None = None,
+    left: bool = False,
+    right: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+) -> Any:
+    require(b is None and not left and not homogeneous_eigvals)
+    (a,) = _take(check_finite, a)
+    if not right:
+        return lw.eigvals(a)
+    w, v = lw.eig(a)
+    is_real = a.dtype.kind != "c" and not (is_traced(w) or w.imag.any())
+    return w, v.real.copy() if is_real else v
+
+
+@stands_for(linalg.eigvals)
+def eigvals(
+    a: Array,
+    b: Array | None = None,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+) -> Array:
+    require(b is None and not homogeneous_eigvals)
+    return lw.eigvals(*_take(check_finite, a))
+
+
+@stands_for(linalg.schur)
+def schur(
+    a: Array,
+    output: Any = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    sort: Any = None,
+    check_finite: bool = True,
+) -> tuple[Array, ...]:
+    require(sort is None and output in ("real", "r", "complex", "c"))
+    (a,) = _take(check_finite, a)
+    return tuple(lw.schur(a, output="real" if output[0] == "r" else "complex"))
+
+
 @stands_for(linalg.qr)
 def qr(
     a: Array,

@@ -246,6 +246,18 @@ def eigvalsh(input: Array, UPLO: str = "L", *, out: Any = None) -> Array:
     return lw.eigvalsh(input, upper=is_upper(UPLO))
 
 
+@stands_for(linalg.eig)
+def eig(input: Array, *, out: Any = None) -> Any:
+    _take_on_cpu(input, out=out, traced=True)
+    return _types.linalg_eig(tuple(lw.eig(input)))
+
+
+@stands_for(linalg.eigvals)
+def eigvals(input: Array, *, out: Any = None) -> Array:
+    _take_on_cpu(input, out=out, traced=True)
+    return lw.eigvals(input)
+
+
 @stands_for(linalg.qr)
 def qr(A: Array, mode: Any = "reduced", *, out: Any = None) -> Any:
     _take_on_cpu(A, out=out)

@@ -14,6 +14,7 @@ from table import TABLE, as_tuple
 SWAPPED = [
     *("solve", "inv", "cholesky", "det", "slogdet", "eigh", "eigvalsh", "qr", "svd", "svdvals"),
     *("pinv", "lstsq", "matrix_rank", "matrix_power", "cond", "norm", "matrix_norm"),
+    *("eig", "eigvals"),
 ]
 
 RAISING = ("test_invalid", "test_incompatible_dims", "test_nonfinite")
@@ -75,6 +76,14 @@ class TestEigvalshCases(Swapped, numpys.TestEigvalshCases):
 
 class TestEigvalsh(Swapped, numpys.TestEigvalsh):
     function = "eigvalsh"
+
+
+class TestEig(Swapped, numpys.TestEig):
+    function = "eig"
+
+
+class TestEigvals(Swapped, numpys.TestEigvals):
+    function = "eigvals"
 
 
 class TestSVD(Swapped, numpys.TestSVD):
@@ -205,7 +214,7 @@ def test_products_and_scalars_have_numpys_types():
 
 
 def test_the_rest_is_numpys_own():
-    assert (linalg.eig, linalg.LinAlgError) == (np.linalg.eig, np.linalg.LinAlgError)
+    assert (linalg.multi_dot, linalg.LinAlgError) == (np.linalg.multi_dot, np.linalg.LinAlgError)
     with pytest.raises(TypeError, match="float16 is unsupported in linalg"):
         linalg.inv(np.eye(2, dtype=np.float16))
     with pytest.raises(np.linalg.LinAlgError, match="inv: the matrix is singular"):

@@ -142,7 +142,7 @@ def test_a_failure_has_paddles_exception(name, shape):
 
 
 def test_the_rest_is_paddles_own():
-    assert linalg.eig is paddle.linalg.eig
+    assert linalg.multi_dot is paddle.linalg.multi_dot
     eye = paddle.eye(2, dtype="int64")
     assert linalg.matmul(eye, eye).dtype == paddle.int64
 

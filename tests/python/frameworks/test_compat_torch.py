@@ -147,7 +147,10 @@ def test_singular_and_negative_matrices_have_pytorchs_cond_and_logdet():
 
 
 def test_the_rest_is_pytorchs_own():
-    assert (linalg.eig, linalg.LinAlgError) == (torch.linalg.eig, torch.linalg.LinAlgError)
+    assert (linalg.multi_dot, linalg.LinAlgError) == (
+        torch.linalg.multi_dot,
+        torch.linalg.LinAlgError,
+    )
     a, out = torch.eye(2), torch.empty(0)
     assert linalg.matmul(a.long(), a.long()).dtype == torch.int64
     assert linalg.inv(a, out=out) is out

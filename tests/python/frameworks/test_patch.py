@@ -32,6 +32,15 @@ def squares(parts):
     return type(parts)([x * x.conj() for x in parts])
 
 
+def by_value(parts):
+    """Eigenvalues, and their vectors' squared moduli, without each library's order."""
+    w, *vectors = parts
+    order = (w.real + w.imag / 7).argsort()
+    return w.gather(-1, order), *(
+        (v * v.conj()).take_along_dim(order[..., None, :], -1) for v in vectors
+    )
+
+
 def spellings(name, *places):
     return [getattr(place, name) for place in places]
 
@@ -48,6 +57,8 @@ CALLS = [
     (spellings("cholesky_solve", *OUTSIDE), lambda f, a, b: f(b, a.detach().tril())),
     ([linalg.cholesky, linalg.cholesky_ex], lambda f, a, b: f(positive(a), upper=True)),
     ([linalg.eigh], lambda f, a, b: squares(f(positive(a), "U"))),
+    ([linalg.eig], lambda f, a, b: by_value(f(a))),
+    ([linalg.eigvals], lambda f, a, b: by_value([f(a)])),
     ([linalg.eigvalsh], lambda f, a, b: f(positive(a))),
     ([linalg.qr, *spellings("svd", *EVERYWHERE)], lambda f, a, b: squares(f(a))),
     ([linalg.lstsq], lambda f, a, b: f(a, b)),

@@ -52,6 +52,13 @@ la.vector_norm(t, axis=(0, 1), ord=1, keepdims=True); la.matrix_norm(t); la.matr
 la.diagonal(t); la.trace(t, offset=1); la.outer(v, x); la.matmul(m, a); la.matrix_transpose(t)
 la.tensordot(a, b); la.vecdot(a, b, axis=0); la.vecdot(z, z)
 """)
+#: These are sorted and complex, whatever NumPy's are.
+SPECTRA = listed("""
+la.eigvals(m) means np.sort(la.eigvals(m) + 0j); la.eig(c).eigenvalues means np.sort(la.eigvals(c))
+la.eig(t[..., 1:]) means lw.eig(t[..., 1:]); np.roots(h) means np.sort(np.roots(h) + 0j)
+np.roots([2, s, 1j]) means np.sort(np.roots([2, s, 1j])); np.roots(h[:1]); np.poly(m); np.poly(c)
+lw.schur(m); lw.schur(m, output="complex"); lw.eigvals(m.astype(np.float32))
+""")
 RUNNABLE = EXPRESSIONS if IS_OLD else EXPRESSIONS + OF_NUMPY_2
 
 
@@ -59,6 +66,7 @@ RUNNABLE = EXPRESSIONS if IS_OLD else EXPRESSIONS + OF_NUMPY_2
 def test_numpys_defaults_and_results(single):
     check_all(RUNNABLE, single=single, finite=True)
     check_all(NORMS, single=single)
+    check_all(SPECTRA, single=single, finite=True)
 
 
 def test_the_drop_in_module_and_the_patch_change_nothing():
@@ -89,6 +97,7 @@ def test_the_full_matrices_of_an_svd_are_orthogonal(shape, rank):
 la.svd(a)[2][-1] ** 2; la.svd(a.T).U ** 2; la.qr(a.T, "complete").Q; la.svd(a[:2]).S
 la.svd(a[:2]).Vh[:2] ** 2; la.qr(a[:2].T, "complete").Q[:, :2]; la.qr(a[:2].T, "complete").R
 la.lstsq(a.T, b[0], None)[:2]; la.pinv(a, q / 100); la.cond(m, 1); la.norm(a, 3, 1)
+la.eig(m)[:]; np.roots(h); np.poly(m)
 """),
 )
 def test_derivatives_to_second_order(text):
@@ -132,6 +141,7 @@ def test_an_explicit_cut_off_below_single_precision_is_kept():
     listed("""
 la.inv(a); la.det(v); la.solve(a, v); la.eigh(m, "x"); la.qr(m, "x"); la.lstsq(a, x); la.norm(t, 1)
 la.norm(a, 3); la.norm(x, "fro"); la.matrix_power(a, 2); la.matrix_power(m, 0.5); la.svd(v)
+la.eig(a); np.roots(a); np.poly(a)
 """),
 )
 def test_a_mistake_raises_what_it_does_in_numpy(text):

@@ -81,15 +81,6 @@ unique_values(i); union1d(i, i)""")
     ),
     ("np.polymul(h, g)", "np.convolve(a, b)", "np.convolve(h, h)", "np.polymul(h, h)"),
     ("np.polydiv(g, h)", "q[k] = r[k] / b[0]", "quotient(g, h[:3])", "np.polydiv(g, h[:3])[0]"),
-    ("la.eig(p)", "np.linalg.eigh(a)", "la.eigh(p)[0]", "np.sort(la.eig(p)[0].real)"),
-    ("la.eigvals(p)", "np.linalg.eigvalsh(a)", "la.eigvalsh(p)", "np.sort(la.eigvals(p).real)"),
-    ("np.poly(p)", "np.linalg.eigvalsh(a)", "np.poly(la.eigvalsh(p))", "np.poly(p)"),
-    (
-        "np.roots(h)",
-        "np.polyval(np.polyder(p), x)",
-        "root([1, 1, -h[0]])",
-        "np.roots([1, 1, -h[0]]).max()",
-    ),
     (
         "np.packbits(mask)",
         "np.sum(bits << (7 - np.arange(len(bits))))",
@@ -190,12 +181,6 @@ def quotient(a, b):
     return q
 
 
-def root(p, x=1.0):
-    for _ in range(7):
-        x = x - np.polyval(p, x) / np.polyval(np.polyder(p), x)
-    return x
-
-
 def exists(text):
     """Whether this NumPy has what the text names."""
     names = re.findall(r"\bnp\.(\w+)", text)
@@ -214,6 +199,7 @@ def test_every_name_is_accounted_for():
     tested = [
         *test_expressions.EXPRESSIONS.values(),
         *test_linalg.RUNNABLE,
+        *test_linalg.SPECTRA,
         *WORKING,
         *OUTSIDE,
         *(case[0] for case in REFUSED + NEED_VALUES),
@@ -257,7 +243,7 @@ def test_the_remaining_names_work():
 def test_a_refusal_gives_a_replacement_that_works(refused, advice, text, meaning):
     with pytest.raises((TypeError, AttributeError), match=re.escape(advice)):
         attempt(refused)
-    check(text, meaning, quotient=quotient, root=root)
+    check(text, meaning, quotient=quotient)
 
 
 @pytest.mark.parametrize("text", OUTSIDE)

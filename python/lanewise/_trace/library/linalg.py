@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise import _cholesky, _det, _eigen, _least_squares, _orthogonal, _solve
+from lanewise import _cholesky, _det, _eigen, _least_squares, _orthogonal, _schur, _solve
 from lanewise._trace import promotion
 from lanewise._trace.array import implements, varies
 from lanewise._trace.library.support import (
@@ -24,6 +24,7 @@ from lanewise._types import Array
 
 _SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
 _EighResult: Any = type(np.linalg.eigh(np.eye(1)))
+_EigResult: Any = type(np.linalg.eig(np.eye(1)))
 _QRResult: Any = type(np.linalg.qr(np.eye(1)))
 _SVDResult: Any = type(np.linalg.svd(np.eye(1)))
 _DOUBLE_EPS = 2.0**-52
@@ -99,6 +100,17 @@ def eigh(a: Array, UPLO: str = "L") -> Any:
 @implements(np.linalg.eigvalsh)
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     return _eigen.eigvalsh(_matrices(a, True), upper=_is_upper(UPLO))
+
+
+@implements(np.linalg.eig)
+def eig(a: Array) -> Any:
+    """Always complex, since a traced type cannot depend on the data."""
+    return _EigResult(*_schur.eig(_matrices(a, True)))
+
+
+@implements(np.linalg.eigvals)
+def eigvals(a: Array) -> Array:
+    return _schur.eigvals(_matrices(a, True))
 
 
 @implements(np.linalg.matrix_power)

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanewise._trace.array import implements
-from lanewise._trace.library.support import as_array, floating, reuse
-from lanewise._trace.session import refuse
+from lanewise._trace.library.support import as_array, checked, floating, reuse
 from lanewise._types import Array
 
 reuse(np, "polyadd polyder polysub polyval")
@@ -27,14 +26,26 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
 @implements(np.poly)
 def poly(seq_of_zeros: Array) -> Array:
     if seq_of_zeros.ndim > 1:
-        refuse(
-            "find the eigenvalues of a general matrix",
-            "for a Hermitian one, write np.poly(np.linalg.eigvalsh(a))",
-        )
+        if seq_of_zeros.ndim > 2 or not 0 < len(seq_of_zeros) == seq_of_zeros.shape[1]:
+            raise ValueError("input must be 1d or non-empty square 2d array.")
+        of_matrix = poly(np.linalg.eigvals(seq_of_zeros))
+        return of_matrix if seq_of_zeros.dtype.kind == "c" else of_matrix.real
     found: Array = np.ones(1)
     for zero in np.atleast_1d(floating(seq_of_zeros)):
         found = np.append(found, 0) - np.append(0, zero * found)
     return found
+
+
+@implements(np.roots)
+def roots(p: Array) -> Array:
+    """The eigenvalues of the companion matrix. NumPy drops leading zeros, and so has fewer."""
+    p = np.atleast_1d(floating(p))
+    if p.ndim != 1:
+        raise ValueError("Input must be a rank-1 array.")
+    if len(p) < 2:
+        return p[:0]
+    lead = checked(p[0], p[0] != 0, "has a leading coefficient of zero, so it has fewer roots")
+    return np.linalg.eigvals(np.vstack([-p[1:] / lead, np.eye(len(p) - 2, len(p) - 1)]))
 
 
 @implements(np.polyint)

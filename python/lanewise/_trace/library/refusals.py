@@ -20,10 +20,6 @@ _ADVICE = {
     "polymul": "it drops leading zeros, so write np.convolve(a, b), which keeps them",
     "polydiv": "it drops leading zeros, so divide in a loop over k, from r = np.array(a): "
     "q[k] = r[k] / b[0]; r[k : k + len(b)] -= q[k] * b",
-    "linalg.eig": "for a Hermitian matrix, write np.linalg.eigh(a)",
-    "linalg.eigvals": "for a Hermitian matrix, write np.linalg.eigvalsh(a)",
-    "roots": "write a closed form, or Newton's steps x = x - np.polyval(p, x) / "
-    "np.polyval(np.polyder(p), x)",
     "packbits": "for up to 8 bits, write np.sum(bits << (7 - np.arange(len(bits))))",
     "unpackbits": "write (a[:, None] >> (7 - np.arange(8))) & 1",
     "min_scalar_type": "it depends on the data, so write np.result_type(a)",
