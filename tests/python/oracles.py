@@ -146,7 +146,7 @@ def eigvals(a):
 
 
 def schur(a, output="real"):
-    return scipy.linalg.schur(a, output) if a.size else (a, a)
+    return tuple(scipy.linalg.schur(a, output)) if a.size else (a, a)
 
 
 def qr(a, mode="reduced", signs="nonnegative"):

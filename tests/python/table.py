@@ -146,11 +146,17 @@ class Draw:
         return u * s[..., None, :] @ oracles.op(v, "C")
 
     def diagonalisable(self, shape):
-        """Likewise for a general matrix. The first two eigenvalues of a real one are complex."""
-        a = self.positive_definite(shape) + self.uniform(shape) * 0.02 / max(shape[-1], 1)
-        if shape[-1] > 1 and not self.is_complex:
-            a[..., :2, :] *= 0.1
-            a[..., :2, :2] += [[-0.5, 1], [-0.25, -0.5]]
+        """Likewise for a general matrix, with eigenvalues spread over the complex plane."""
+        n, steps = shape[-1], np.arange(shape[-1])
+        a = self.uniform(shape) * 0.1 / max(n, 1)
+        a[..., steps, steps] += 2 * (steps if self.is_complex else steps // 2 * 2) / max(n, 1) - 0.9
+        first = steps[: n // 2] * 2
+        turn = self.rng.uniform(0.3, 1, (*shape[:-2], n // 2))
+        if self.is_complex:
+            a[..., first, first] += 1j * turn
+        else:
+            a[..., first, first + 1] += 2 * turn
+            a[..., first + 1, first] -= turn / 2
         return a
 
     def nearly_scalar(self, shape):
@@ -350,10 +356,10 @@ def _vector_condition(values):
     return float((np.abs(values).max(initial=0) / np.abs(np.diff(values))).max(initial=1))
 
 
-def _schur_invariants(t, z):
+def _schur_invariants(t, z, *info):
     """What all the Schur decompositions of a matrix share."""
     t, z = widened(t), widened(z)
-    return z @ t @ oracles.op(z, "C"), oracles.op(z, "C") @ z, np.tril(t, -2)
+    return z @ t @ oracles.op(z, "C"), oracles.op(z, "C") @ z, np.tril(t, -2), *info
 
 
 def assert_close(found, expected, sample):

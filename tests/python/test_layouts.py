@@ -86,10 +86,11 @@ def test_out_may_overlap_an_input_anywhere(row, data):
     )
     expected = sample.expected()
     name = data.draw(st.sampled_from([name for name in sample.operands if name != "pivots"]))
-    operand, size = sample.operands[name], expected[0].size
+    operand, count = sample.operands[name], expected[0].size
+    size = count * (2 if sample.out_dtype.kind == "c" else 1)
     memory = np.concatenate([np.zeros(size), operand.ravel(), np.zeros(size)])
     start = data.draw(st.integers(1, size + operand.size - 1))
-    out = memory[start : start + size].view(sample.out_dtype)[:size][
+    out = memory[start : start + size].view(sample.out_dtype)[:count][
         :: data.draw(st.sampled_from([1, -1]))
     ]
     shared = sample.with_operands(**{name: memory[size:-size].reshape(operand.shape)})

@@ -146,6 +146,7 @@ LANEWISE_INLINE void turn_blocks(Team& team, Tile<T> h, Tile<T> z, int n, Turn t
     });
     team.sync();
   }
+  team.sync();  // other threads may still be looking for blocks
 }
 
 /// Leaves only the blocks of a real matrix's complex eigenvalues, in LAPACK's standard form.

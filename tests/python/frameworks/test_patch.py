@@ -233,6 +233,11 @@ def test_numpy(function):
 
     def call(a):
         results = function(a, *arguments)
+        if function.__name__ in ("eig", "eigvals"):  # whose order NumPy leaves open
+            w, *vectors = as_tuple(results)
+            order = w.real.argsort()
+            vectors = [np.take_along_axis(abs(v), order[..., None, :], -1) for v in vectors]
+            return np.take_along_axis(w, order, -1), *vectors
         return type(results)(*map(np.abs, results)) if isinstance(results, tuple) else results
 
     for x in (a, a.astype(np.complex64), np.round(a.real).astype(int)):

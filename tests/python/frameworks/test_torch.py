@@ -63,13 +63,18 @@ def along_a_plane(problem):
         for arrays in (problem.primals, problem.directions, problem.gradients)
     )
 
+    def parts(y):  # PyTorch's vectorised Hessian fails on a complex product
+        return torch.view_as_real(y) if y.is_complex() else y
+
     def function(t):
         moved = [
             x + 0.2 * v * t[0] + 0.1 * v * v * t[1] ** 2
             for x, v in zip(primals, directions, strict=True)
         ]
         results = problem.symmetrized(*moved)
-        return sum((y * y * g).sum().real for y, g in zip(results, gradients, strict=True))
+        return sum(
+            (parts(y) ** 2 * parts(g)).sum() for y, g in zip(results, gradients, strict=True)
+        )
 
     return function
 
