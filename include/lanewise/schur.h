@@ -20,8 +20,9 @@ void eig(const ConstView& a, const View& eigenvalues, const View& eigenvectors,
 Eigenpairs<Array> eig(const ConstView& a, const EigOptions& options = {},
                       const Context& context = {});
 Eigenpairs<Shape> eig_shape(const Shape& a);
-/// Reads `a` and, but for a half type, `results`. Either part of `g` may be absent. A matrix with
-/// eigenvalues that are equal but for rounding gives NaN.
+/// Reads `a` and, but for a half type, `results`. Either part of `g` may be absent. Eigenvalues
+/// that are equal but for rounding give NaN, unless their vectors are independent and have no
+/// gradient, and their own gradients are equal.
 void eig_vjp(const ConstView& a, const Eigenpairs<ConstView>& results,
              const Eigenpairs<ConstView>& g, const View& ga, const Context& context = {});
 

@@ -49,8 +49,8 @@ def eig(a: Array, *, return_info: bool = False) -> tuple[Array, ...]:
         `info` is 1 for NaN or infinity, or no convergence.
 
     Derivative:
-        Of any order where the eigenvalues differ. It is NaN for a matrix with two that are equal
-        but for rounding, such as a defective one.
+        Of any order where the eigenvalues differ. Where two are equal but for rounding, a loss
+        that tells them apart has a gradient of NaN. So has any loss if the matrix is defective.
 
     >>> eig([[2, 0], [0, 1]])
     EigResult(eigenvalues=array([1.+0.j, 2.+0.j]), eigenvectors=array([[0.+0.j, 1.+0.j],

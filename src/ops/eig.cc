@@ -1,4 +1,4 @@
-#include "ops/common/eigenbasis.h"
+#include "ops/common/eigen_tangents.h"
 
 namespace lanewise {
 
@@ -9,9 +9,8 @@ constinit const Operation ops::eig{
     .failure = always<not_diagonalised>,
     .run = run_eig,
     .rule = [](const Point& at, const Values& d) -> Values {
-      const Eigenbasis basis(at.inputs[0], at.results[0], at.results[1]);
-      const Value m = basis.transformed(d[0]);
-      return {Eigenbasis::diagonal(m), basis.vector_tangents(m)};
+      const EigenTangents tangents(at, at.results, d[0]);
+      return {tangents.of_values(), tangents.of_vectors()};
     },
 };
 

@@ -1,4 +1,4 @@
-#include "ops/common/eigenbasis.h"
+#include "ops/common/eigen_tangents.h"
 
 namespace lanewise {
 
@@ -9,9 +9,8 @@ constinit const Operation ops::eigvals{
     .failure = always<not_diagonalised>,
     .run = run_eig,
     .rule = [](const Point& at, const Values& d) -> Values {
-      const Values pairs = eig(at.inputs);
-      const Eigenbasis basis(at.inputs[0], pairs[0], pairs[1]);
-      return {basis.permutation_to(at.results[0]) * Eigenbasis::diagonal(basis.transformed(d[0]))};
+      const EigenTangents tangents(at, eig(at.inputs), d[0]);
+      return {tangents.permutation_to(at.results[0]) * tangents.of_values()};
     },
 };
 

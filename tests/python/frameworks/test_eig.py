@@ -31,12 +31,32 @@ def squares(a):
 
 @each_framework
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("a", [JORDAN, np.eye(3, k=1), np.eye(3)], ids=["pair", "triple", "tied"])
-def test_tied_and_defective_eigenvalues_have_derivatives_of_nan(framework, dtype, a):
+@pytest.mark.parametrize("a", [JORDAN, np.eye(3, k=1)], ids=["pair", "triple"])
+def test_defective_eigenvalues_have_derivatives_of_nan(framework, dtype, a):
     a = np.array([a, BASIS @ a @ np.linalg.inv(BASIS)], dtype)
     g = np.ones((2, 3), np.result_type(dtype, 1j))
     assert np.isnan(framework.vjp(lw.eigvals, [a], [g])).all()
     assert np.isnan(framework.hvp(lw.eigvals, [a], [g], [np.ones_like(a)])).all()
+
+
+@each_framework
+def test_a_tie_gives_nan_only_where_a_gradient_tells_its_pair_apart(framework):
+    a = np.array([np.diag([1.0, 1, 3]), BASIS @ np.diag([1.0, 1, 3]) @ np.linalg.inv(BASIS)])
+    projectors = (a - np.eye(3)).swapaxes(1, 2) / 2  # onto the last eigenvector
+    gw, gv = np.array([[2, 2, 5 + 0j]] * 2), np.zeros((2, 3, 3), complex)
+    for found in framework.vjp(lw.eig, [a], [gw, gv]), framework.vjp(lw.eigvals, [a], [gw]):
+        assert_all_close(found, [2 * np.eye(3) + 3 * projectors], 1e-12)
+    assert np.isnan(framework.hvp(lw.eigvals, [a], [gw], [np.ones_like(a)])).all()
+    gw[0, 0], gv[1, 2, 1] = 1, 1
+    assert np.isnan(framework.vjp(lw.eig, [a], [gw, gv])).all()
+
+
+def test_in_forward_mode_only_the_tied_pairs_are_nan():
+    a, da = torch.diag(torch.tensor([1.0, 1, 3])), torch.ones(3, 3)
+    _, (dw, dv) = torch.func.jvp(lambda x: tuple(lw.eig(x)), (a,), (da,))
+    assert dw[:2].isnan().all()
+    assert dv[:, :2].isnan().all()
+    assert [dw[2], *dv[:, 2]] == [1, 0.5, 0.5, 0]
 
 
 @each_framework
@@ -114,10 +134,10 @@ def test_the_patch_takes_one_matrix_too_so_that_no_order_depends_on_the_batch():
 
 
 def test_the_patch_leaves_a_tie_its_finite_gradient():
-    a = torch.tensor(np.array([np.eye(3), BASIS]), requires_grad=True)
+    a = torch.tensor(np.array([np.diag([1.0, 1, 3]), BASIS]), requires_grad=True)
     with lw.patch("torch"):
-        torch.linalg.eigvals(a).sum().real.backward()
-    np.testing.assert_allclose(a.grad, [np.eye(3)] * 2, atol=1e-13)
+        torch.linalg.eigvals(a)[:, 0].sum().real.backward()
+    np.testing.assert_allclose(a.grad.diagonal(0, 1, 2).sum(1), 1)
 
 
 def test_a_dask_array_stays_lazy_and_so_is_complex():

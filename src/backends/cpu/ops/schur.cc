@@ -9,8 +9,15 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::cpu::LANEWISE_TARGET {
 namespace {
 
-/// Lanes take a batch that fills half of them up to this order.
-constexpr Index kLargestInLanes = 256;
+/// Above 64 x 64, a tile takes about as long as LAPACK does for n / 50 matrices, or for n / 100
+/// without vectors. The largest order keeps its arrays to 25 MB.
+bool pays_in_lanes(const GeneralTask& task) {
+  constexpr Index kLargest = 256;
+  const Index lanes = real_type(task.a.dtype()) == DType::float64 ? kLanes<double> : kLanes<float>;
+  const Index filled = std::min(element_count(task.a.batch_shape()), lanes);
+  return fits_lanes(task.a) ||
+         task.a.rows() <= std::min(kLargest, filled * (task.vectors ? 50 : 100));
+}
 
 template <class T>
 HWY_NOINLINE void solve_chunk(const GeneralTask& task, const Chunk& chunk) {
@@ -40,15 +47,13 @@ template <class Task>
 void run_general(const Task& given, const Context& context) {
   const GeneralTask task = GeneralTask::of(given);
   const Index n = task.a.rows();
-  const Index count = element_count(task.a.batch_shape());
-  const Index lanes = real_type(task.a.dtype()) == DType::float64 ? kLanes<double> : kLanes<float>;
   constexpr double kIterationWork = 100;  // as so many multiply-adds for each entry
   const Cost cost{
       .dtype = task.a.dtype(),
       .multiply_adds =
           ((task.vectors ? 15 : 5) * static_cast<double>(n) + kIterationWork) * area(task.a),
       .elements = (task.vectors ? 3 : 1) * area(task.a),
-      .in_lanes = fits_lanes(task.a) || (n <= kLargestInLanes && lanes > 2 && 2 * count >= lanes)};
+      .in_lanes = pays_in_lanes(task)};
   if (cost.in_lanes) return run_chunks(lane_schur, task, cost, context);
   if (!vendor_schur_pays(n, team_of(context))) return run_chunks(large_schur, task, cost, context);
   Context alone = context;

@@ -139,7 +139,7 @@ void solve_general(Queue& queue, const Task& given) {
     using Job = Schur<T>;
     decompose<Job>(queue, task, workspace_for<Job>(queue, task, false),
                    [](const Batch<Job>& batch, const GeneralTask& part) {
-                     batch.around()(part.a.transposed(), part.values, part.vectors, part.status);
+                     batch.run({}, part.a.transposed(), part.values, part.vectors, part.status);
                    });
   });
 }
