@@ -69,6 +69,9 @@ TEST(Fuse, EveryOperationIsItsSingleCall) {
                        rcond(a),
                        eigh(a).eigenvectors,
                        eigvalsh(a),
+                       eig(a).eigenvectors,
+                       eigvals(a),
+                       schur(a, {SchurOutput::complex}).t,
                        powmh(a, 1.5),
                        logmh(a),
                        expmh(a),
@@ -94,6 +97,9 @@ TEST(Fuse, EveryOperationIsItsSingleCall) {
                              rcond(m),
                              eigh(m).eigenvectors,
                              eigvalsh(m),
+                             eig(m).eigenvectors,
+                             eigvals(m),
+                             schur(m, {SchurOutput::complex}).t,
                              powmh(m, 1.5),
                              logmh(m),
                              expmh(m),
@@ -107,10 +113,12 @@ TEST(Fuse, EveryOperationIsItsSingleCall) {
                              pinv(m)};
   const std::vector<Array> found = all({m});
   ASSERT_EQ(found.size(), expected.size());
+  const auto parts = [](const Array& x) {
+    return std::span(static_cast<const double*>(x.data()), x.size() * size_of(x.dtype()) / 8);
+  };
   for (std::size_t i = 0; i < found.size(); ++i) {
-    EXPECT_THAT(found[i].values<double>(),
-                Pointwise(DoubleNear(1e-13), expected[i].values<double>()))
-        << i;
+    EXPECT_EQ(found[i].dtype(), expected[i].dtype()) << i;
+    EXPECT_THAT(parts(found[i]), Pointwise(DoubleNear(1e-13), parts(expected[i]))) << i;
   }
 }
 

@@ -1,7 +1,10 @@
-// The C++ functions for QR, the SVD, least squares and the exponential pass each argument on.
+// The C++ functions for QR, the SVD, least squares, the exponential and the general eigenproblem
+// pass each argument on.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <numbers>
+#include <utility>
 
 #include "lanewise/lanewise.h"
 
@@ -70,6 +73,37 @@ TEST_F(Decompositions, Svd) {
   EXPECT_EQ(svd_shape({5, 2, 3}, {.full_matrices = true}).vh, Shape({5, 3, 3}));
   EXPECT_EQ(svd_shape({5, 2, 3}).u, Shape({5, 2, 2}));
   EXPECT_EQ(svdvals_shape({5, 2, 3}), Shape({5, 2}));
+}
+
+TEST_F(Decompositions, Eig) {
+  using Complex = std::complex<double>;
+  const auto [w, v] = eig(square);
+  EXPECT_TRUE(std::ranges::equal(w.values<Complex>(), std::vector<Complex>{-2, 4}));
+  EXPECT_TRUE(std::ranges::equal(v.values<Complex>(), std::vector<Complex>{0, 1, 1, 0}));
+  const Array ga = blank({2, 2});
+  const std::vector<Complex> gv{6, 0, 0, 12};
+  eig_vjp(square, {w, v}, {w, view(gv, {2, 2})}, ga);
+  EXPECT_TRUE(holds(ga, {4, -1, 2, -2}));
+  eigvals_vjp(square, eigvals(square), w, ga);
+  EXPECT_TRUE(holds(ga, {4, 0, 0, -2}));
+
+  eig(flawed, w, v, {.info = status});
+  EXPECT_EQ(std::exchange(info, -1), 1);
+  eigvals(square, w, {.info = status});
+  EXPECT_EQ(info, 0);
+  EXPECT_THROW(eigvals(square, blank({2})), TypeError);
+  EXPECT_EQ(eig_shape({5, 3, 3}).eigenvectors, Shape({5, 3, 3}));
+  EXPECT_EQ(eigvals_shape({5, 3, 3}), Shape({5, 3}));
+}
+
+TEST_F(Decompositions, Schur) {
+  const auto [t, z] = schur(doubles({2, 2}, {1, 0, 3, 2}));
+  EXPECT_TRUE(holds(t, {2, 3, 0, 1}));
+  EXPECT_TRUE(holds(z, {0, 1, 1, 0}));
+  EXPECT_EQ(schur(square, {.output = SchurOutput::complex}).z.dtype(), DType::complex128);
+  EXPECT_THROW(schur(square, t, z, {.output = SchurOutput::complex}), TypeError);
+  schur(flawed, t, z, {.info = status});
+  EXPECT_EQ(info, 1);
 }
 
 TEST_F(Decompositions, Polar) {

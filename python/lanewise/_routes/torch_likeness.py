@@ -90,7 +90,7 @@ def _has_ties(values: Tensor, zero_too: bool) -> Tensor:
     if values.is_complex():
         rounding = values.abs().amax(-1, keepdim=True) * (16 * torch.finfo(values.dtype).eps ** 0.5)
         neighbours = (values[..., None] - values[..., None, :]).abs() <= rounding[..., None]
-        return neighbours.sum((-2, -1)) > values.shape[-1]
+        return torch.gt(neighbours.sum((-2, -1)), values.shape[-1])
     first, last = values[..., :1].abs(), values[..., -1:].abs()
     rounding = torch.maximum(first, last) * (64 * torch.finfo(values.dtype).eps)
     gaps = values.diff(append=torch.zeros_like(last) if zero_too else None)

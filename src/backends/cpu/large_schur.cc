@@ -53,21 +53,16 @@ bool decompose_by_lapack(SoleThread& team, const SchurSpace<T>& space, SchurGoal
   }
 
   if (!cpu::vendor_eig(dtype_of<T>, a.data, n, w, v.data)) return false;
-  // The element j of an array, or for a real pair the first's, from its two parts.
-  const auto joined = [&](const T* x, Index j, Index stride) {
-    if constexpr (kIsComplex<T>) {
-      return x[j * stride];
-    } else {
-      return ComplexOf<T>(x[j * stride], w[n + j] > 0 ? x[(j + 1) * stride] : 0);
-    }
-  };
   for (int j = 0; j < n; ++j) {
     space.w[j] = as_complex(splat(w[j]));
     if constexpr (!kIsComplex<T>) space.w[j].im = w[n + j];
-  }
-  for (int i = 0; i < (v ? n : 0); ++i) {
-    const RealOf<T> factor = space.z(i, i).re;
-    for (int j = 0; j < n; ++j) space.v(i, j) = splat(joined(&v(i, 0), j, n) * factor);
+    // The second vector of a pair is set later, from the first.
+    const bool has_two_parts = !kIsComplex<T> && space.w[j].im > 0;
+    for (int i = 0; i < (v ? n : 0); ++i) {
+      Pack<ComplexOf<T>> entry = as_complex(splat(v(i, j)));
+      if (has_two_parts) entry.im = std::real(v(i, j + 1));
+      space.v(i, j) = scale(entry, space.z(i, i).re);
+    }
   }
   return true;
 }

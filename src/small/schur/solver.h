@@ -55,6 +55,7 @@ LANEWISE_INLINE void rank_eigenvalues(Team& team, const SchurSpace<T>& space) {
   team.sync();
 }
 
+/// Multiplies t by `unit`, and leaves no negative zero in either factor.
 template <class Team, class T>
 LANEWISE_INLINE void unscale_factors(Team& team, Tile<T> t, Tile<T> z, int n, Vec<T> unit) {
   team.share(0, n, [&](int i) LANEWISE_LAMBDA {
