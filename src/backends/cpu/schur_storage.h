@@ -124,11 +124,11 @@ class SchurResults {
   LANEWISE_INLINE void store_eigenpairs(const SchurSpace<T>& space, Index first, int count) const {
     const auto scatter = [&](const Pack<Complex>* row, Complex* to, Index stride,
                              Index step) LANEWISE_LAMBDA {
-      for (int j = 0; j < space.n; ++j) {
-        for (int lane = 0; lane < count; ++lane) {
+      for (int lane = 0; lane < count; ++lane) {
+        Complex* const line = to + (first + lane) * stride;
+        for (int j = 0; j < space.n; ++j) {
           const auto place = static_cast<Index>(in_lane(space.notes[j].re, lane));
-          to[(first + lane) * stride + place * step] = {in_lane(row[j].re, lane),
-                                                        in_lane(row[j].im, lane)};
+          line[place * step] = {in_lane(row[j].re, lane), in_lane(row[j].im, lane)};
         }
       }
     };

@@ -25,8 +25,8 @@ HWY_INLINE void prefetch_beyond(const Strided<T>& run, Group group) {
 /// Fetches the next group's input and this group's output, a part at each of `steps` steps.
 class Prefetcher {
  public:
-  template <class T>
-  HWY_INLINE Prefetcher(const Strided<const T>& input, const Strided<T>& output, Index steps)
+  template <class T, class Output = T>
+  HWY_INLINE Prefetcher(const Strided<const T>& input, const Strided<Output>& output, Index steps)
       : lines_(divide_up(std::max(dense_bytes(input), dense_bytes(output)) * kLanes<T>,
                          steps * kCacheLine)),
         input_(Stream::of(input, steps * lines_)),

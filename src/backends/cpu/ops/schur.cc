@@ -19,15 +19,27 @@ bool pays_in_lanes(const GeneralTask& task) {
          task.a.rows() <= std::min(kLargest, filled * (task.vectors ? 50 : 100));
 }
 
+/// Each step of the reduction and each sweep polls, and so fetches a part of what comes next.
+struct FetchingThread : SoleThread {
+  Prefetcher prefetcher;
+
+  HWY_INLINE void poll() {
+    prefetcher.step();
+    SoleThread::poll();
+  }
+};
+
 template <class T>
 HWY_NOINLINE void solve_chunk(const GeneralTask& task, const Chunk& chunk) {
   const auto a = chunk.of<T>(task.a);
   const SchurResults<T> results(task, chunk);
   const SchurStorage<T> storage(a.rows, task.goal, static_cast<bool>(task.vectors));
   const SchurSpace<T> space = storage.space();
-  SoleThread team{.polls = !fits_lanes(task.a)};
+  const View eigenvectors = task.goal == SchurGoal::eigenpairs ? task.vectors : View();
+  FetchingThread team{{.polls = !fits_lanes(task.a)},
+                      {a, chunk.of<ComplexOf<T>>(eigenvectors), 4 * a.rows}};
   for (const Group group : Groups<T>{chunk.count}) {
-    prefetch_beyond(a, group);
+    team.prefetcher.aim(group);
     const Mask<T> solved = solve_general(
         team, space, task.goal, [&]() LANEWISE_LAMBDA { load_tile(a, group, space.h, {}); },
         [&](Mask<T> has_isolated, Vec<T> size) LANEWISE_LAMBDA {
