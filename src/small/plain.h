@@ -41,11 +41,13 @@ LANEWISE_INLINE Vec<D> BitCast(D /*tag*/, V a) {
   return same;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LANEWISE_DEFINE(SIGNATURE, VALUE) \
   template <class V>                      \
   LANEWISE_INLINE auto SIGNATURE {        \
     return VALUE;                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 LANEWISE_DEFINE(Set(V, TFromD<V> a),          a)
