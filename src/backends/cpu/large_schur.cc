@@ -56,12 +56,14 @@ bool decompose_by_lapack(SoleThread& team, const SchurSpace<T>& space, SchurGoal
   for (int j = 0; j < n; ++j) {
     space.w[j] = as_complex(splat(w[j]));
     if constexpr (!kIsComplex<T>) space.w[j].im = w[n + j];
-    // The second vector of a pair is set later, from the first.
-    const bool has_two_parts = !kIsComplex<T> && space.w[j].im > 0;
-    for (int i = 0; i < (v ? n : 0); ++i) {
+  }
+  for (int i = 0; i < (v ? n : 0); ++i) {
+    const RealOf<T> factor = space.z(i, i).re;  // before v, which may be z, is written
+    for (int j = 0; j < n; ++j) {
       Pack<ComplexOf<T>> entry = as_complex(splat(v(i, j)));
-      if (has_two_parts) entry.im = std::real(v(i, j + 1));
-      space.v(i, j) = scale(entry, space.z(i, i).re);
+      // The second vector of a pair is set later, from the first.
+      if (!kIsComplex<T> && space.w[j].im > 0) entry.im = std::real(v(i, j + 1));
+      space.v(i, j) = scale(entry, factor);
     }
   }
   return true;
