@@ -67,14 +67,14 @@ class GeneralEig : public TargetTest {
         matrix_of(n, [](Index i,
                         Index j) { return std::popcount<std::uint64_t>(i & j) % 2 == 0 ? 1 : -1; }),
         swaps(1e-9), swaps(1e-4),
-        // Balancing spoils the vectors of these.
+        // Balancing can spoil the vectors of these.
         matrix_of(n,
                   [&](Index i, Index j) {
                     return i == j ? i + 1 : j > i ? 1 : i - j == n - 1 ? 1e-32 : 0;
                   }),
-        weighted([&](Index i, Index j) { return i <= j       ? 1
-                                                : i == j + 1 ? 1e-6
-                                                             : 0; }),
+        transpose(shift) +
+            weighted([&](Index i, Index j) { return i == 0 ? std::pow(1e-3, j) : 0; }),
+        weighted([&](Index, Index j) { return j == 0 ? 1e-20 : 1; }),
         weighted([&](Index i, Index j) { return i < j        ? 1
                                                 : i == j + 1 ? 1e-6
                                                              : 0; })};
