@@ -1,5 +1,6 @@
 """What can be timed: each case is an operation on operands of given kinds and shapes."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
@@ -14,6 +15,16 @@ Mode: TypeAlias = Literal["forward", "backward", "training"]
 Trans: TypeAlias = Literal["N", "T", "C"]
 
 ELEMENTS_PER_BATCH = 1 << 20
+#: SciPy has each under the same name.
+EQUATIONS = (
+    "sqrtm",
+    "logm",
+    "solve_sylvester",
+    "solve_continuous_lyapunov",
+    "solve_discrete_lyapunov",
+    "solve_continuous_are",
+    "solve_discrete_are",
+)
 #: These take a quarter of that, since the peers need seconds for it.
 DECOMPOSITIONS = (
     *("eigh", "eigvalsh", "eig", "eigvals", "schur"),
@@ -41,6 +52,8 @@ class Case:
     def full_batch(self) -> int:
         if self.program:
             return int(self.program.BATCH)
+        if self.operation in EQUATIONS:  # SciPy takes up to a millisecond for each
+            return max(1, min(2000, 2**16 // self.largest.rows**2))
         elements = ELEMENTS_PER_BATCH // (4 if self.operation in DECOMPOSITIONS else 1)
         return max(1, elements // (self.largest.rows * self.largest.cols))
 
@@ -77,6 +90,7 @@ class Case:
             "eig": (80 * cube / 3, 0),
             "eigvals": (10 * cube, 0),
             "schur": (25 * cube, 0),
+            **{x: ((250 if x.endswith("are") else 35) * cube, 0) for x in EQUATIONS},
             "qr": (8 * cube / 3, 5 * cube),
             "svd": (8 * cube, 6 * cube),
             "svdvals": (8 * cube / 3, 0),
@@ -90,6 +104,15 @@ class Case:
 
 def _system(operation: str, a: Operand, columns: int) -> Case:
     return Case(operation, (a, Operand(a.rows, columns)))
+
+
+def _equation(name: str, n: int) -> Case:
+    a, m = Operand(n, n, "near_identity"), max(n // 2, 1)
+    if name.endswith("are"):
+        weights = (Operand(k, k, "positive_definite") for k in (n, m))
+        return Case(name, (Operand(n, n, scale=0.5), Operand(n, m), *weights))
+    a = Operand(n, n, scale=0.2) if name == "solve_discrete_lyapunov" else a
+    return Case(name, {"sqrtm": (a,), "logm": (a,), "solve_sylvester": (a, a, a)}.get(name, (a, a)))
 
 
 def _product(a: Operand, b: Operand, trans_a: Trans = "N", trans_b: Trans = "N") -> Case:
@@ -115,6 +138,7 @@ SQUARE: dict[str, Callable[[int], Case]] = {
     "eig": lambda n: Case("eig", (Operand(n, n),)),
     "eigvals": lambda n: Case("eigvals", (Operand(n, n),)),
     "schur": lambda n: Case("schur", (Operand(n, n),)),
+    **{name: functools.partial(_equation, name) for name in EQUATIONS},
     "qr": lambda n: Case("qr", (Operand(n, n),)),
     "svd": lambda n: Case("svd", (Operand(n, n),)),
     "svdvals": lambda n: Case("svdvals", (Operand(n, n),)),

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import scipy.linalg
 
-from bench.cases import Case, Cell, Trans
+from bench.cases import EQUATIONS, Case, Cell, Trans
 from bench.fused import FUSED
 from bench.fused.algebra import NUMPY
 from bench.libraries import as_tuple
@@ -136,6 +136,8 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
         case "eig":
             lengths = np.linalg.norm(x, axis=0)
             return max(_mismatch(a, x, x * outputs[1]), _distance(lengths, np.ones(len(a))))
+        case name if name in EQUATIONS:
+            return _cancellation(name, x, *inputs)
         case "eigvals":
             return _spectrum_error(a, x)
         case "schur":
@@ -162,6 +164,25 @@ def _residual(case: Case, inputs: list[NDArray], outputs: list[NDArray]) -> floa
             return _distance(x, scipy.linalg.expm(a)) / float(np.linalg.norm(a, 1))
         case _:
             return _mismatch(a, x, b)
+
+
+def _cancellation(name: str, x: NDArray, a: NDArray, *rest: NDArray) -> float:
+    """What is left of an equation's terms, over n times their size."""
+    if name in ("sqrtm", "logm"):
+        terms = [x @ x if name == "sqrtm" else scipy.linalg.expm(x), -a]
+    elif name.endswith("are"):
+        b, q, r = rest
+        is_discrete = "discrete" in name
+        gain = np.linalg.solve(*((r + b.T @ x @ b, b.T @ x @ a) if is_discrete else (r, b.T @ x)))
+        closed = a - b @ gain
+        terms = [closed.T @ x @ closed, -x] if is_discrete else [closed.T @ x, x @ closed]
+        terms += [q, gain.T @ r @ gain]
+        terms.append(0 * x if np.linalg.eigvalsh(x)[0] > 0 else x * np.inf)
+    elif name == "solve_discrete_lyapunov":
+        terms = [a @ x @ a.T, -x, rest[0]]
+    else:
+        terms = [a @ x, x @ (rest[0] if len(rest) == 2 else a.T), -rest[-1]]
+    return float(np.linalg.norm(sum(terms)) / sum(map(np.linalg.norm, terms)) / len(a))
 
 
 def _spectrum_error(a: NDArray, found: NDArray) -> float:

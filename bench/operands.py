@@ -24,7 +24,14 @@ class Operand:
     rows: int
     cols: int
     kind: Literal[
-        "general", "lower", "positive_definite", "hermitian", "windows", "indices", "peak"
+        "general",
+        "lower",
+        "positive_definite",
+        "hermitian",
+        "windows",
+        "indices",
+        "peak",
+        "near_identity",
     ] = "general"
     #: One matrix for the whole batch.
     shared: bool = False
@@ -54,6 +61,10 @@ class Operand:
         if self.kind == "general":
             # The root keeps a determinant near 1, where float32 can hold it at any size.
             return uniform(shape, dtype, seed, self.scale * math.sqrt(3 * math.e / self.rows))
+        if self.kind == "near_identity":  # with its eigenvalues in the right half of the plane
+            return uniform(shape, dtype, seed, 0.5 / math.sqrt(self.rows)) + np.eye(
+                self.rows, dtype=dtype
+            )
         if self.kind == "hermitian":
             a = uniform(shape, dtype, seed)
             return np.ascontiguousarray(a + a.conj().swapaxes(-1, -2))

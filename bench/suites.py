@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bench.cases import (
     COMPLEX_SHAPES,
     DIFFERENTIATED_SHAPES,
+    EQUATIONS,
     FUSED_PROGRAMS,
     SHAPES,
     SQUARE,
@@ -144,6 +145,10 @@ SUITES = {
     "torch-eigh": Suite(
         "Hermitian eigenproblems, forward and backward from PyTorch",
         [Grid(["eigh"], _DECOMPOSED[:2], REAL, "backward", "lanewise in PyTorch", AUTOGRAD_PEERS)],
+    ),
+    "equations": Suite(
+        "Roots, logarithms and the equations of control, against SciPy",
+        [Grid(EQUATIONS, _DECOMPOSED, peers=["SciPy"])],
     ),
     "eig": Suite(
         "General eigenproblems",

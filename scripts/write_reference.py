@@ -20,6 +20,7 @@ MODULES = [
     "_orthogonal",
     "_least_squares",
     "_expm",
+    "_equations",
     "_fuse",
     "_loops",
     "_derivatives",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import lanewise as lw
-from bench.cases import Cell
+from bench.cases import EQUATIONS, Cell
 from bench.fused import FUSED
 from bench.fused.algebra import Algebra
 from bench.libraries import Form
@@ -85,6 +85,7 @@ def forms(cell: Cell) -> list[Form]:
         "eig": lambda a: lw.eig(a)[::-1],
         "eigvals": lw.eigvals,
         "schur": lw.schur,
+        **{name: getattr(lw, name) for name in EQUATIONS},
         "qr": lw.qr,
         "svd": lw.svd,
         "svdvals": lw.svdvals,

@@ -6,7 +6,7 @@ from functools import partial
 import scipy
 from scipy import linalg
 
-from bench.cases import Cell
+from bench.cases import EQUATIONS, Cell
 from bench.libraries import Form
 from bench.operands import NDArray
 
@@ -27,6 +27,9 @@ def _lu_factor(a: NDArray) -> tuple[NDArray, NDArray]:
 def forms(cell: Cell) -> list[Form]:
     if cell.case.operation == "schur":  # for which it is the only peer
         return [lambda a: tuple(linalg.schur(a, check_finite=False))]
+    if cell.case.operation in EQUATIONS:
+        function = getattr(linalg, cell.case.operation)
+        return [lambda *operands: function(*operands).real.astype(cell.dtype)]
     if cell.n <= 16 and (cell.batch or 1) > _LARGEST_LOOP:
         return []  # far behind the others here, and slow enough to lengthen the run
     solve = partial(linalg.solve, check_finite=False)

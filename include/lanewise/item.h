@@ -176,6 +176,13 @@ Item eigvalsh(const Item& a, const EighOptions& options = {}, const Item& b = {}
 Eigenpairs<Item> eig(const Item& a);
 Item eigvals(const Item& a);
 SchurFactors<Item> schur(const Item& a, const SchurOptions& options = {});
+Item sqrtm(const Item& a);
+Item logm(const Item& a);
+Item solve_sylvester(const Item& a, const Item& b, const Item& q);
+Item solve_continuous_lyapunov(const Item& a, const Item& q);
+Item solve_discrete_lyapunov(const Item& a, const Item& q);
+Item solve_continuous_are(const Item& a, const Item& b, const Item& q, const Item& r);
+Item solve_discrete_are(const Item& a, const Item& b, const Item& q, const Item& r);
 Item powmh(const Item& a, double p, const HermitianOptions& options = {});
 Item logmh(const Item& a, const HermitianOptions& options = {});
 Item expmh(const Item& a, const HermitianOptions& options = {});

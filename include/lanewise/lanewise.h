@@ -14,6 +14,7 @@
 #include "lanewise/context.h"
 #include "lanewise/det.h"
 #include "lanewise/eigen.h"
+#include "lanewise/equations.h"
 #include "lanewise/error.h"
 #include "lanewise/expm.h"
 #include "lanewise/fuse.h"

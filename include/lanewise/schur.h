@@ -1,4 +1,4 @@
-// The general eigenproblem, and the Schur decomposition.
+// The general eigenproblem, the Schur decomposition, and the functions that follow from it.
 //
 // A matrix fails as in solve.h, with an `info` of 1, if it holds NaN or infinity or the iteration
 // does not converge. A complex result has the `complex_type` of `a`. See lanewise.h on VJPs.
@@ -52,5 +52,20 @@ void schur(const ConstView& a, const View& t, const View& z, const SchurOptions&
            const Context& context = {});
 SchurFactors<Array> schur(const ConstView& a, const SchurOptions& options = {},
                           const Context& context = {});
+
+/// The principal square root and logarithm, with the shape and the type of `a`. `info` is 2 if
+/// there is none: if `a` is real and has a negative eigenvalue, if it is singular for a logarithm,
+/// or if its zero eigenvalues are defective for a root.
+void sqrtm(const ConstView& a, const View& root, const EigOptions& options = {},
+           const Context& context = {});
+Array sqrtm(const ConstView& a, const EigOptions& options = {}, const Context& context = {});
+/// Reads `root` or, for a half type, `a`.
+void sqrtm_vjp(const ConstView& a, const ConstView& root, const ConstView& g, const View& ga,
+               const Context& context = {});
+
+void logm(const ConstView& a, const View& logarithm, const EigOptions& options = {},
+          const Context& context = {});
+Array logm(const ConstView& a, const EigOptions& options = {}, const Context& context = {});
+void logm_vjp(const ConstView& a, const ConstView& g, const View& ga, const Context& context = {});
 
 }  // namespace lanewise

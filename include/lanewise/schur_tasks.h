@@ -28,4 +28,25 @@ struct SchurTask {
   auto operands() { return std::tie(t, z, a, status.info); }
 };
 
+/// A function of the complex upper triangle t, or an equation in that and another, s. `info` is 1
+/// if x is not finite, or does not exist to within the rounding of a Schur decomposition.
+struct TriangularTask {
+  static constexpr std::string_view kName = "triangular function";
+  enum class Goal : std::uint8_t {
+    root,  ///< the principal one, as is the logarithm
+    logarithm,
+    sign,       ///< 1 or -1 for each eigenvalue, as its real part is
+    sylvester,  ///< t x + x sᴴ = c
+    stein,      ///< x - t x sᴴ = c
+  };
+
+  Goal goal = Goal::root;
+  bool must_be_real = false;         ///< a negative eigenvalue leaves no root or logarithm
+  ConstView t = {}, s = {}, c = {};  ///< the last two only for an equation
+  View x = {};
+  Status status = {};
+
+  auto operands() { return std::tie(x, t, s, c, status.info); }
+};
+
 }  // namespace lanewise

@@ -12,6 +12,7 @@ from lanewise import (
     _core,
     _derivatives,
     _eigen,
+    _equations,
     _least_squares,
     _loops,
     _orthogonal,
@@ -30,6 +31,7 @@ from lanewise._config import (
 from lanewise._derivatives import *  # noqa: F403
 from lanewise._det import det, rcond, slogdet
 from lanewise._eigen import *  # noqa: F403
+from lanewise._equations import *  # noqa: F403
 from lanewise._errors import LinAlgError
 from lanewise._expm import expm
 from lanewise._fuse import Fused, fuse
@@ -74,6 +76,7 @@ __all__ = [
 ]
 __all__ += _derivatives.__all__
 __all__ += _eigen.__all__
+__all__ += _equations.__all__
 __all__ += _least_squares.__all__
 __all__ += _loops.__all__
 __all__ += _orthogonal.__all__

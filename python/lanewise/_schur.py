@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from lanewise._dispatch import call
 from lanewise._types import Array
 
-__all__ = ["eig", "eigvals", "schur"]
+__all__ = ["eig", "eigvals", "logm", "schur", "sqrtm"]
 
 
 class EigResult(NamedTuple):
@@ -109,3 +109,49 @@ def schur(
     """
     results = call("schur", (a,), {"output": output}, None, return_info)
     return SchurResultWithInfo(*results) if return_info else SchurResult(*results)
+
+
+def sqrtm(a: Array, *, return_info: bool = False, out: Array | None = None) -> Array:
+    """Compute the principal square root, whose eigenvalues have no negative real part.
+
+    It is real if `a` is. For the root of a real matrix with a negative eigenvalue, pass ``a + 0j``.
+    `sqrtmh` is faster for a Hermitian matrix. `out` receives the result.
+
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        `info` is 1 as for `eig`. It is 2 if `a` is real and has an eigenvalue that is negative
+        beyond rounding, or if its zero eigenvalues are defective.
+
+    Derivative:
+        Of any order, at repeated eigenvalues too. NaN if `a` is singular.
+
+    >>> sqrtm([[4, 5], [0, 9]])
+    array([[2., 1.],
+           [0., 3.]])
+    """
+    return call("sqrtm", (a,), {}, out, return_info)
+
+
+def logm(a: Array, *, return_info: bool = False, out: Array | None = None) -> Array:
+    """Compute the principal logarithm, whose eigenvalues' imaginary parts are in (-π, π].
+
+    It is real if `a` is. For that of a real matrix with a negative eigenvalue, pass ``a + 0j``.
+    `out` receives the result.
+
+    Shapes:
+        a (..., n, n) -> (..., n, n)
+
+    Failure:
+        `info` is 1 as for `eig`. It is 2 if `a` is real and has a negative eigenvalue, as a half
+        turn has, or if an eigenvalue is zero but for rounding.
+
+    Derivative:
+        Of any order, at repeated eigenvalues too.
+
+    >>> logm([[1, 3], [0, 1]]).round(12) + 0
+    array([[0., 3.],
+           [0., 0.]])
+    """
+    return call("logm", (a,), {}, out, return_info)

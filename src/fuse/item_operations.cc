@@ -87,6 +87,29 @@ Eigenpairs<Item> eig(const Item& a) {
 
 Item eigvals(const Item& a) { return call(ops::eigvals, {a})[0]; }
 
+Item sqrtm(const Item& a) { return call(ops::sqrtm, {a})[0]; }
+Item logm(const Item& a) { return call(ops::logm, {a})[0]; }
+
+Item solve_sylvester(const Item& a, const Item& b, const Item& q) {
+  return call(ops::solve_sylvester, {a, b, q})[0];
+}
+
+Item solve_continuous_lyapunov(const Item& a, const Item& q) {
+  return call(ops::solve_continuous_lyapunov, {a, q})[0];
+}
+
+Item solve_discrete_lyapunov(const Item& a, const Item& q) {
+  return call(ops::solve_discrete_lyapunov, {a, q})[0];
+}
+
+Item solve_continuous_are(const Item& a, const Item& b, const Item& q, const Item& r) {
+  return call(ops::solve_continuous_are, {a, b, q, r})[0];
+}
+
+Item solve_discrete_are(const Item& a, const Item& b, const Item& q, const Item& r) {
+  return call(ops::solve_discrete_are, {a, b, q, r})[0];
+}
+
 SchurFactors<Item> schur(const Item& a, const SchurOptions& options) {
   const auto found = call(ops::schur, {a}, options);
   return {found[0], found[1]};

@@ -6,6 +6,7 @@
 
 #include "lanewise/eigen_tasks.h"
 #include "lanewise/orthogonal_tasks.h"
+#include "lanewise/schur_tasks.h"
 
 namespace lanewise {
 
@@ -37,6 +38,7 @@ struct Flags {
   // For the steps that rules and bodies record.
   bool zeroes_lost_pivot = false;  ///< of a LuTask or a CholeskyTask
   SpectrumTask::Function function = SpectrumTask::Function::power;
+  TriangularTask::Goal goal = TriangularTask::Goal::root;
   int order = 0;                 ///< of a SpectrumTask
   Modes modes = Modes::eigen;    ///< of a SlackTask or a GapTask
   bool needs_sums = false;       ///< of a SlackTask

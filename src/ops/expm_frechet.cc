@@ -1,6 +1,6 @@
 // The derivative of the exponential at a in the direction x, for the rules alone: the upper right
 // block of the exponential of [a x; 0 a].
-#include "ops/common/singular.h"
+#include "ops/common/matrix_functions.h"
 
 namespace lanewise {
 
@@ -10,14 +10,9 @@ constinit const Operation ops::expm_frechet{
     .results = {{"df", "nn"}},
     .is_internal = true,
     .body = [](const Values& in, const Flags&) -> Values {
-      const Value& a = in[0];
-      const Index n = a.rows();
-      if (n == 0) return {};
+      if (in[0].rows() == 0) return {};
       // A large x would add squarings, and their errors.
-      const Value size = magnitude({in[1]})[0];
-      const Value top = join_columns(a, divided(in[1], real(size)), 2 * n);
-      const Value whole = expm({join(top, join_columns({}, a, 2 * n), 2 * n)})[0];
-      return {multiply(split_columns(split(whole, n).first, n).second, size)};
+      return {upper_right_block(expm, in[0], in[1], magnitude({in[1]})[0])};
     },
     .linear = 2,
     .transpose = [](const Step& step, const Values& g) -> Values {

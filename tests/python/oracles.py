@@ -141,6 +141,37 @@ def eig(a):
     return np.take_along_axis(w, order, -1), v * _turns(v)
 
 
+def _one_by_one(function, shaped_as=0):
+    """SciPy's, with broadcasting, empty matrices, and one type for all operands."""
+
+    def batched(**operands):
+        arrays = [x.astype(np.result_type(*operands.values())) for x in operands.values()]
+        batch = np.broadcast_shapes(*(x.shape[:-2] for x in arrays))
+        arrays = [np.broadcast_to(x, batch + x.shape[-2:]) for x in arrays]
+        found = np.empty_like(arrays[shaped_as])
+        for i in np.ndindex(batch) if found.size else ():
+            found[i] = function(*(x[i] for x in arrays))
+        return found
+
+    return batched
+
+
+def _riccati(function):
+    def solved(a, b, q, r):
+        b, r = (b, r) if b.size else (0 * a, np.eye(len(a)))
+        return function(a, b, hermitian(q), hermitian(r))
+
+    return _one_by_one(solved)
+
+
+sqrtm, logm = _one_by_one(scipy.linalg.sqrtm), _one_by_one(scipy.linalg.logm)
+solve_sylvester = _one_by_one(scipy.linalg.solve_sylvester, 2)
+solve_continuous_lyapunov = _one_by_one(scipy.linalg.solve_continuous_lyapunov)
+solve_discrete_lyapunov = _one_by_one(scipy.linalg.solve_discrete_lyapunov)
+solve_continuous_are = _riccati(scipy.linalg.solve_continuous_are)
+solve_discrete_are = _riccati(scipy.linalg.solve_discrete_are)
+
+
 def eigvals(a):
     return eig(a)[0]
 

@@ -8,6 +8,7 @@ There is a row for each public operation, derived from its declaration and its s
 are well conditioned, and their pivots and eigenvalues well separated, so finite differences work.
 """
 
+import functools
 import inspect
 import itertools
 import typing
@@ -29,6 +30,9 @@ DTYPES = FULL_DTYPES + HALF_DTYPES
 BROADCASTS = [((2,), (2,)), ((), (2,)), ((2, 1), (3,)), ((), ()), ((2,), ())]
 
 RTOL = 0.2
+#: Where the eigenvalues of the first operand must lie.
+_CENTRES = {"sqrtm": 1, "logm": 2, "solve_sylvester": 1, "solve_continuous_lyapunov": -1}
+_CENTRES |= {"solve_discrete_lyapunov": 0, "solve_continuous_are": -1, "solve_discrete_are": 0}
 #: Which result holds the values whose gaps bound the errors of the others, which are vectors.
 SPECTRA = {"eigh": 0, "eig": 0, "svd": 1}
 
@@ -159,6 +163,10 @@ class Draw:
             a[..., first + 1, first] -= turn / 2
         return a
 
+    def around(self, centre, shape):
+        """With its eigenvalues near a number."""
+        return centre * np.eye(shape[-1]) + self.uniform(shape) * 0.4 / max(shape[-1], 1) ** 0.5
+
     def nearly_scalar(self, shape):
         """So near a multiple of the identity that it keeps another matrix's eigenvalues apart."""
         a = np.tril(self.uniform(shape), -1) * 0.3 / max(shape[-1], 1) + np.eye(shape[-1])
@@ -264,6 +272,8 @@ class Row:
             return {name: draw.separated(shape)}
         if self.name in ("eig", "eigvals", "schur"):
             return {name: draw.diagonalisable(shape)}
+        if self.name in _CENTRES:
+            return {name: draw.around(_CENTRES[self.name], shape)}
         is_pivoted = structure == "general" and flags.get("pivot", True)
         return {name: draw.general(shape) if is_pivoted else draw.dominant(shape)}
 
@@ -301,6 +311,8 @@ class Row:
                 continue
             shape = (*batches[1], *cores[x.name])
             make = draw.nearly_scalar if x.structure == "hermitian" else draw.uniform
+            if (self.name, x.name) == ("solve_sylvester", "b"):
+                make = functools.partial(draw.around, 1)
             operands[x.name] = make(shape[-1:] if extents[x.name] == "row" else shape)
         for name, x in operands.items():
             operands[name] = np.ascontiguousarray(

@@ -19,7 +19,6 @@ from scipy import linalg
 import lanewise as lw
 from lanewise._trace.array import Traced
 from lanewise._trace.library import linalg as traced_linalg
-from lanewise._trace.library.support import checked, floating
 from lanewise._types import Array, Assume, Trans
 from lanewise.compat import _derived, _signs
 from lanewise.compat._fallback import (
@@ -30,10 +29,11 @@ from lanewise.compat._fallback import (
     require,
     stands_for,
 )
+from lanewise.compat._scipy_operands import take
+from lanewise.compat._scipy_schur import *  # noqa: F403
 
 __all__ = names_of(linalg)  # noqa: PLE0605
 
-_TYPES = frozenset((np.ndarray, list, tuple, Traced))
 _TRANS: dict[Any, Trans] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 _ASSUMED: dict[Any, Assume] = {
     **dict.fromkeys([None, "gen", "general"], "general"),
@@ -43,24 +43,6 @@ _ASSUMED: dict[Any, Assume] = {
 
 def __getattr__(name: str) -> Any:
     return own_attribute(linalg, name)
-
-
-def _take(check_finite: bool, *operands: Array) -> list[Array]:
-    """Refuses subclasses, empty arrays, and the small types that SciPy promotes in its own ways."""
-    require(_TYPES.issuperset(map(type, operands)))
-    arrays: list[Array] = [np.asarray(x) for x in operands]
-    require(arrays[0].ndim >= 2)
-    for x in arrays:
-        if type(x) is Traced:
-            return _take_traced(check_finite, arrays)
-        require(x.size > 0 and (x.dtype.char in "fdFD" or (x.dtype.kind == "i" and x.itemsize > 2)))
-        require(not check_finite or bool(np.isfinite(x).all()))
-    return arrays
-
-
-def _take_traced(check_finite: bool, arrays: list[Array]) -> list[Array]:
-    cause = "holds NaN or infinity, which check_finite refuses"
-    return [checked(x, not check_finite or np.isfinite(x), cause) for x in map(floating, arrays)]
 
 
 def _adjoint(a: Array) -> Array:
@@ -90,7 +72,7 @@ def solve(
     assume_a: str | None = None,
     transposed: bool = False,
 ) -> Array:
-    a, b = _take(check_finite, a, b)
+    a, b = take(check_finite, a, b)
     require(not (transposed and np.result_type(a, b).kind == "c"))
     a, assume = _as_assumed(a, assume_a, lower)
     return lw.solve(a, b, assume=assume, trans="T" if transposed else "N")
@@ -105,7 +87,7 @@ def inv(
     assume_a: str | None = None,
     lower: bool = False,
 ) -> Array:
-    a, assume = _as_assumed(_take(check_finite, a)[0], assume_a, lower)
+    a, assume = _as_assumed(take(check_finite, a)[0], assume_a, lower)
     return lw.inv(a, assume=assume)
 
 
@@ -120,7 +102,7 @@ def solve_triangular(
     check_finite: bool = True,
 ) -> Array:
     require(trans in _TRANS)
-    a, b = _take(check_finite, a, b)
+    a, b = take(check_finite, a, b)
     return lw.solve_triangular(
         a, b, upper=not lower, trans=_TRANS[trans], unit_diagonal=unit_diagonal
     )
@@ -129,7 +111,7 @@ def solve_triangular(
 @stands_for(linalg.det)
 def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     """In double precision, which is the type that SciPy returns."""
-    (a,) = _take(check_finite, a)
+    (a,) = take(check_finite, a)
     if type(a) is Traced:
         return lw.det(a)
     return lw.det(a.astype(np.promote_types(a.dtype, float), copy=False))[()]
@@ -139,7 +121,7 @@ def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
 def lu_factor(
     a: Array, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, Array]:
-    packed, pivots, info = lw.lu_factor(*_take(check_finite, a), return_info=True)
+    packed, pivots, info = lw.lu_factor(*take(check_finite, a), return_info=True)
     require(type(info) is Traced or not info.any())
     return packed, pivots - 1
 
@@ -150,7 +132,7 @@ def lu_solve(
 ) -> Array:
     packed, pivots = lu_and_piv
     require(trans in (0, 1, 2))
-    packed, b = _take(check_finite, packed, b)
+    packed, b = take(check_finite, packed, b)
     return lw.lu_solve(packed, np.asarray(pivots) + 1, b, trans=_TRANS[trans])
 
 
@@ -162,7 +144,7 @@ def lu(
     check_finite: bool = True,
     p_indices: bool = False,
 ) -> tuple[Array, ...]:
-    (a,) = _take(check_finite, a)
+    (a,) = take(check_finite, a)
     require(a.shape[-2:] != (1, 1))  # for which SciPy has types of its own
     p, l, u = lw.lu_unpack(*lw.lu_factor(a))
     if not (permute_l or p_indices):
@@ -175,7 +157,7 @@ def lu(
 def cholesky(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Array:
-    return lw.cholesky(*_take(check_finite, a), upper=not lower)
+    return lw.cholesky(*take(check_finite, a), upper=not lower)
 
 
 @stands_for(linalg.cho_factor)
@@ -183,7 +165,7 @@ def cho_factor(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, Any]:
     """The other triangle is zero. As in SciPy, a stack's flag is repeated for each matrix."""
-    factor = lw.cholesky(*_take(check_finite, a), upper=not lower)
+    factor = lw.cholesky(*take(check_finite, a), upper=not lower)
     return factor, lower if factor.ndim == 2 else np.full(factor.shape[:-2], lower)
 
 
@@ -194,7 +176,7 @@ def cho_solve(
     factor, lower = c_and_lower
     is_lower = bool(np.all(lower))
     require(is_lower or not np.any(lower))
-    factor, b = _take(check_finite, factor, b)
+    factor, b = take(check_finite, factor, b)
     return lw.cholesky_solve(factor, b, upper=not is_lower)
 
 
@@ -203,7 +185,7 @@ def _pencil(a: Array, b: Array | None, check_finite: bool, options: dict[str, An
     harmless = {"overwrite_a", "overwrite_b"}
     usual = {"type": 1, "subset_by_index": None, "subset_by_value": None, "driver": None}
     require(all(key in harmless or usual.get(key, ...) is x for key, x in options.items()))
-    return _take(check_finite, a) if b is None else _take(check_finite, a, b)
+    return take(check_finite, a) if b is None else take(check_finite, a, b)
 
 
 @stands_for(linalg.eigh)
@@ -237,52 +219,6 @@ def eigvalsh(
     return lw.eigvalsh(*_pencil(a, b, check_finite, options), upper=not lower)
 
 
-@stands_for(linalg.eig)
-def eig(
-    a: Array,
-    b: Array | None = None,
-    left: bool = False,
-    right: bool = True,
-    overwrite_a: bool = False,
-    overwrite_b: bool = False,
-    check_finite: bool = True,
-    homogeneous_eigvals: bool = False,
-) -> Any:
-    require(b is None and not left and not homogeneous_eigvals)
-    (a,) = _take(check_finite, a)
-    if not right:
-        return lw.eigvals(a)
-    w, v = lw.eig(a)
-    is_real = a.dtype.kind != "c" and not (is_traced(w) or w.imag.any())
-    return w, v.real.copy() if is_real else v
-
-
-@stands_for(linalg.eigvals)
-def eigvals(
-    a: Array,
-    b: Array | None = None,
-    overwrite_a: bool = False,
-    check_finite: bool = True,
-    homogeneous_eigvals: bool = False,
-) -> Array:
-    require(b is None and not homogeneous_eigvals)
-    return lw.eigvals(*_take(check_finite, a))
-
-
-@stands_for(linalg.schur)
-def schur(
-    a: Array,
-    output: Any = "real",
-    lwork: int | None = None,
-    overwrite_a: bool = False,
-    sort: Any = None,
-    check_finite: bool = True,
-) -> tuple[Array, ...]:
-    require(sort is None and output in ("real", "r", "complex", "c"))
-    (a,) = _take(check_finite, a)
-    return tuple(lw.schur(a, output="real" if output[0] == "r" else "complex"))
-
-
 @stands_for(linalg.qr)
 def qr(
     a: Array,
@@ -292,7 +228,7 @@ def qr(
     pivoting: bool = False,
     check_finite: bool = True,
 ) -> Any:
-    (a,) = _take(check_finite, a)
+    (a,) = take(check_finite, a)
     require(not pivoting and lwork is None and mode in ("full", "economic", "r"))
     if type(a) is Traced:
         q, r = np.linalg.qr(a, "reduced" if mode == "economic" else "complete")
@@ -314,7 +250,7 @@ def svd(
     check_finite: bool = True,
     lapack_driver: str = "gesdd",
 ) -> Any:
-    (a,) = _take(check_finite, a)
+    (a,) = take(check_finite, a)
     require(lapack_driver in ("gesdd", "gesvd"))
     if not compute_uv:
         return lw.svdvals(a)
@@ -328,13 +264,13 @@ def svd(
 
 @stands_for(linalg.svdvals)
 def svdvals(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
-    return lw.svdvals(*_take(check_finite, a))
+    return lw.svdvals(*take(check_finite, a))
 
 
 @stands_for(linalg.polar)
 @heeds_errstate
 def polar(a: Array, side: str = "right") -> tuple[Array, ...]:
-    (a,) = _take(False, a)
+    (a,) = take(False, a)
     require(side in ("right", "left"))
     if side == "right":
         return tuple(lw.polar(a))
@@ -357,7 +293,7 @@ def lstsq(
     lapack_driver: str | None = None,
 ) -> tuple[Any, ...]:
     """For tall matrices of full rank. For others, SciPy's residuals differ between its releases."""
-    a, b = _take(check_finite, a, b)
+    a, b = take(check_finite, a, b)
     require(
         lapack_driver in (None, "gelsd", "gelss") and (b.ndim == 1 or a.shape[:-2] == b.shape[:-2])
     )
@@ -409,7 +345,7 @@ def pinv(
     return_rank: bool = False,
     check_finite: bool = True,
 ) -> Any:
-    return _pseudo_inverse(_take(check_finite, a)[0], atol, rtol, return_rank, False)
+    return _pseudo_inverse(take(check_finite, a)[0], atol, rtol, return_rank, False)
 
 
 @stands_for(linalg.pinvh)
@@ -422,10 +358,10 @@ def pinvh(
     return_rank: bool = False,
     check_finite: bool = True,
 ) -> Any:
-    (a,) = _take(check_finite, a)
+    (a,) = take(check_finite, a)
     return _pseudo_inverse(a if lower else _adjoint(a), atol, rtol, return_rank, True)
 
 
 @stands_for(linalg.expm)
 def expm(A: Array) -> Array:
-    return lw.expm(*_take(True, A))
+    return lw.expm(*take(True, A))

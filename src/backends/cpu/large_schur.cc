@@ -3,7 +3,7 @@
 #define LANEWISE_PLAIN on_host
 #define LANEWISE_PLAIN_FUSES false  // this file may not use the instruction, and the call is slow
 #define LANEWISE_INLINE inline
-#include "backends/cpu/schur_storage.h"
+#include "backends/cpu/triangular_chunk.h"
 #include "backends/cpu/vendor.h"
 
 namespace lanewise::on_host {
@@ -25,6 +25,11 @@ void store(Tile<T> from, const Strided<T>& to) {
   for (Index i = 0; i < to.rows; ++i) {
     for (Index j = 0; j < to.cols; ++j) to(i, j) = value_of(from(i, j));
   }
+}
+
+template <class T>
+void load(const Strided<const T>& from, Tile<T> to) {
+  assign(to, from.rows, from.cols, [&](Index i, Index j) { return splat(from.value(i, j)); });
 }
 
 /// Does what `decompose_by_qr` does. If LAPACK fails it returns false, with nothing changed.
@@ -77,11 +82,9 @@ void solve_chunk(const GeneralTask& task, const cpu::Chunk& chunk, bool by_lapac
   const SchurSpace<T>& space = storage.space();
   SoleThread team{.polls = true};
   for (Index matrix = 0; matrix < chunk.count; ++matrix) {
-    const auto load = [&, own = a.from(matrix)] {
-      assign(space.h, a.rows, a.rows, [&](Index i, Index j) { return splat(own.value(i, j)); });
-    };
+    const auto fill = [&] { load<T>(a.from(matrix), space.h); };
     const bool solved =
-        solve_general(team, space, task.goal, load, [&](bool has_isolated, RealOf<T> size) {
+        solve_general(team, space, task.goal, fill, [&](bool has_isolated, RealOf<T> size) {
           return (by_lapack && decompose_by_lapack(team, space, task.goal)) ||
                  decompose_by_qr(team, space, task.goal, has_isolated, size);
         });
@@ -98,6 +101,15 @@ namespace lanewise::cpu {
 void large_schur(const GeneralTask& task, const Chunk& chunk) {
   with_compute_type(task.a.dtype(),
                     [&]<class T>(T) { on_host::solve_chunk<T>(task, chunk, false); });
+}
+
+void large_triangular(const TriangularTask& task, const Chunk& chunk) {
+  with_compute_type(task.x.dtype(), [&]<class Given>(Given) {
+    using T = ComplexOf<Given>;
+    on_host::solve_triangular_chunk<T>(
+        task, chunk, 1, [](auto from, Index at, auto to) { on_host::load<T>(from.from(at), to); },
+        [](auto from, auto to, Index at) { on_host::store(from, to.from(at)); });
+  });
 }
 
 void large_schur_by_lapack(const GeneralTask& task, const Chunk& chunk) {

@@ -10,5 +10,6 @@ void large_schur(const GeneralTask& task, const Chunk& chunk);
 
 /// LAPACK does the reduction, the iteration and the substitution. For the calling thread alone.
 void large_schur_by_lapack(const GeneralTask& task, const Chunk& chunk);
+void large_triangular(const TriangularTask& task, const Chunk& chunk);
 
 }  // namespace lanewise::cpu

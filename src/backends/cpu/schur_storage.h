@@ -70,6 +70,13 @@ class SchurStorage {
   Space space_;
 };
 
+template <class T>
+LANEWISE_INLINE RealOf<T> in_lane(const Vec<T>& vector, int lane) {
+  RealOf<T> part;
+  std::memcpy(&part, reinterpret_cast<const RealOf<T>*>(&vector) + lane, sizeof part);
+  return part;
+}
+
 /// A chunk's part of a task's results.
 template <class T>
 class SchurResults {
@@ -103,7 +110,7 @@ class SchurResults {
     if (!any_lane<T>(hn::Not(solved))) return;
     const Pack<Real> failed{hn::IfThenZeroElse(solved, reals<T>(1))};
     for (int lane = 0; lane < count; ++lane) {
-      if (in_lane(failed.re, lane) == 0) continue;
+      if (in_lane<T>(failed.re, lane) == 0) continue;
       goal_ == SchurGoal::factors ? fail(factors_, first + lane) : fail(complex_, first + lane);
     }
   }
@@ -114,12 +121,6 @@ class SchurResults {
     cpu::Strided<Entry> values, vectors;
   };
 
-  LANEWISE_INLINE static Real in_lane(const Vec<T>& vector, int lane) {
-    Real part;
-    std::memcpy(&part, reinterpret_cast<const Real*>(&vector) + lane, sizeof part);
-    return part;
-  }
-
   /// Each lane has its own order, so its entries go one by one.
   LANEWISE_INLINE void store_eigenpairs(const SchurSpace<T>& space, Index first, int count) const {
     const auto scatter = [&](const Pack<Complex>* row, Complex* to, Index stride,
@@ -127,8 +128,8 @@ class SchurResults {
       for (int lane = 0; lane < count; ++lane) {
         Complex* const line = to + (first + lane) * stride;
         for (int j = 0; j < space.n; ++j) {
-          const auto place = static_cast<Index>(in_lane(space.notes[j].re, lane));
-          line[place * step] = {in_lane(row[j].re, lane), in_lane(row[j].im, lane)};
+          const auto place = static_cast<Index>(in_lane<T>(space.notes[j].re, lane));
+          line[place * step] = {in_lane<T>(row[j].re, lane), in_lane<T>(row[j].im, lane)};
         }
       }
     };

@@ -173,7 +173,7 @@ std::span<const Operation> operations() {
     std::vector<Operation> rows;
     for (const auto& family :
          {product_rows(), factor_rows(), solver_rows(), eigen_rows(), schur_rows(),
-          orthogonal_rows(), least_squares_rows(), expm_rows()}) {
+          orthogonal_rows(), least_squares_rows(), expm_rows(), equation_rows()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

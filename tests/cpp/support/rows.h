@@ -10,6 +10,7 @@ std::vector<Operation> factor_rows();
 std::vector<Operation> solver_rows();
 std::vector<Operation> eigen_rows();
 std::vector<Operation> schur_rows();
+std::vector<Operation> equation_rows();
 std::vector<Operation> orthogonal_rows();
 std::vector<Operation> least_squares_rows();
 std::vector<Operation> expm_rows();

@@ -123,3 +123,30 @@ def test_factors_may_come_from_either_library(batch, lower):
     for first, second in itertools.product([linalg, scipy.linalg], repeat=2):
         np.testing.assert_allclose(x @ second.lu_solve(first.lu_factor(x), b), b)
         np.testing.assert_allclose(a @ second.cho_solve(first.cho_factor(a, lower), b), b)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("sqrtm", lambda a, q: (a,)),
+        ("logm", lambda a, q: (a,)),
+        ("solve_sylvester", lambda a, q: (a, a.T, q)),
+        ("solve_continuous_lyapunov", lambda a, q: (a, q)),
+        ("solve_discrete_lyapunov", lambda a, q: (a, q)),
+        ("solve_continuous_are", lambda a, q: (a, q[:, :2], q, q[:2, :2])),
+        ("solve_discrete_are", lambda a, q: (a, q[:, :2], q, q[:2, :2])),
+    ],
+)
+def test_matrix_functions_and_equations_are_scipys(name, arguments, dtype):
+    a = operands(dtype, (), 0)[0]
+    q = a @ a.conj().T
+    ours, theirs = getattr(linalg, name), getattr(scipy.linalg, name)
+    with counted_calls() as counts:
+        found = ours(*arguments(a, q))
+    assert counts or dtype == "float32"
+    np.testing.assert_allclose(
+        found, theirs(*arguments(a, q)), 3e4 * np.finfo(dtype).eps, strict=True
+    )
+    for bad in ((-a, q), (0 * a, q), (a + np.nan, q), (a, a), (a[:3], q)):
+        assert outcome(ours, *arguments(*bad)) == outcome(theirs, *arguments(*bad))
