@@ -1,7 +1,7 @@
 // The matrix equations of control, with SciPy's signs.
 //
 // x has the shape of q, with the operands' batch. A matrix fails as in solve.h. For a linear
-// equation `info` is 1 if a Schur decomposition fails, and 2 if x is not unique or not finite.
+// equation `info` is 1 if x is not unique or not finite.
 // Each VJP reads all but `q`, and for a half type that in place of `x`. See lanewise.h.
 #pragma once
 

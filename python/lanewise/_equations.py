@@ -21,8 +21,8 @@ def solve_sylvester(
         a (..., m, m), b (..., n, n), q (..., m, n) -> (..., m, n)
 
     Failure:
-        `info` is 1 as for `eig`, of `a` or `b`. It is 2 if an eigenvalue of each sums to zero but
-        for rounding, or if `x` is not finite.
+        `info` is 1 if an eigenvalue of `a` and one of `b` sum to zero but for rounding, or for NaN
+        or infinity in an operand or in `x`.
 
     Derivative:
         Of any order, at repeated eigenvalues too.

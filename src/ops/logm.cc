@@ -17,7 +17,7 @@ constinit const Operation ops::logm{
     .results = {{"logarithm", "nn"}},
     .failure = always<has_no_logarithm>,
     .body = [](const Values& in, const Flags&) -> Values {
-      return {schur_function(in[0], TriangularTask::Goal::logarithm)};
+      return {schur_function(in[0], TriangularTask::Goal::logarithm, 1)};
     },
     .rule = [](const Point& at, const Values& d) { return logm_frechet({at.inputs[0], d[0]}); },
 };

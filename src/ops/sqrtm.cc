@@ -17,7 +17,7 @@ constinit const Operation ops::sqrtm{
     .results = {{"root", "nn"}},
     .failure = always<has_no_root>,
     .body = [](const Values& in, const Flags&) -> Values {
-      return {schur_function(in[0], TriangularTask::Goal::root)};
+      return {schur_function(in[0], TriangularTask::Goal::root, 1)};
     },
     // x dx + dx x = da
     .rule = [](const Point& at,

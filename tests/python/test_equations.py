@@ -92,12 +92,10 @@ def test_a_real_matrix_with_a_complex_right_side():
 def test_linear_equations_without_one_solution(dtype):
     turns = Rotation.random(40, rng=1).as_matrix().astype(dtype)
     q = np.ones((3, 3), dtype)
-    assert info_of(lw.solve_discrete_lyapunov, turns, q) == [2] * 40
-    assert info_of(lw.solve_continuous_lyapunov, turns - turns.mT, q) == [2] * 40
-    assert info_of(lw.solve_sylvester, turns[0], np.array([[[-1]], [[2]]], dtype), q[:, :1]) == [
-        2,
-        0,
-    ]
+    assert info_of(lw.solve_discrete_lyapunov, turns, q) == [1] * 40
+    assert info_of(lw.solve_continuous_lyapunov, turns - turns.mT, q) == [1] * 40
+    shifts = np.array([[[-1]], [[2]]], dtype)
+    assert info_of(lw.solve_sylvester, turns[0], shifts, q[:, :1]) == [1, 0]
 
 
 @pytest.mark.parametrize("name", ["solve_continuous_are", "solve_discrete_are"])

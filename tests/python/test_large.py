@@ -9,6 +9,12 @@ import lanewise as lw
 from table import ROWS, TABLE, assert_close
 
 N = 780
+#: Smaller, where the oracle takes a minute at N.
+ORDERS = {
+    **dict.fromkeys(["sqrtm", "logm", "solve_sylvester"], 260),
+    **dict.fromkeys(["solve_continuous_lyapunov", "solve_discrete_lyapunov"], 260),
+    **dict.fromkeys(["solve_continuous_are", "solve_discrete_are"], 70),
+}
 UNBATCHED = ((), ())
 #: Their `info` is the step that failed.
 ELIMINATIONS = [
@@ -25,6 +31,7 @@ ELIMINATIONS = [
 @pytest.mark.parametrize("row", [row for row in ROWS if row.name != "rcond"], ids=repr)
 def test_every_orientation_in_both_orders(row):
     n = N if row.has_own_oracle else 130  # the reference back end has plain loops
+    n = ORDERS.get(row.name, n)
     variants = [flags for flags in row.variants() if not flags.get("vector")]
     if "add" in row.choices:
         variants = variants[::5]

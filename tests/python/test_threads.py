@@ -59,6 +59,7 @@ def test_show_config(set_threads, capsys):
 @pytest.mark.parametrize("row", ROWS, ids=repr)
 @pytest.mark.parametrize("n", [3, 11, 40])
 def test_bits_do_not_depend_on_threads_or_the_batch(row, n, set_threads):
+    n = min(n, 32) if row.name.endswith("_are") else n  # they work at twice the order
     count = 200_000 // n**2
     few = row.sample(np.float32, n=n, batches=((5,), (5,)))
     many = few.mapped(lambda array: array[np.arange(count) % 5])

@@ -5,8 +5,8 @@
 
 namespace lanewise {
 
-inline std::string not_unique(std::int32_t info) {
-  return info == 1 ? not_diagonalised(info) : "has no solution that is unique and finite";
+inline std::string not_unique(std::int32_t /*info*/) {
+  return "has no solution that is unique and finite";
 }
 inline std::string not_stabilisable(std::int32_t /*info*/) {
   return "has no stabilising solution that can be found in this precision, or is not finite";
@@ -20,8 +20,7 @@ inline Value schur_solve(TriangularTask::Goal goal, const Value& a, const Value&
   const Values left = complex_schur(a), right = complex_schur(b);
   const Value u = left[1], v = right[1];
   const Value c = u.adjoint() * as_type(q, u.dtype()) * v;
-  const Value y =
-      ops::triangular_equation({left[0], right[0], c}, {.goal = goal, .info_offset = 1})[0];
+  const Value y = ops::triangular_equation({left[0], right[0], c}, {.goal = goal})[0];
   return in_type_of(q, u * y * v.adjoint());
 }
 

@@ -15,13 +15,13 @@ inline Values complex_schur(const Value& a) {
   return ops::schur({a}, {.output = SchurOutput::complex});
 }
 
-/// z f(t) zᴴ, for a = z t zᴴ. `info` is 2 if f(t) fails.
-inline Value schur_function(const Value& a, TriangularTask::Goal goal) {
+/// z f(t) zᴴ, for a = z t zᴴ. If f(t) fails, `info` is 1 + `info_offset`.
+inline Value schur_function(const Value& a, TriangularTask::Goal goal, int info_offset = 0) {
   if (a.rows() == 0) return {};
   const Values factors = complex_schur(a);
   const Flags flags{.output = is_complex(a.dtype()) ? SchurOutput::complex : SchurOutput::real,
                     .goal = goal,
-                    .info_offset = 1};
+                    .info_offset = info_offset};
   const Value z = factors[1];
   return in_type_of(a, z * ops::triangular_function({factors[0]}, flags)[0] * z.adjoint());
 }

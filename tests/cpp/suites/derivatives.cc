@@ -115,7 +115,7 @@ TEST_P(Derivatives, AreZeroOverAnEmptyAxis) {
 
 TEST_P(Derivatives, HaveTheSameBitsInAnyBatch) {
   for (const Index n : platform().tier_sizes) {
-    if (n > 64) continue;
+    if (n > same_bits_limit()) continue;
     // Tall and wide shapes are cut down to those that the promise covers.
     Extents extents = next_extents(n);
     extents = {n, std::min<Index>(extents.width, 64), std::min<Index>(extents.rows, 64)};

@@ -90,7 +90,7 @@ using SameBits = TargetTest;
 
 TEST_P(SameBits, WhateverTheBatchSizeAndThePlaceInIt) {
   for (const Index n : sizes()) {
-    if (n > 64) continue;
+    if (n > same_bits_limit()) continue;
     // Tall shapes are cut down to those that the promise covers.
     Extents extents = next_extents(n);
     extents = {n, std::min<Index>(extents.width, 64), std::min<Index>(extents.rows, 64)};
@@ -107,7 +107,7 @@ TEST_P(SameBits, WhateverTheBatchSizeAndThePlaceInIt) {
 
 TEST_P(SameBits, WhateverTheNumberOfThreads) {
   for (const Index n : platform().tier_sizes) {
-    if (n > 64) continue;
+    if (n > same_bits_limit()) continue;
     const Problem problem = sample(next_flags(), {n, std::min<Index>(n, 3)}, 5);
     const Outcome alone = run(problem, {.threads = 1});
     const Problem many = problem.cycled(0, 3 + platform().long_batch / (n * n + 16));

@@ -34,6 +34,11 @@ class TargetTest : public testing::TestWithParam<Target> {
   static const std::vector<Index>& sizes() {
     return operation().is_composed() ? platform().tier_sizes : platform().sizes;
   }
+  /// The largest order whose bits do not depend on the batch. Some operations work at twice theirs.
+  static Index same_bits_limit() {
+    const std::string_view name = operation().name;
+    return name.ends_with("_are") || name == "logm" ? 32 : 64;
+  }
   /// The operation's variants in turn, so that a sweep over something else meets them all.
   Flags next_flags();
   /// Of order n, with the widths in turn, and by turns square, tall and wide.

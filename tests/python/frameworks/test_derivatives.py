@@ -138,6 +138,8 @@ def samples_with_an_empty_axis(row):
     is_alone = len(Problem(row.sample()).primals) == 1
     batches = ((0,), ()) if is_alone else ((1,), (0,))
     for sizes in ({"n": 0, "m": 0}, {"batches": batches}, {"k": 0, "m": 0}):
+        if row.name.endswith("_are") and "k" in sizes:
+            continue  # with no inputs it is Lyapunov's equation, whose gradients are not zero
         if any(x.size == 0 for x in row.sample(**sizes).operands.values()):
             yield pytest.param(row, sizes, id=f"{row}-{'-'.join(sizes)}")
 
