@@ -199,6 +199,7 @@ void inline_loop(LoopLowering::Side outer, const Step& step,
   ssa::Builder& builder = outer.builder;
   const auto& form = step.get<Loop>();
   std::vector<std::vector<Entry>> tables;
+  tables.reserve(form.operands());
   for (int i = 0; i < form.operands(); ++i) tables.push_back(outer.values.entries(step.inputs[i]));
   std::vector<Id> words;
   const auto pack = [&](const std::vector<std::vector<Entry>>& from) {

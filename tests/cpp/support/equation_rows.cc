@@ -41,8 +41,9 @@ double ratio_of_logm(const Recipe& recipe, const Matrices& in, const Matrices& o
   const double unit = unit_of(in[0]);
   const Matrix a = unit * in[0];
   const Matrix logarithm = out[0] + std::log(unit) * Matrix::identity(a.rows());
-  return function_ratio(a, in_double("expm", recipe, {logarithm})[0], norm1(out[0]) * norm1(a),
-                        recipe.dtype);
+  // Rounding x to its type moves exp(x) by eps ‖x‖, relatively.
+  return over(norm1(in_double("expm", recipe, {logarithm})[0] - a),
+              roundings(a, recipe.dtype) * norm1(a) * (1 + norm1(out[0])));
 }
 
 Matrix right_side(const Recipe& recipe, Kind kind, Index cols, Random& random) {
