@@ -7,8 +7,9 @@ constinit const Operation ops::solve_continuous_lyapunov{
     .inputs = {{"a", "nn"}, {"q", "nn"}},
     .results = {{"x", "nn"}},
     .failure = always<not_unique>,
-    .body = [](const Values& in,
-               const Flags&) { return solve_sylvester({in[0], in[0].adjoint(), in[1]}); },
+    .body = [](const Values& in, const Flags&) -> Values {
+      return {schur_solve(TriangularTask::Goal::sylvester, in[0], in[0], in[1])};
+    },
     .rule =
         [](const Point& at, const Values& d) {
           const Value a = at.inputs[0], x = at.results[0];

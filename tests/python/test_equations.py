@@ -113,6 +113,19 @@ def test_riccati_solutions_of_unstable_systems_are_scipys(name, n, m, state, eff
         np.testing.assert_array_equal(x, x.T)
 
 
+@pytest.mark.parametrize("function", [lw.solve_continuous_are, lw.solve_discrete_are])
+def test_high_gains_cost_a_riccati_solution_no_digits(function):
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((5000, 4, 4), "f"), rng.standard_normal((5000, 4, 2), "f")
+    operands = a, b, np.eye(4, dtype="f"), np.eye(2, dtype="f")
+    x, info = function(*operands, return_info=True)
+    expected = function(*(operand.astype("d") for operand in operands))
+    sizes = np.abs(expected).max((1, 2))
+    assert sizes[info == 0].max() > 1e4
+    assert not info[sizes < 1e4].any()
+    assert np.nanmax(np.abs(x - expected).max((1, 2)) / sizes) < 1e-5
+
+
 @each_dtype
 def test_riccati_solutions_that_are_known(dtype):
     a, b = (x.astype(dtype) for x in DOUBLE_INTEGRATOR)

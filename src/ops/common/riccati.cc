@@ -44,6 +44,15 @@ struct Riccati {
     return (is_discrete ? ops::solve({r + bx * b, bx * a}) : ops::solve({r, bx}))[0];
   }
 
+  /// From a, and not from a - b k, whose rounding would swamp it where the gain is high.
+  [[nodiscard]] Value residual(const Value& x, const Value& k) const {
+    const Value xa = x * a;
+    const Value drift = is_discrete ? a.adjoint() * xa - x : xa + xa.adjoint();
+    if (!b) return drift + q;
+    const Value bx = b.adjoint() * x;
+    return drift + q - k.adjoint() * (is_discrete ? bx * a : bx);
+  }
+
   /// The change of x that makes up for a change of the equation, with the closed loop a - b k.
   [[nodiscard]] Value correction(const Value& closed, const Value& change) const {
     return hermitian_part(is_discrete
@@ -110,7 +119,7 @@ Value riccati_solution(bool is_discrete, const Values& operands) {
   const Index n = operands[0].rows();
   if (n == 0) return {};
   const Riccati equation(is_discrete, operands);
-  const auto& [discrete, a, b, q, r] = equation;
+  const Value a = equation.a;
   const Value unit = equation.unit();
   const Value sign = schur_function(equation.hamiltonian(unit), TriangularTask::Goal::sign);
   // (sign + I) [I; x] = 0
@@ -120,20 +129,23 @@ Value riccati_solution(bool is_discrete, const Values& operands) {
                                              {.triangle = Triangle::upper})[0];
   const Value first = scaled(hermitian_part(-solved), unit);
 
-  Value x = first, closed, step;
+  // Residuals are in double precision: in single, their rounding would pass for convergence.
+  const DType wide = is_complex(a.dtype()) ? DType::complex128 : DType::float64;
+  Values widened;
+  for (const Value& operand : operands) widened.push_back(as_type(operand, wide));
+  const Riccati precise(is_discrete, widened);
+  Value x = as_type(first, wide), closed, step;
   for (int i = 0; i < 2; ++i) {
-    const Value k = equation.gain(x);
-    closed = a - b * k;
-    const Value moved = closed.adjoint() * x;
-    const Value drift = is_discrete ? moved * closed - x : moved + moved.adjoint();
-    step = equation.correction(closed, drift + q + k.adjoint() * r * k);
-    x = x + step;
+    const Value k = precise.gain(x);
+    closed = as_type(precise.a - precise.b * k, a.dtype());
+    step = equation.correction(closed, as_type(precise.residual(x, k), a.dtype()));
+    x = x + as_type(step, wide);
   }
   // The next step would be about the square of the last. To divide by the verdict fails the item.
   const Value tolerance = number(unit, std::pow(epsilon(a.dtype()), 0.25));
   const Value has_settled = map(F::less_equal, size_of(step), multiply(size_of(first), tolerance));
   const Value verdict = where(equation.is_stable(closed), where(has_settled, number(unit, 1)));
-  return scaled(x, ops::inv({verdict})[0]);
+  return scaled(as_type(x, a.dtype()), ops::inv({verdict})[0]);
 }
 
 // The terms in dk cancel, since k is optimal.
