@@ -24,7 +24,10 @@ TEST(Table, HasARowForEveryPublicOperation) {
   std::vector<std::string> wanted;
   for (const lanewise::Operation* declared : lanewise::operations()) {
     const std::string name = declared->name;
-    if (headers.find("\nvoid " + name + "(") != std::string::npos) wanted.push_back(name);
+    const auto holds = [&](const std::string& text) {
+      return headers.find(text) != std::string::npos;
+    };
+    if (holds("\nvoid " + name + "(") || holds("EQUATION(" + name + ")")) wanted.push_back(name);
   }
   std::vector<std::string> rows;
   for (const Operation& row : operations()) rows.push_back(row.name);

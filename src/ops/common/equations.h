@@ -6,10 +6,11 @@
 namespace lanewise {
 
 inline std::string not_unique(std::int32_t /*info*/) {
-  return "has no solution that is unique and finite";
+  return "has no solution that is unique and finite, or holds NaN or infinity";
 }
 inline std::string not_stabilisable(std::int32_t /*info*/) {
-  return "has no stabilising solution that can be found in this precision, or is not finite";
+  return "has no stabilising solution that can be found in this precision, or holds NaN or "
+         "infinity";
 }
 
 /// The x with a x + x bᴴ = q or, for Stein's equation, x - a x bᴴ = q. If b is a, so are its

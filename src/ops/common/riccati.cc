@@ -37,6 +37,16 @@ struct Riccati {
     if (in[1].size() > 0) b = in[1], r = ops::mirror({in[3]})[0];
   }
 
+  /// 1, or a failure for NaN or infinity, which an infinite r would hide. x - x is 0 if x is
+  /// finite.
+  [[nodiscard]] Value one_if_finite() const {
+    Value flaws;
+    for (const Value& x : {a, b, q, r}) {
+      if (x) flaws = flaws + size_of(added(x, x, -1));
+    }
+    return ops::inv({where(map(F::equal, flaws, number(flaws, 0)), number(flaws, 1))})[0];
+  }
+
   /// The feedback k of a solution.
   [[nodiscard]] Value gain(const Value& x) const {
     if (!b) return {};
@@ -120,7 +130,7 @@ Value riccati_solution(bool is_discrete, const Values& operands) {
   if (n == 0) return {};
   const Riccati equation(is_discrete, operands);
   const Value a = equation.a;
-  const Value unit = equation.unit();
+  const Value unit = multiply(equation.unit(), equation.one_if_finite());
   const Value sign = schur_function(equation.hamiltonian(unit), TriangularTask::Goal::sign);
   // (sign + I) [I; x] = 0
   const auto [left, right] = split_columns(sign + identity(a, 2 * n), n);
