@@ -59,7 +59,8 @@ TEST_P(TinyBatches, OfTheBlockedAlgorithms) {
 }
 
 TEST_P(TinyBatches, OfEachDecompositionInEachTeam) {
-  for (const char* name : {"eigh", "eig", "svd", "qr", "lstsq", "expm"}) {
+  for (const char* name :
+       {"eigh", "eig", "sqrtm", "solve_sylvester", "svd", "qr", "lstsq", "expm"}) {
     expect_right(standard_backend(), name, 3);
     expect_right(vendor_backend(), name, 7);
   }
